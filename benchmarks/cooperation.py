@@ -23,7 +23,7 @@ from benchmarks.formula_sums import sums
 from benchmarks.simulated import simulate
 from skerry.client import run
 from skerry_agents.problems import problem_class
-from skerry_shared.findings import Findings
+from skerry_shared.protocol.findings import Findings
 
 VARIANTS = {
     "full": {},
@@ -178,7 +178,7 @@ def main() -> None:
         for part in options.parts:
             for rehearsal in problem_class(
                 "lsystem" if part == "scaling" else SUITES[part].kind
-            ).rehearsals():
+            ).warm_up_jobs():
                 run(rehearsal, workers=1)
             scaling(options) if part == "scaling" else ablation(part, options)
 

@@ -16,7 +16,7 @@ READERS = {
 }
 PROBE = """
 import json, re, sys, time
-import skerry_shared.table
+import skerry_shared.data.table
 path, separator, mark = sys.argv[1:]
 start = time.perf_counter()
 {reader}

@@ -23,9 +23,9 @@ from scipy.optimize import curve_fit
 from benchmarks.fit_curves import DEVELOPMENT, HELD_OUT, LARGE, Case, drawn
 from skerry.client import run
 from skerry_agents.problems.fit.problem import FitProblem
-from skerry_shared.models.formula.evaluation import evaluate
-from skerry_shared.models.formula.fit_job import FitJob
-from skerry_shared.models.formula.grammar import parse
+from skerry_shared.expression.evaluation import evaluate
+from skerry_shared.expression.grammar import parse
+from skerry_shared.models.fit.job import FitJob
 
 SLACK, FLOOR = 1e-4, 1e-18
 ERROR_SLACK = 1e-3  # three digits
@@ -110,7 +110,7 @@ def main() -> None:
     parser.add_argument("--seconds", type=float, default=5)
     parser.add_argument("--seeds", type=int, default=1)
     options = parser.parse_args()
-    for job in FitProblem.rehearsals():
+    for job in FitProblem.warm_up_jobs():
         run(job, workers=1)
     seeds = range(options.seeds)
     if options.nist:

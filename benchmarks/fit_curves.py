@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.random import Generator
 
-from skerry_shared.models.formula.evaluation import evaluate
-from skerry_shared.models.formula.grammar import parse
+from skerry_shared.expression.evaluation import evaluate
+from skerry_shared.expression.grammar import parse
 from skerry_shared.record import Floats
 
 Inputs = Callable[[Generator], dict[str, Floats]]

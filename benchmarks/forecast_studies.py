@@ -15,11 +15,11 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from benchmarks.forecast_cases import ORIGINS, cases
-from skerry_shared.models.precedent.forecaster import Forecaster, forecasts
-from skerry_shared.models.precedent.genes import Distance, Genome
-from skerry_shared.models.precedent.history import Channel, History
-from skerry_shared.models.precedent.origins import trial_origins
+from skerry_shared.models.forecast.forecaster import Forecaster, forecasts
+from skerry_shared.models.forecast.genes import Distance, Genome
+from skerry_shared.models.forecast.history import Channel, History
 from skerry_shared.record import Floats
+from skerry_shared.series.rolling_origins import trial_origins
 
 HORIZON, TRIALS, RANKS = 30, 40, 10
 PAPER = Genome(rule="mean", analogs=3, window=30, centre=True, step=HORIZON)

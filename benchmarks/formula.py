@@ -23,10 +23,10 @@ from benchmarks import formula_cases, formula_tables
 from benchmarks.formula_operon import operon, text_of
 from skerry.client import run
 from skerry_agents.problems.formula.problem import FormulaProblem
-from skerry_shared.models.formula.evaluation import evaluate
-from skerry_shared.models.formula.grammar import parse
-from skerry_shared.models.formula.printing import to_text
-from skerry_shared.models.formula.search_job import FormulaJob
+from skerry_shared.expression.evaluation import evaluate
+from skerry_shared.expression.grammar import parse
+from skerry_shared.expression.printing import to_text
+from skerry_shared.models.formula.job import FormulaJob
 
 # The table of laws, and the noise as a share of the target's deviation.
 LAW_SUITES = {
@@ -143,7 +143,7 @@ def main() -> None:
     others = {"tables": tables, "million": million}
     if unknown := set(options.suites) - {*LAW_SUITES, *others}:
         parser.error(f"there is no suite {unknown.pop()}")
-    for rehearsal in FormulaProblem.rehearsals():
+    for rehearsal in FormulaProblem.warm_up_jobs():
         run(rehearsal, workers=1)
     with threadpool_limits(1):
         # The million rows go first: a child's peak memory counts that of its parent at the fork.

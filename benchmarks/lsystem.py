@@ -20,8 +20,8 @@ from benchmarks.lsystem_curves import CURVES, UNDETERMINED, curve
 from benchmarks.lsystem_paper import EXPERIMENTS, as_in_the_paper, paper_case
 from skerry.client import run
 from skerry_shared.models.lsystem.job import LSystemJob
+from skerry_shared.protocol.results import Result
 from skerry_shared.record import Floats
-from skerry_shared.results import Result
 
 TARGETS = {  # tier: seconds, and the share to recover
     **dict.fromkeys(["one", "noisy50", "changing", "one_half", "one_full"], (1, 0.98)),

@@ -15,14 +15,14 @@ from skerry.preparing import prepare
 from skerry_agents.cluster.job import JobState, OpenJob
 from skerry_agents.migration.agent import MigrationAgent
 from skerry_agents.problems import problem_class
-from skerry_agents.problems.contract import Closing
+from skerry_agents.problems.contract import SearchOutcome
 from skerry_agents.runner import deliver
 from skerry_agents.worker.search import Search
 from skerry_agents.worker.workshop import Bench
-from skerry_shared.findings import Findings
-from skerry_shared.jobs import Job
-from skerry_shared.messages.turns import Turn, TurnId
-from skerry_shared.population import Population
+from skerry_shared.evolution.population import Population
+from skerry_shared.protocol.findings import Findings
+from skerry_shared.protocol.jobs import Job
+from skerry_shared.protocol.messages.turns import Turn, TurnId
 
 
 @dataclass(frozen=True)
@@ -91,13 +91,15 @@ class Worker:
 
 def simulate(job: Job, workers: int = 1, until: Callable[[Findings], object] | None = None) -> Outcome:
     """Run `job` to its end, or `until` its best is accepted. Compile first: these clocks never pause."""
-    parcel = prepare(job)
-    spec = parcel.packed("simulated")[0].spec
+    prepared = prepare(job)
+    spec = prepared.packed("simulated")[0].spec
     open_job = OpenJob(spec, [], JobState(id="simulated", submitted=0))
-    bench = Bench(open_job.job, problem_class(spec.kind)(open_job.job, parcel.job.data))
+    bench = Bench(open_job.job, problem_class(spec.kind)(open_job.job, prepared.job.data))
 
     def concluded(champions: Population) -> Findings:
-        return bench.problem.conclude(Closing(champions, [], np.random.default_rng(0), np.zeros(1, np.uint8)))
+        return bench.problem.conclude(
+            SearchOutcome(champions, [], np.random.default_rng(0), np.zeros(1, np.uint8))
+        )
 
     bank = MigrationAgent()
     crew = [Worker(number, open_job, bench, bank) for number in range(workers)]

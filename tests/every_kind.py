@@ -4,7 +4,7 @@ import csv
 
 import numpy as np
 
-from skerry_shared.models.formula.printing import quoted
+from skerry_shared.expression.printing import quoted
 
 KINDS = ("formula", "fit", "forecast", "lsystem", "discover")
 QUICK = ("--generations", "2", "--workers", "1", "--seed", "1")

@@ -7,11 +7,11 @@ import numpy as np
 
 from skerry_agents.problems import PROBLEMS
 from skerry_agents.problems.contract import Searcher, SearchProblem
-from skerry_shared.findings import Findings
-from skerry_shared.jobs import Job
-from skerry_shared.kinds import KINDS, Kind
-from skerry_shared.population import Population
-from skerry_shared.results import Highlight
+from skerry_shared.evolution.population import Population
+from skerry_shared.protocol.findings import Findings
+from skerry_shared.protocol.jobs import Job
+from skerry_shared.protocol.kinds import KINDS, Kind
+from skerry_shared.protocol.results import Highlight
 
 
 class LineFindings(Findings):
@@ -48,7 +48,7 @@ class LineProblem(SearchProblem):
         self.job, self.x, self.y = job, table.columns["x"], table.columns["y"]
 
     @classmethod
-    def rehearsals(cls):
+    def warm_up_jobs(cls):
         yield line_job(generations=3)
 
     def scored(self, lines, **traits):
@@ -60,7 +60,7 @@ class LineProblem(SearchProblem):
             lines, cost=np.log(errors + 1e-300), key=keys, niche=niches, descriptor=descriptors, **traits
         )
 
-    def starters(self):
+    def initial_solutions(self):
         return self.scored(np.array([self.job.start]))
 
     def searcher(self, view):
@@ -89,11 +89,11 @@ class LineSearcher(Searcher):
     def __init__(self, problem, reach):
         self.problem, self.reach = problem, reach
 
-    def spawn(self, count, rng):
+    def initialise(self, count, rng):
         self.evaluations += count
         return self.problem.scored(rng.normal(0, 5, (count, 2)))
 
-    def breed(self, parents, mates, heat, rng):
+    def breed(self, parents, mates, mutation_scale, rng):
         if self.problem.job.fault == "breeding":
             raise ZeroDivisionError("asked to fail while breeding")
         if self.problem.job.fault == "crash":

@@ -5,10 +5,10 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 
-from skerry_shared.bus import Mailbox
 from skerry_shared.errors import InputError, SkerryError
 from skerry_shared.limits import MAX_MESSAGE_BYTES
-from skerry_shared.messages.envelope import Envelope, MalformedError, Post, Refused, decode
+from skerry_shared.protocol.bus import Mailbox
+from skerry_shared.protocol.messages.envelope import Envelope, MalformedError, Post, Refused, decode
 
 log = logging.getLogger(__name__)
 

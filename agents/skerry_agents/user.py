@@ -3,8 +3,8 @@
 from skerry_agents.runner import Agent, unexpected
 from skerry_shared.errors import InputError
 from skerry_shared.limits import MAX_SPEC_BYTES
-from skerry_shared.messages.blobs import GetChunk, PutChunk
-from skerry_shared.messages.commands import (
+from skerry_shared.protocol.messages.blobs import GetChunk, PutChunk
+from skerry_shared.protocol.messages.commands import (
     Cancel,
     Delete,
     GetProgress,
@@ -13,7 +13,7 @@ from skerry_shared.messages.commands import (
     ListWorkers,
     Submit,
 )
-from skerry_shared.messages.envelope import CLUSTER, Envelope, Post
+from skerry_shared.protocol.messages.envelope import CLUSTER, Envelope, Post
 
 COMMANDS = (Submit, PutChunk, GetChunk, GetProgress, GetResult, Cancel, Delete, ListJobs, ListWorkers)
 

@@ -1,24 +1,24 @@
 """A cluster agent with workers that are played by hand, on a clock that the test moves."""
 
-from skerry.preparing import Parcel, prepare
+from skerry.preparing import PreparedJob, prepare
 from skerry_agents.cluster.agent import ClusterAgent
 from skerry_agents.cluster.store import Store
 from skerry_agents.runner import deliver
-from skerry_shared.messages.blobs import Blob, PutChunk
-from skerry_shared.messages.commands import GetProgress, Wanted
-from skerry_shared.messages.envelope import CLUSTER, Post
-from skerry_shared.messages.turns import Orders, Report, Sync
+from skerry_shared.protocol.messages.blobs import Blob, PutChunk
+from skerry_shared.protocol.messages.commands import GetProgress, Wanted
+from skerry_shared.protocol.messages.envelope import CLUSTER, Post
+from skerry_shared.protocol.messages.turns import Orders, Report, Sync
 from tests.toy import LineProblem, line_job
 
 
 def submission(job_id, parts=0, **options):
-    parcel = prepare(line_job(seed=0, **options))
-    return Parcel(parcel.job, [parcel.job] * parts, parcel.table).packed(job_id)
+    prepared = prepare(line_job(seed=0, **options))
+    return PreparedJob(prepared.job, [prepared.job] * parts, prepared.table).packed(job_id)
 
 
 def champions():
     job = prepare(line_job()).job
-    return LineProblem(job, job.data).starters().pack()
+    return LineProblem(job, job.data).initial_solutions().pack()
 
 
 class Stage:

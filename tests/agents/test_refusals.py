@@ -10,12 +10,12 @@ from skerry_agents.migration.agent import MigrationAgent
 from skerry_agents.runner import Agent, deliver, serve
 from skerry_agents.user import UserAgent
 from skerry_agents.worker.agent import MAX_REPORT_BYTES, WorkerAgent
-from skerry_shared.bus.local import LocalBus
 from skerry_shared.limits import MAX_MESSAGE_BYTES, MAX_SPEC_BYTES
-from skerry_shared.messages.blobs import Chunk
-from skerry_shared.messages.commands import Cancel, Delete, GetProgress, GetResult, Progress
-from skerry_shared.messages.envelope import USER, Envelope, Post, Refused, decode
-from skerry_shared.messages.turns import Orders, Report, Sync
+from skerry_shared.protocol.bus.local import LocalBus
+from skerry_shared.protocol.messages.blobs import Chunk
+from skerry_shared.protocol.messages.commands import Cancel, Delete, GetProgress, GetResult, Progress
+from skerry_shared.protocol.messages.envelope import USER, Envelope, Post, Refused, decode
+from skerry_shared.protocol.messages.turns import Orders, Report, Sync
 from tests.agents.stage import submission
 from tests.toy import LineJob
 

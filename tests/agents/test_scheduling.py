@@ -3,9 +3,9 @@ from collections import Counter
 from skerry_agents.cluster.agent import ClusterAgent
 from skerry_agents.cluster.job import HURRIED_CONCLUSION, MAX_HISTORIES, MAX_STRIKES
 from skerry_agents.cluster.scheduler import LEASE_SECONDS
-from skerry_shared.messages.commands import Cancel, GetResult, ListWorkers
-from skerry_shared.messages.turns import CONCLUSION
-from skerry_shared.results import Improvement
+from skerry_shared.protocol.messages.commands import Cancel, GetResult, ListWorkers
+from skerry_shared.protocol.messages.turns import CONCLUSION
+from skerry_shared.protocol.results import Improvement
 
 
 def only_turn(stage, worker):

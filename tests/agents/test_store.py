@@ -8,11 +8,11 @@ from skerry_agents.cluster import store as store_module
 from skerry_agents.cluster.agent import ClusterAgent
 from skerry_agents.cluster.store import RESERVE_BYTES, SCHEMA_VERSION, Store
 from skerry_shared.errors import SkerryError
-from skerry_shared.kinds import KINDS
 from skerry_shared.limits import CHUNK_BYTES
-from skerry_shared.messages.blobs import Blob, PutChunk
-from skerry_shared.messages.commands import Cancel, Delete, GetResult, ListJobs
-from skerry_shared.messages.envelope import Done
+from skerry_shared.protocol.kinds import KINDS
+from skerry_shared.protocol.messages.blobs import Blob, PutChunk
+from skerry_shared.protocol.messages.commands import Cancel, Delete, GetResult, ListJobs
+from skerry_shared.protocol.messages.envelope import Done
 from tests.agents.stage import Stage, submission
 
 

@@ -3,8 +3,8 @@ from contextlib import ExitStack
 
 import pytest
 
-from skerry_shared.bus import connect
-from skerry_shared.bus.local import LocalBus
+from skerry_shared.protocol.bus import connect
+from skerry_shared.protocol.bus.local import LocalBus
 from tests.containers import BROKER_IMAGE, engine, free_port
 
 PASSWORD = "s3/cr@t#?:+"  # as awkward as a generated one

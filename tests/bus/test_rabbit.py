@@ -7,10 +7,10 @@ import traceback
 
 import pytest
 
-from skerry_shared.bus import broker as settings
-from skerry_shared.bus import connect, rabbit
 from skerry_shared.errors import InputError, NoBrokerError
 from skerry_shared.limits import MIB
+from skerry_shared.protocol.bus import broker as settings
+from skerry_shared.protocol.bus import connect, rabbit
 from tests.containers import eventually, free_port
 
 SECRET = "hunter2"

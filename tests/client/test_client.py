@@ -7,7 +7,7 @@ import pytest
 import skerry
 from skerry.client import run
 from skerry_shared.errors import JobFailedError
-from skerry_shared.results import Result
+from skerry_shared.protocol.results import Result
 from tests.toy import LineJob, line_job
 
 

@@ -47,7 +47,8 @@ def test_help_lists_every_command_and_loads_nothing_heavy(skerry):
 def test_only_a_worker_loads_numba():
     code = (
         "import skerry_agents.user, skerry_agents.cluster.agent, skerry_agents.migration.agent;"
-        "from skerry_shared.kinds import *; [(job_class(kind), findings_class(kind)) for kind in KINDS]"
+        "from skerry_shared.protocol.kinds import *;"
+        "[(job_class(kind), findings_class(kind)) for kind in KINDS]"
     )
     assert not modules_loaded_by(code) & {"numba", "scipy", "sklearn", "sympy", "pika"}
 

@@ -13,7 +13,7 @@ from skerry_agents.migration.agent import MigrationAgent
 from skerry_agents.worker import port
 from skerry_agents.worker.stopwatch import Stopwatch
 from skerry_shared import blas
-from skerry_shared.link import Link
+from skerry_shared.protocol.link import Link
 from tests.toy import line_job
 
 

@@ -2,7 +2,7 @@
 
 import itertools
 
-from skerry_shared.kinds import job_class
+from skerry_shared.protocol.kinds import job_class
 from tests.every_kind import HORIZON, KINDS, wave
 
 OPTIONS = {

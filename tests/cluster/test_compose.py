@@ -12,10 +12,10 @@ import pytest
 
 import skerry
 from skerry.cli.main import run
-from skerry_shared.bus import connect
 from skerry_shared.errors import NoBrokerError
-from skerry_shared.models.formula.evaluation import evaluate
-from skerry_shared.models.formula.grammar import parse
+from skerry_shared.expression.evaluation import evaluate
+from skerry_shared.expression.grammar import parse
+from skerry_shared.protocol.bus import connect
 from tests.cluster.project import AGENTS, SERVICES, extra_container, shell, wait_for_workers
 from tests.cluster.samples import small_jobs
 from tests.containers import ROOT, engine, eventually

@@ -7,10 +7,10 @@ from contextlib import closing
 import pika
 import pytest
 
-from skerry_shared.bus import broker, connect
 from skerry_shared.errors import SkerryError
 from skerry_shared.limits import MAX_MESSAGE_BYTES
-from skerry_shared.messages.envelope import CLUSTER, MIGRATION, USER, VERSION, decode
+from skerry_shared.protocol.bus import broker, connect
+from skerry_shared.protocol.messages.envelope import CLUSTER, MIGRATION, USER, VERSION, decode
 from tests.cluster.project import AGENTS, extra_container, shell, wait_for_workers
 from tests.containers import ROOT, eventually
 from tests.toy import line_job

@@ -5,15 +5,15 @@ from numpy.testing import assert_allclose, assert_array_equal
 from benchmarks.discover import series_of
 from skerry.client import run
 from skerry.preparing import prepare
-from skerry_agents.problems.contract import Closing
+from skerry_agents.problems.contract import SearchOutcome
 from skerry_agents.problems.discover.problem import DiscoverProblem
 from skerry_agents.problems.discover.ranking import ranked
 from skerry_agents.problems.discover.trial import Score, Trial
+from skerry_shared.data.table import Table
 from skerry_shared.errors import InputError
 from skerry_shared.models.discover.forecasters import Baseline, LagFormula
 from skerry_shared.models.discover.job import DiscoverJob
-from skerry_shared.results import Result
-from skerry_shared.table import Table
+from skerry_shared.protocol.results import Result
 
 
 def discover(data, horizon=10, generations=4, **options):
@@ -22,7 +22,7 @@ def discover(data, horizon=10, generations=4, **options):
 
 def without_parts(series, horizon=10):
     job = prepare(DiscoverJob(data=series, horizon=horizon)).job
-    return DiscoverProblem(job, job.data).conclude(Closing(None, [], None, np.zeros(1, np.uint8)))
+    return DiscoverProblem(job, job.data).conclude(SearchOutcome(None, [], None, np.zeros(1, np.uint8)))
 
 
 @pytest.mark.parametrize(

@@ -4,9 +4,9 @@ from skerry.preparing import prepare
 from skerry_agents.cluster.configuring import FRUITLESS_EPOCHS, new_archipelago, reconfigure
 from skerry_agents.worker.island import Island
 from skerry_agents.worker.workshop import Bench
-from skerry_shared.messages.turns import IslandState
-from skerry_shared.population import Population
-from skerry_shared.results import IslandHistory
+from skerry_shared.evolution.population import Population
+from skerry_shared.protocol.messages.turns import IslandState
+from skerry_shared.protocol.results import IslandHistory
 from tests.toy import LineProblem, line_job
 
 

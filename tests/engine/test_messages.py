@@ -11,14 +11,14 @@ from skerry_agents.cluster.configuring import FRUITLESS_EPOCHS
 from skerry_agents.migration.agent import MigrationAgent
 from skerry_agents.runner import deliver
 from skerry_agents.user import UserAgent
-from skerry_shared.islands import Cooperation
-from skerry_shared.messages.blobs import Blob, GetChunk, PutChunk
-from skerry_shared.messages.commands import Cancel, Delete, GetProgress, GetResult, ListJobs
-from skerry_shared.messages.envelope import USER, MalformedError, Message, Post, Refused, decode
-from skerry_shared.messages.trade import Exchange, GenePool
-from skerry_shared.messages.turns import Report, Sync, TurnId
-from skerry_shared.population import DESCRIPTOR_LENGTH
-from skerry_shared.results import Improvement
+from skerry_shared.evolution.island_settings import Cooperation
+from skerry_shared.evolution.population import DESCRIPTOR_LENGTH
+from skerry_shared.protocol.messages.blobs import Blob, GetChunk, PutChunk
+from skerry_shared.protocol.messages.commands import Cancel, Delete, GetProgress, GetResult, ListJobs
+from skerry_shared.protocol.messages.envelope import USER, MalformedError, Message, Post, Refused, decode
+from skerry_shared.protocol.messages.trade import Exchange, GenePool
+from skerry_shared.protocol.messages.turns import Report, Sync, TurnId
+from skerry_shared.protocol.results import Improvement
 from tests.agents.stage import Stage, champions
 from tests.damage import DAMAGE, places
 from tests.toy import line_job

@@ -4,10 +4,10 @@ import pytest
 from skerry_agents.migration.agent import IDLE_SECONDS, MigrationAgent
 from skerry_agents.migration.bank import deposit
 from skerry_agents.runner import deliver
-from skerry_shared.islands import Cooperation
-from skerry_shared.messages.envelope import MIGRATION, Post, Refused
-from skerry_shared.messages.trade import Exchange, GenePool
-from skerry_shared.population import Population
+from skerry_shared.evolution.island_settings import Cooperation
+from skerry_shared.evolution.population import Population
+from skerry_shared.protocol.messages.envelope import MIGRATION, Post, Refused
+from skerry_shared.protocol.messages.trade import Exchange, GenePool
 
 
 def chromosomes(keys, origin=0, places=0.0):

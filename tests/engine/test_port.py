@@ -7,9 +7,9 @@ from skerry_agents.runner import deliver
 from skerry_agents.worker import port
 from skerry_agents.worker.island import Island
 from skerry_agents.worker.workshop import Bench
-from skerry_shared.bus.local import LocalBus
-from skerry_shared.messages.envelope import MIGRATION, decode
-from skerry_shared.population import Population
+from skerry_shared.evolution.population import Population
+from skerry_shared.protocol.bus.local import LocalBus
+from skerry_shared.protocol.messages.envelope import MIGRATION, decode
 from tests.toy import LineProblem, line_job
 
 

@@ -1,4 +1,4 @@
-"""What the engine needs of every kind of model, checked on each kind's own rehearsals."""
+"""What the engine needs of every kind of model, checked on each kind's own warm_up_jobs."""
 
 import numpy as np
 import pytest
@@ -11,26 +11,26 @@ from skerry_agents.problems import PROBLEMS, problem_class
 from skerry_agents.problems.contract import SearchProblem
 from skerry_agents.worker.island import Island
 from skerry_agents.worker.workshop import Bench
-from skerry_shared.islands import IslandConfig
-from skerry_shared.population import Population
-from skerry_shared.results import Result
+from skerry_shared.evolution.island_settings import IslandConfig
+from skerry_shared.evolution.population import Population
+from skerry_shared.protocol.results import Result
 
 SEARCHED = [kind for kind in PROBLEMS if issubclass(problem_class(kind), SearchProblem)]
 
 
-def rehearsals(kind):
-    return [job.model_copy(update={"seed": 5}) for job in problem_class(kind).rehearsals()]
+def warm_up_jobs(kind):
+    return [job.model_copy(update={"seed": 5}) for job in problem_class(kind).warm_up_jobs()]
 
 
 def benches(kind):
-    for rehearsal in rehearsals(kind):
+    for rehearsal in warm_up_jobs(kind):
         job = prepare(rehearsal).job
         yield Bench(job, problem_class(kind)(job, job.data))
 
 
 @pytest.mark.parametrize("kind", PROBLEMS)
 def test_a_seed_fixes_the_model_and_the_result_reads_back(kind):
-    for job in rehearsals(kind):
+    for job in warm_up_jobs(kind):
         first, second = run(job, workers=1), run(job, workers=1)
         assert first.status in ("solved", "finished"), first.failure
         assert first.findings.model_dump_json() == second.findings.model_dump_json()
@@ -41,7 +41,7 @@ def test_a_seed_fixes_the_model_and_the_result_reads_back(kind):
 @pytest.mark.parametrize("kind", SEARCHED)
 def test_going_on_from_a_result_starts_from_its_best(kind):
     with Client(workers=1) as client:
-        first = client.submit(rehearsals(kind)[0]).result()
+        first = client.submit(warm_up_jobs(kind)[0]).result()
         second = client.resume(first.id, generations=1, seed=5).result()
     assert second.status in ("solved", "finished"), second.failure
     assert second.improvements[0].error <= 1.05 * first.improvements[-1].error + 1e-9

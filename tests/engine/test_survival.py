@@ -4,10 +4,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from skerry_agents.worker.selection import select
-from skerry_shared.islands import IslandConfig
+from skerry_shared.evolution.island_settings import IslandConfig
+from skerry_shared.evolution.population import Population
+from skerry_shared.evolution.survival import fittest
 from skerry_shared.limits import MAX_POPULATION_BYTES
-from skerry_shared.population import Population
-from skerry_shared.survival import fittest
 
 COSTS = st.sampled_from([-3.0, -1.0, 0.0, 0.5, 2.0, np.inf, np.nan]) | st.floats(-5, 5)
 NICHES = st.sampled_from([-(2**31), -1, 0, 1, 2**31 - 1])

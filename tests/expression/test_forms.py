@@ -8,14 +8,14 @@ import sympy
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from skerry_shared.models.formula.evaluation import evaluate
-from skerry_shared.models.formula.export import to_sympy
-from skerry_shared.models.formula.grammar import parse
-from skerry_shared.models.formula.latex import to_latex
-from skerry_shared.models.formula.operators import OPERATORS
-from skerry_shared.models.formula.printing import to_text
-from skerry_shared.models.formula.simplify import canonical, fold_signs, simplify
-from skerry_shared.models.formula.tree import PI, Name, Number, apply
+from skerry_shared.expression.evaluation import evaluate
+from skerry_shared.expression.export_latex import to_latex
+from skerry_shared.expression.export_sympy import to_sympy
+from skerry_shared.expression.grammar import parse
+from skerry_shared.expression.operators import OPERATORS
+from skerry_shared.expression.printing import to_text
+from skerry_shared.expression.simplification import canonical, fold_signs, simplify
+from skerry_shared.expression.tree import PI, Name, Number, apply
 
 ROWS = 16
 COLUMNS = dict(zip("xy", np.random.default_rng(0).uniform(-2, 2, (2, ROWS)), strict=True))

@@ -9,13 +9,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from skerry_shared.errors import InputError
-from skerry_shared.models.formula.evaluation import evaluate
-from skerry_shared.models.formula.grammar import MAX_DEPTH, MAX_LENGTH, parse, parse_list
-from skerry_shared.models.formula.latex import to_latex
-from skerry_shared.models.formula.operators import operator_named
-from skerry_shared.models.formula.printing import to_text
-from skerry_shared.models.formula.simplify import canonical, simplify
-from skerry_shared.models.formula.tree import PI, Name
+from skerry_shared.expression.evaluation import evaluate
+from skerry_shared.expression.export_latex import to_latex
+from skerry_shared.expression.grammar import MAX_DEPTH, MAX_LENGTH, parse, parse_list
+from skerry_shared.expression.operators import operator_named
+from skerry_shared.expression.printing import to_text
+from skerry_shared.expression.simplification import canonical, simplify
+from skerry_shared.expression.tree import PI, Name
 
 
 @pytest.mark.parametrize(
@@ -119,5 +119,5 @@ def test_operators_go_by_several_spellings():
 
 
 def test_printing_loads_no_parser():
-    script = "import sys, skerry_shared.models.formula.printing; sys.exit('lark' in sys.modules)"
+    script = "import sys, skerry_shared.expression.printing; sys.exit('lark' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
+from skerry_shared.data.table import Table
 from skerry_shared.errors import InputError
-from skerry_shared.models.formula.fit_job import FitJob
-from skerry_shared.table import Table
+from skerry_shared.models.fit.job import FitJob
 
 
 def prepared(model, columns=("x",), **options):

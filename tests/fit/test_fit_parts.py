@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from skerry_agents.problems.contract import Closing
+from skerry_agents.problems.contract import SearchOutcome
 from skerry_agents.problems.fit.anatomy import Anatomy
 from skerry_agents.problems.fit.conclusion import HURRIED
 from skerry_agents.problems.fit.draws import newcomers
@@ -12,9 +12,9 @@ from skerry_agents.problems.fit.problem import FitProblem
 from skerry_agents.problems.fit.sample import Sample
 from skerry_agents.problems.fit.setup import Setup
 from skerry_agents.problems.fit.spectrum import strongest_frequencies
-from skerry_shared.models.formula.fit_job import FitJob
-from skerry_shared.models.formula.operators import OPERATORS
-from skerry_shared.table import Table
+from skerry_shared.data.table import Table
+from skerry_shared.expression.operators import OPERATORS
+from skerry_shared.models.fit.job import FitJob
 
 
 def setup_for(model, x, y):
@@ -88,7 +88,8 @@ def test_a_large_fit_that_runs_out_of_time_says_so_and_is_still_sound():
     table = Table({"x": x, "y": 3 * np.exp(-x) + rng.normal(0, 0.1, len(x))})
     problem = FitProblem(FitJob(target="y", model="a*exp(-k*x)", seed=0), table)
     calm, hurried = (
-        problem.conclude(Closing(problem.starters(), [], rng, np.array([stop], np.uint8))) for stop in (0, 1)
+        problem.conclude(SearchOutcome(problem.initial_solutions(), [], rng, np.array([stop], np.uint8)))
+        for stop in (0, 1)
     )
     assert (calm.remarks, hurried.remarks) == ([], [HURRIED])
     assert hurried.parameters == pytest.approx(calm.parameters, rel=0.01)

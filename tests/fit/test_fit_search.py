@@ -10,10 +10,10 @@ from benchmarks.fit_curves import DEVELOPMENT, drawn
 from skerry.cli.main import run as run_command
 from skerry.client import run
 from skerry_shared.errors import InputError
-from skerry_shared.models.formula.evaluation import evaluate
-from skerry_shared.models.formula.fit_job import FitJob
-from skerry_shared.models.formula.grammar import parse
-from skerry_shared.results import Result
+from skerry_shared.expression.evaluation import evaluate
+from skerry_shared.expression.grammar import parse
+from skerry_shared.models.fit.job import FitJob
+from skerry_shared.protocol.results import Result
 
 X = np.linspace(0, 10, 200)
 NOISE = np.random.default_rng(0).normal(0, 0.02, len(X))

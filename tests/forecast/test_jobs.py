@@ -11,10 +11,10 @@ from scipy.signal import lfilter
 from skerry.cli import main
 from skerry.client import run
 from skerry.views import forecast as view
+from skerry_shared.data.table import Table
 from skerry_shared.errors import InputError
-from skerry_shared.models.precedent.job import ForecastJob
-from skerry_shared.results import Result
-from skerry_shared.table import Table
+from skerry_shared.models.forecast.job import ForecastJob
+from skerry_shared.protocol.results import Result
 
 LORENZ = np.loadtxt("examples/convection.csv", delimiter=",", skiprows=1)
 
@@ -64,7 +64,7 @@ def test_a_saved_result_forecasts_further_and_from_new_rows(chaos):
 
 def test_a_saved_result_answers_without_compiling(chaos):
     code = (
-        "import sys; from skerry_shared.results import Result;"
+        "import sys; from skerry_shared.protocol.results import Result;"
         "found = Result.from_json(sys.stdin.read()).found();"
         "print(len(found.predictions()['lower']), 'numba' in sys.modules)"
     )

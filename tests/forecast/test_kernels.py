@@ -6,11 +6,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.signal import lfilter
 
-from skerry_shared.models.precedent.genes import Genome
-from skerry_shared.models.precedent.kriging import Kriging, krige
-from skerry_shared.models.precedent.nearest import nearest, weighted_runs
-from skerry_shared.models.precedent.regression import Polynomial
-from skerry_shared.models.precedent.smoothing import decomposed, smoothed
+from skerry_shared.models.forecast.genes import Genome
+from skerry_shared.models.forecast.kriging import Kriging, krige
+from skerry_shared.models.forecast.nearest import nearest, weighted_runs
+from skerry_shared.models.forecast.regression import Polynomial
+from skerry_shared.models.forecast.smoothing import decomposed, smoothed
 
 
 @given(st.integers(1, 3000), st.integers(1, 200), st.sampled_from([2, 10, 10**6]), st.integers(0, 99))

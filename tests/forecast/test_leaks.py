@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from skerry.client import run
-from skerry_shared.models.precedent.forecaster import forecasts
-from skerry_shared.models.precedent.genes import DISTANCES, Genome
-from skerry_shared.models.precedent.history import Channel, History
-from skerry_shared.models.precedent.job import ForecastJob
+from skerry_shared.models.forecast.forecaster import forecasts
+from skerry_shared.models.forecast.genes import DISTANCES, Genome
+from skerry_shared.models.forecast.history import Channel, History
+from skerry_shared.models.forecast.job import ForecastJob
 
 
 def columns(rows=360, others=1):

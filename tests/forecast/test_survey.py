@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from scipy.signal import lfilter
 
-from skerry_agents.problems.precedent.survey import candidate_periods, surveyed
-from skerry_shared.models.precedent.correlation import sliding_correlation
-from skerry_shared.models.precedent.periods import main_periods
-from skerry_shared.models.precedent.screening import lead_over, likeliest
+from skerry_agents.problems.forecast.survey import candidate_periods, surveyed
+from skerry_shared.models.forecast.correlation import sliding_correlation
+from skerry_shared.models.forecast.screening import lead_over, likeliest
+from skerry_shared.series.periods import main_periods
 
 
 def noise(seed, rows, memory=0.0):

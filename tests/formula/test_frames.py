@@ -3,15 +3,15 @@
 import numpy as np
 import pytest
 
-from skerry_agents.problems.contract import View
+from skerry_agents.problems.contract import IslandContext
 from skerry_agents.problems.formula.bench import genomes_of
 from skerry_agents.problems.formula.encoding import encode, terms_of, well_formed
-from skerry_agents.problems.formula.fitting.machine import TARGET
 from skerry_agents.problems.formula.frames import cut_open, genes_of
 from skerry_agents.problems.formula.outlook import outlook_for
-from skerry_shared.islands import IslandConfig
-from skerry_shared.models.formula.grammar import parse
-from skerry_shared.population import Population
+from skerry_agents.regression.tape import TARGET
+from skerry_shared.evolution.island_settings import IslandConfig
+from skerry_shared.evolution.population import Population
+from skerry_shared.expression.grammar import parse
 from tests.formula.test_kernels import error_of, view_of
 
 LAWS = ["3", "a", "a*b*exp(s)/(1 + a*s^2)", "2 + sin(a - s) + a/(b + sqrt(1 + b*s^2))"]
@@ -25,7 +25,7 @@ def puzzles_for(patron, view):
     config, stop = IslandConfig.of({"rows": 64, "largest": 20}), np.zeros(1, np.uint8)
     patron = Population.of(genome_of(patron, view))
     return [
-        outlook_for(view, View(config, 0, np.random.default_rng(seed), stop, patron)).puzzle
+        outlook_for(view, IslandContext(config, 0, np.random.default_rng(seed), stop, patron)).puzzle
         for seed in range(40)
     ]
 

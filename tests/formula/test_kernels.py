@@ -10,13 +10,13 @@ from skerry_agents.problems.formula.common import CommonView
 from skerry_agents.problems.formula.decoding import printable
 from skerry_agents.problems.formula.encoding import encode, terms_of, well_formed
 from skerry_agents.problems.formula.evolution.batches import AT_RANDOM, POLE_COST
-from skerry_agents.problems.formula.fitting import functions
-from skerry_agents.problems.formula.fitting.machine import METHODS
-from skerry_shared.compiled import compiler
-from skerry_shared.models.formula.evaluation import evaluate
-from skerry_shared.models.formula.grammar import parse, parse_list
-from skerry_shared.models.formula.search_job import FormulaJob
-from skerry_shared.table import Table
+from skerry_agents.regression import functions
+from skerry_agents.regression.tape import METHODS
+from skerry_shared.data.table import Table
+from skerry_shared.expression.evaluation import evaluate
+from skerry_shared.expression.grammar import parse, parse_list
+from skerry_shared.jit.decorators import compiler
+from skerry_shared.models.formula.job import FormulaJob
 
 ROWS = 300  # more than one block
 AS_IT_IS = Plan(iterations=50, gain=1e-9, price=0.0, appraised=True)

@@ -5,12 +5,12 @@ import pytest
 
 from skerry.client import run
 from skerry_shared.errors import InputError
-from skerry_shared.models.formula.evaluation import evaluate
-from skerry_shared.models.formula.fields import Optimizer
-from skerry_shared.models.formula.grammar import parse
-from skerry_shared.models.formula.search_job import FormulaJob
-from skerry_shared.models.formula.simplify import canonical
-from skerry_shared.models.formula.tree import Apply
+from skerry_shared.expression.evaluation import evaluate
+from skerry_shared.expression.grammar import parse
+from skerry_shared.expression.simplification import canonical
+from skerry_shared.expression.tree import Apply
+from skerry_shared.models.formula.job import FormulaJob
+from skerry_shared.regression.fields import Optimizer
 
 
 def table(law, rows=200, noise=0.0, seed=0, **ranges):

@@ -20,8 +20,8 @@ from skerry_agents.problems.lsystem.fitness import Numbers, equation4_cost, like
 from skerry_agents.problems.lsystem.genome import AXIOM, are_sound, blanks, decode, encode, words_of
 from skerry_agents.problems.lsystem.series import Series
 from skerry_agents.problems.lsystem.signs import Signer, Target
+from skerry_shared.data.table import Table
 from skerry_shared.models.lsystem.model import LSystem
-from skerry_shared.table import Table
 
 RUNNING = np.zeros(1, np.uint8)
 TWO = LSystem(axiom="f", rules={"f": "f+X-fX", "X": "f-f+X+f"}, depth=5)

@@ -8,8 +8,8 @@ from skerry.report.charts import svg
 from skerry.report.page import page
 from skerry.report.typeset import typeset
 from skerry.views.blocks import Chart, Headline, Trace
-from skerry_shared.models.formula.latex import to_latex
-from skerry_shared.models.formula.tree import Name
+from skerry_shared.expression.export_latex import to_latex
+from skerry_shared.expression.tree import Name
 
 
 @pytest.fixture(scope="module")

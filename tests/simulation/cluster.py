@@ -6,15 +6,15 @@ import numpy as np
 
 from skerry_agents.cluster.agent import ClusterAgent
 from skerry_agents.migration.agent import MigrationAgent
-from skerry_agents.problems.contract import Closing
+from skerry_agents.problems.contract import SearchOutcome
 from skerry_agents.user import UserAgent
 from skerry_agents.worker.agent import WorkerAgent
 from skerry_agents.worker.search import Search
 from skerry_agents.worker.workshop import Workshop
-from skerry_shared.messages.blobs import Blob, GetChunk, PutChunk
-from skerry_shared.messages.envelope import CLUSTER, MIGRATION, USER, Refused
-from skerry_shared.messages.turns import Report
-from skerry_shared.table import Table
+from skerry_shared.data.table import Table
+from skerry_shared.protocol.messages.blobs import Blob, GetChunk, PutChunk
+from skerry_shared.protocol.messages.envelope import CLUSTER, MIGRATION, USER, Refused
+from skerry_shared.protocol.messages.turns import Report
 from tests.simulation.world import Caller, Disk, Process
 
 GLANCE = 0.1  # how soon a turn notices that it was told to stop
@@ -121,7 +121,9 @@ class Worker(Process):
 
     def _conclude(self, turn, bench):
         champions = bench.vetted(turn.champions)
-        closing = Closing(champions if len(champions) else bench.starters, [], None, np.zeros(1, np.uint8))
+        closing = SearchOutcome(
+            champions if len(champions) else bench.starters, [], None, np.zeros(1, np.uint8)
+        )
         findings = bench.problem.conclude(closing).model_dump_json().encode()
         yield PutChunk(blob=Blob.of(findings), index=0, content=findings)
         return Report(turn=turn.id, findings=Blob.of(findings))

@@ -4,12 +4,12 @@ import logging
 
 import pytest
 
-from skerry.preparing import Parcel, prepare
-from skerry_shared.islands import Cooperation
-from skerry_shared.messages.blobs import GetChunk, PutChunk
-from skerry_shared.messages.commands import Cancel, Delete, GetProgress, GetResult, ListJobs, Wanted
-from skerry_shared.messages.envelope import USER, Done, Refused
-from skerry_shared.results import Result
+from skerry.preparing import PreparedJob, prepare
+from skerry_shared.evolution.island_settings import Cooperation
+from skerry_shared.protocol.messages.blobs import GetChunk, PutChunk
+from skerry_shared.protocol.messages.commands import Cancel, Delete, GetProgress, GetResult, ListJobs, Wanted
+from skerry_shared.protocol.messages.envelope import USER, Done, Refused
+from skerry_shared.protocol.results import Result
 from tests.simulation.cluster import Cluster
 from tests.simulation.world import Caller, World
 from tests.toy import line_job
@@ -34,8 +34,10 @@ ODDS = [4, 3, 3, 3, 2, 1, 1, 0.5]
 def user(world, job, sort, kept):
     """One user's dealings with one job. It checks all that a client can see."""
     options, outcome = SORTS[sort]
-    parcel = prepare(line_job(seed=world.random.randrange(1000), **options))
-    submit, blobs = Parcel(parcel.job, [parcel.job] * 2 * (sort == "in parts"), parcel.table).packed(job)
+    prepared = prepare(line_job(seed=world.random.randrange(1000), **options))
+    submit, blobs = PreparedJob(
+        prepared.job, [prepared.job] * 2 * (sort == "in parts"), prepared.table
+    ).packed(job)
     yield world.random.uniform(0, STORM_SECONDS / 2)
     while isinstance(seen := (yield submit), Wanted):
         for blob in seen.blobs:

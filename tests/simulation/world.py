@@ -9,7 +9,7 @@ from contextlib import contextmanager
 
 from skerry_agents.cluster.store import Store
 from skerry_agents.runner import deliver
-from skerry_shared.messages.envelope import Post, Refused, decode
+from skerry_shared.protocol.messages.envelope import Post, Refused, decode
 
 TICK = 0.25
 RETRY = 1.0

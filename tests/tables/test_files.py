@@ -13,7 +13,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from skerry.tables import as_table, in_time_order, text
-from skerry_shared import table as table_module
+from skerry_shared.data import table as table_module
 from skerry_shared.errors import InputError
 
 CLEAN = "x,y\n1.5,-2\n1234.25,4\n3,0.125\n"

@@ -5,8 +5,8 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from skerry.tables import as_table, in_time_order
+from skerry_shared.data.timeline import Timeline
 from skerry_shared.errors import InputError
-from skerry_shared.timeline import Timeline
 
 
 def ordered(stamps, time=None):

@@ -11,29 +11,29 @@ if TYPE_CHECKING:
     from skerry.estimators.lsystem import LSystemReconstructor as LSystemReconstructor
     from skerry_shared.errors import InputError as InputError
     from skerry_shared.errors import SkerryError as SkerryError
-    from skerry_shared.islands import Cooperation as Cooperation
+    from skerry_shared.evolution.island_settings import Cooperation as Cooperation
     from skerry_shared.models.discover.job import DiscoverJob as DiscoverJob
-    from skerry_shared.models.formula.fit_job import FitJob as FitJob
-    from skerry_shared.models.formula.search_job import FormulaJob as FormulaJob
+    from skerry_shared.models.fit.job import FitJob as FitJob
+    from skerry_shared.models.forecast.job import ForecastJob as ForecastJob
+    from skerry_shared.models.formula.job import FormulaJob as FormulaJob
     from skerry_shared.models.lsystem.job import LSystemJob as LSystemJob
-    from skerry_shared.models.precedent.job import ForecastJob as ForecastJob
-    from skerry_shared.results import Result as Result
+    from skerry_shared.protocol.results import Result as Result
 
 # Loaded on first use, so that the command line does not pay for scikit-learn.
 _HOMES = {
     "Client": "skerry.client",
-    "Cooperation": "skerry_shared.islands",
+    "Cooperation": "skerry_shared.evolution.island_settings",
     "DiscoverJob": "skerry_shared.models.discover.job",
-    "FitJob": "skerry_shared.models.formula.fit_job",
-    "ForecastJob": "skerry_shared.models.precedent.job",
-    "FormulaJob": "skerry_shared.models.formula.search_job",
+    "FitJob": "skerry_shared.models.fit.job",
+    "ForecastJob": "skerry_shared.models.forecast.job",
+    "FormulaJob": "skerry_shared.models.formula.job",
     "FormulaRegressor": "skerry.estimators.formula",
     "InputError": "skerry_shared.errors",
     "LSystemJob": "skerry_shared.models.lsystem.job",
     "LSystemReconstructor": "skerry.estimators.lsystem",
     "ModelFitter": "skerry.estimators.fit",
     "PrecedentForecaster": "skerry.estimators.forecast",
-    "Result": "skerry_shared.results",
+    "Result": "skerry_shared.protocol.results",
     "SkerryError": "skerry_shared.errors",
 }
 

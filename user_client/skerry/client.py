@@ -7,12 +7,13 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any, Self
 
-from skerry.preparing import Parcel, prepare
-from skerry_shared.bus import Bus, Mailbox, connect
+from skerry.preparing import PreparedJob, prepare
+from skerry_shared.data.table import Table
 from skerry_shared.errors import InputError, SkerryError, UnreachableError
-from skerry_shared.jobs import Job
-from skerry_shared.link import Link
-from skerry_shared.messages.commands import (
+from skerry_shared.protocol.bus import Bus, Mailbox, connect
+from skerry_shared.protocol.jobs import Job
+from skerry_shared.protocol.link import Link
+from skerry_shared.protocol.messages.commands import (
     Cancel,
     Delete,
     Ending,
@@ -27,9 +28,8 @@ from skerry_shared.messages.commands import (
     WorkerList,
     is_job_id,
 )
-from skerry_shared.messages.envelope import USER, Done
-from skerry_shared.results import Result
-from skerry_shared.table import Table
+from skerry_shared.protocol.messages.envelope import USER, Done
+from skerry_shared.protocol.results import Result
 
 FIRST_CONTACT_SECONDS = 10.0
 OUTAGE_SECONDS = 90.0  # long enough for a broker to restart
@@ -63,9 +63,9 @@ class Client:
         """Check and send a job. When this returns, the cluster has stored it."""
         return self.send(prepare(job))
 
-    def send(self, parcel: Parcel) -> "JobHandle":
+    def send(self, prepared: PreparedJob) -> "JobHandle":
         """Send a job that has already been prepared."""
-        submit, blobs = parcel.packed(secrets.token_hex(6))
+        submit, blobs = prepared.packed(secrets.token_hex(6))
         with self.link() as link:
             if isinstance(reply := link.request(submit, Progress, Wanted), Wanted):
                 for blob in reply.blobs:
@@ -86,7 +86,7 @@ class Client:
         with self.link() as link:
             ending = link.request(GetResult(job=result.id), Ending)
             table = Table.unpack(link.download(ending.data))
-        return self.send(Parcel.of(job, table))
+        return self.send(PreparedJob.of(job, table))
 
     def job(self, job_id: str) -> "JobHandle":
         if not is_job_id(job_id):
@@ -212,9 +212,9 @@ class JobHandle:
 
 def run(job: Job, url: str | None = None, workers: int | None = None) -> Result:
     """Run one job to its end. Ctrl-C ends it early with the best model so far, if there is one."""
-    parcel = prepare(job)
+    prepared = prepare(job)
     with Client(url, workers) as client:
-        result, interrupted = client.send(parcel).finish()
+        result, interrupted = client.send(prepared).finish()
     if interrupted and result.findings is None:
         raise KeyboardInterrupt
     return result

@@ -12,11 +12,11 @@ from skerry_agents.user import UserAgent
 from skerry_agents.worker.agent import WorkerAgent
 from skerry_agents.worker.crew import Crew
 from skerry_agents.worker.workshop import Workshop
-from skerry_shared.bus import Mailbox
-from skerry_shared.bus.local import LocalBus
 from skerry_shared.errors import InputError
 from skerry_shared.limits import MAX_WORKERS
-from skerry_shared.messages.envelope import CLUSTER, MIGRATION, USER
+from skerry_shared.protocol.bus import Mailbox
+from skerry_shared.protocol.bus.local import LocalBus
+from skerry_shared.protocol.messages.envelope import CLUSTER, MIGRATION, USER
 
 
 def usable_cores() -> int:

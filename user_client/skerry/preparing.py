@@ -5,14 +5,14 @@ import secrets
 from dataclasses import dataclass
 from typing import Self
 
-from skerry_shared.jobs import Job, SeriesJob
-from skerry_shared.messages.blobs import Blob
-from skerry_shared.messages.commands import Spec, Submit
-from skerry_shared.table import Table
+from skerry_shared.data.table import Table
+from skerry_shared.protocol.jobs import Job, SeriesJob
+from skerry_shared.protocol.messages.blobs import Blob
+from skerry_shared.protocol.messages.commands import Spec, Submit
 
 
 @dataclass(frozen=True)
-class Parcel:
+class PreparedJob:
     """A prepared job and its parts, each with its own table as `data`."""
 
     job: Job
@@ -36,11 +36,11 @@ class Parcel:
         return Submit(job=job_id, spec=specs[0], parts=specs[1:]), blobs
 
 
-def prepare(job: Job) -> Parcel:
+def prepare(job: Job) -> PreparedJob:
     from skerry.tables import as_table, in_time_order  # the job commands read no tables
 
     table = as_table(job.data)
     if isinstance(job, SeriesJob):
         table = in_time_order(table, job.time)
         job = job.model_copy(update={"timeline": table.timeline})
-    return Parcel.of(job, table)
+    return PreparedJob.of(job, table)

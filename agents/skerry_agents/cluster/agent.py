@@ -10,8 +10,8 @@ from skerry_agents.cluster.scheduler import FRESH_SECONDS, Scheduler
 from skerry_agents.cluster.store import Store
 from skerry_agents.runner import TICK, Agent, unexpected
 from skerry_shared.errors import InputError, SkerryError
-from skerry_shared.messages.blobs import Chunk, GetChunk, PutChunk
-from skerry_shared.messages.commands import (
+from skerry_shared.protocol.messages.blobs import Chunk, GetChunk, PutChunk
+from skerry_shared.protocol.messages.commands import (
     Cancel,
     Delete,
     GetProgress,
@@ -23,8 +23,8 @@ from skerry_shared.messages.commands import (
     Wanted,
     WorkerList,
 )
-from skerry_shared.messages.envelope import Done, Envelope, Message, Post
-from skerry_shared.messages.turns import Sync
+from skerry_shared.protocol.messages.envelope import Done, Envelope, Message, Post
+from skerry_shared.protocol.messages.turns import Sync
 
 log = logging.getLogger(__name__)
 

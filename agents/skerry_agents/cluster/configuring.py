@@ -4,10 +4,10 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from skerry_shared.islands import Role, Setting
-from skerry_shared.jobs import Job
-from skerry_shared.messages.turns import Checkpoint, IslandState
-from skerry_shared.results import IslandHistory
+from skerry_shared.evolution.island_settings import Role, Setting
+from skerry_shared.protocol.jobs import Job
+from skerry_shared.protocol.messages.turns import Checkpoint, IslandState
+from skerry_shared.protocol.results import IslandHistory
 
 FRUITLESS_EPOCHS = 4
 

@@ -7,17 +7,17 @@ from typing import Self
 from pydantic import ConfigDict
 
 from skerry_agents.cluster.configuring import new_archipelago, reconfigure
+from skerry_shared.data.table import Table
 from skerry_shared.errors import InputError
-from skerry_shared.islands import Role
-from skerry_shared.jobs import Job
+from skerry_shared.evolution.island_settings import Role
+from skerry_shared.evolution.population import NOBODY, Population
+from skerry_shared.evolution.survival import fittest
 from skerry_shared.limits import MAX_WORKERS
-from skerry_shared.messages.commands import Ending, Progress, Spec
-from skerry_shared.messages.turns import CONCLUSION, Checkpoint, Report, TurnId
-from skerry_shared.population import NOBODY, Population
+from skerry_shared.protocol.jobs import Job
+from skerry_shared.protocol.messages.commands import Ending, Progress, Spec
+from skerry_shared.protocol.messages.turns import CONCLUSION, Checkpoint, Report, TurnId
+from skerry_shared.protocol.results import Highlight, Improvement, Outcome, Summary, thinned
 from skerry_shared.record import Record
-from skerry_shared.results import Highlight, Improvement, Outcome, Summary, thinned
-from skerry_shared.survival import fittest
-from skerry_shared.table import Table
 
 SHORTEST_TURN = 0.5
 LONGEST_TURN = 2.0

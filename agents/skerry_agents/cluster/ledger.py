@@ -8,8 +8,8 @@ from skerry_agents.cluster.job import JobState, OpenJob
 from skerry_agents.cluster.store import Specs, Store
 from skerry_shared.errors import InputError, SkerryError
 from skerry_shared.limits import MAX_OPEN_JOBS
-from skerry_shared.messages.commands import Ending, Progress, Spec, Submit
-from skerry_shared.messages.turns import CONCLUSION, Report, Turn, TurnId
+from skerry_shared.protocol.messages.commands import Ending, Progress, Spec, Submit
+from skerry_shared.protocol.messages.turns import CONCLUSION, Report, Turn, TurnId
 
 log = logging.getLogger(__name__)
 

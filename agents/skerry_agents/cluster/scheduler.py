@@ -8,9 +8,9 @@ from skerry_agents.cluster.job import MAX_STRIKES, OpenJob
 from skerry_agents.cluster.ledger import Ledger
 from skerry_shared.errors import SkerryError
 from skerry_shared.limits import MAX_WORKERS
-from skerry_shared.messages.commands import WorkerInfo
-from skerry_shared.messages.envelope import Post
-from skerry_shared.messages.turns import CONCLUSION, Orders, Sync, TurnId
+from skerry_shared.protocol.messages.commands import WorkerInfo
+from skerry_shared.protocol.messages.envelope import Post
+from skerry_shared.protocol.messages.turns import CONCLUSION, Orders, Sync, TurnId
 
 log = logging.getLogger(__name__)
 

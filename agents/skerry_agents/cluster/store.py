@@ -11,8 +11,8 @@ from pathlib import Path
 from skerry_agents.cluster.job import Archipelago, JobState, OpenJob
 from skerry_shared.errors import InputError, SkerryError
 from skerry_shared.limits import MIB
-from skerry_shared.messages.blobs import Blob, PutChunk
-from skerry_shared.messages.commands import Ending, JobPage, Progress, Spec
+from skerry_shared.protocol.messages.blobs import Blob, PutChunk
+from skerry_shared.protocol.messages.commands import Ending, JobPage, Progress, Spec
 from skerry_shared.record import Record
 
 SCHEMA_VERSION = 1

@@ -3,10 +3,10 @@
 from skerry_agents.migration.market import Market
 from skerry_agents.runner import Agent, unexpected
 from skerry_shared.errors import InputError
+from skerry_shared.evolution.population import Population
 from skerry_shared.limits import MAX_OPEN_JOBS, MIB
-from skerry_shared.messages.envelope import Envelope, Post
-from skerry_shared.messages.trade import Exchange
-from skerry_shared.population import Population
+from skerry_shared.protocol.messages.envelope import Envelope, Post
+from skerry_shared.protocol.messages.trade import Exchange
 
 IDLE_SECONDS = 60.0
 MAX_BYTES = 256 * MIB

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from skerry_shared.population import Population
+from skerry_shared.evolution.population import Population
+from skerry_shared.evolution.survival import by_merit, fittest
 from skerry_shared.record import Floats
-from skerry_shared.survival import by_merit, fittest
 
 
 def deposit(bank: Population, emigrants: Population, capacity: int) -> Population:

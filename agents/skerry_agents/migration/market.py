@@ -8,8 +8,8 @@ import numpy as np
 from skerry_agents.migration.authority import Authority
 from skerry_agents.migration.bank import deposit
 from skerry_agents.migration.strategies import STRATEGIES, Choice
-from skerry_shared.messages.trade import Exchange, GenePool, Immigrants
-from skerry_shared.population import Population
+from skerry_shared.evolution.population import Population
+from skerry_shared.protocol.messages.trade import Exchange, GenePool, Immigrants
 
 PEER_OFFER = 16  # the most that one island has on offer to its peers
 MAX_REMEMBERED = 4_096

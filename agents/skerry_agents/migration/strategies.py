@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from skerry_shared.islands import Strategy
-from skerry_shared.messages.trade import GenePool
-from skerry_shared.population import Population
+from skerry_shared.evolution.island_settings import Strategy
+from skerry_shared.evolution.population import Population
+from skerry_shared.evolution.survival import by_merit
+from skerry_shared.protocol.messages.trade import GenePool
 from skerry_shared.record import Floats
-from skerry_shared.survival import by_merit
 
 STALE = 0.5  # of its patience
 ALIKE = 0.5  # of its opening diversity

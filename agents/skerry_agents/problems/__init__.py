@@ -7,7 +7,7 @@ from skerry_agents.problems.contract import Problem
 PROBLEMS = {
     "formula": f"{__name__}.formula.problem:FormulaProblem",
     "fit": f"{__name__}.fit.problem:FitProblem",
-    "forecast": f"{__name__}.precedent.problem:ForecastProblem",
+    "forecast": f"{__name__}.forecast.problem:ForecastProblem",
     "lsystem": f"{__name__}.lsystem.problem:LSystemProblem",
     "discover": f"{__name__}.discover.problem:DiscoverProblem",
 }

@@ -13,19 +13,19 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from skerry_shared.findings import Findings
-from skerry_shared.islands import IslandConfig
-from skerry_shared.jobs import Job
-from skerry_shared.population import Population
-from skerry_shared.results import Highlight, Result
-from skerry_shared.table import Table
+from skerry_shared.data.table import Table
+from skerry_shared.evolution.island_settings import IslandConfig
+from skerry_shared.evolution.population import Population
+from skerry_shared.protocol.findings import Findings
+from skerry_shared.protocol.jobs import Job
+from skerry_shared.protocol.results import Highlight, Result
 
 Flag: TypeAlias = NDArray[np.uint8]
 """One byte that another thread sets to ask for a stop. Kernels can read it without the interpreter."""
 
 
 @dataclass(frozen=True)
-class View:
+class IslandContext:
     """All that a searcher may depend on, so that it can be built again on any worker."""
 
     config: IslandConfig
@@ -36,7 +36,7 @@ class View:
 
 
 @dataclass(frozen=True)
-class Closing:
+class SearchOutcome:
     champions: Population  # best first
     parts: Sequence[Result]
     rng: np.random.Generator
@@ -49,17 +49,17 @@ class Searcher(ABC):
     evaluations = 0  # candidates scored so far
 
     @abstractmethod
-    def spawn(self, count: int, rng: np.random.Generator) -> Population:
+    def initialise(self, count: int, rng: np.random.Generator) -> Population:
         """About `count` newcomers."""
 
     @abstractmethod
     def breed(
-        self, parents: Population, mates: Population, heat: float, rng: np.random.Generator
+        self, parents: Population, mates: Population, mutation_scale: float, rng: np.random.Generator
     ) -> Population:
         """Any number of children, each with the row of its `parent`.
 
-        There is one mate for each parent. `heat` falls from 1 towards 0 as the fit improves, and scales
-        how far a mutation reaches.
+        There is one mate for each parent. `mutation_scale` falls from 1 towards 0 as the fit improves,
+        and scales how far a mutation reaches.
         """
 
     def adopt(self, immigrants: Population) -> Population:
@@ -80,22 +80,22 @@ class Problem(ABC):
 
     @classmethod
     @abstractmethod
-    def rehearsals(cls) -> Iterator[Job]:
+    def warm_up_jobs(cls) -> Iterator[Job]:
         """Tiny jobs, with their data and a budget of generations, that between them call every kernel."""
 
     @abstractmethod
-    def conclude(self, closing: Closing) -> Findings: ...
+    def conclude(self, closing: SearchOutcome) -> Findings: ...
 
 
 class SearchProblem(Problem):
     """A problem that islands work on. Only a job that concludes from its parts alone needs none."""
 
     @abstractmethod
-    def starters(self) -> Population:
+    def initial_solutions(self) -> Population:
         """At least one chromosome on the common view: the user's own models, and plain baselines."""
 
     @abstractmethod
-    def searcher(self, view: View) -> Searcher:
+    def searcher(self, view: IslandContext) -> Searcher:
         """Built for each turn and epoch, so it must be cheap, and keep nothing that changes its output."""
 
     @abstractmethod

@@ -5,8 +5,8 @@ from typing import Protocol
 
 from skerry_agents.runner import Agent, unexpected
 from skerry_shared.limits import MIB
-from skerry_shared.messages.envelope import CLUSTER, Envelope, Post
-from skerry_shared.messages.turns import CONCLUSION, Orders, Report, Sync, Turn, TurnId
+from skerry_shared.protocol.messages.envelope import CLUSTER, Envelope, Post
+from skerry_shared.protocol.messages.turns import CONCLUSION, Orders, Report, Sync, Turn, TurnId
 
 SYNC_SECONDS = 1.0
 REPEAT_SECONDS = 3.0  # reports are large: to repeat them sooner would bury a cluster agent that lags

@@ -6,8 +6,8 @@ from queue import SimpleQueue
 
 from skerry_agents.worker.shift import Shift
 from skerry_agents.worker.workshop import Workshop
-from skerry_shared.bus import Bus
-from skerry_shared.messages.turns import Report, Turn, TurnId
+from skerry_shared.protocol.bus import Bus
+from skerry_shared.protocol.messages.turns import Report, Turn, TurnId
 
 
 class Crew:

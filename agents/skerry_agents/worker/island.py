@@ -6,14 +6,14 @@ from collections.abc import Callable
 
 import numpy as np
 
-from skerry_agents.problems.contract import Flag, Searcher, View
+from skerry_agents.problems.contract import Flag, IslandContext, Searcher
 from skerry_agents.worker.selection import select
 from skerry_agents.worker.workshop import Bench
-from skerry_shared.islands import IslandConfig
-from skerry_shared.messages.trade import GenePool
-from skerry_shared.messages.turns import IslandState
-from skerry_shared.population import DESCRIPTOR_LENGTH, NOBODY, Population
-from skerry_shared.survival import fittest, on_front
+from skerry_shared.evolution.island_settings import IslandConfig
+from skerry_shared.evolution.population import DESCRIPTOR_LENGTH, NOBODY, Population
+from skerry_shared.evolution.survival import fittest, on_front
+from skerry_shared.protocol.messages.trade import GenePool
+from skerry_shared.protocol.messages.turns import IslandState
 
 BREAKTHROUGH = 3.0  # a fall in cost that is sent out at once, since it may have solved the job
 PATIENCE_PER_EPOCH = 1 / 8  # what short epochs have not found may need longer ones
@@ -41,7 +41,7 @@ class Island:
     def searcher(self) -> Searcher:
         if self._built is None:
             epoch = self.history.regenerations
-            view = View(self.config, epoch, self.stream("view", epoch), self._stop, self._patron)
+            view = IslandContext(self.config, epoch, self.stream("view", epoch), self._stop, self._patron)
             self._built = self._bench.search.searcher(view)
         return self._built
 
@@ -196,7 +196,7 @@ class Island:
         self._found(heirs, rng)
 
     def _found(self, settlers: Population, rng: np.random.Generator) -> None:
-        self._admit(self.searcher.spawn(self.config.founders, rng), Population.empty())
+        self._admit(self.searcher.initialise(self.config.founders, rng), Population.empty())
         if len(settlers):
             self._adopt(settlers)
 

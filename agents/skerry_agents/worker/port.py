@@ -5,12 +5,12 @@ import time
 from skerry_agents.problems.contract import Flag
 from skerry_agents.worker.island import Island
 from skerry_agents.worker.workshop import Bench
-from skerry_shared.bus import Mailbox
-from skerry_shared.link import GLANCE
-from skerry_shared.messages.envelope import MIGRATION, Post, decode
-from skerry_shared.messages.trade import Exchange, Immigrants
-from skerry_shared.population import Population
-from skerry_shared.survival import fittest
+from skerry_shared.evolution.population import Population
+from skerry_shared.evolution.survival import fittest
+from skerry_shared.protocol.bus import Mailbox
+from skerry_shared.protocol.link import GLANCE
+from skerry_shared.protocol.messages.envelope import MIGRATION, Post, decode
+from skerry_shared.protocol.messages.trade import Exchange, Immigrants
 
 LONGEST_WAIT = 5.0
 GIVEN_UP_AFTER = 1.0  # seconds until an unanswered trade no longer holds back the next

@@ -8,12 +8,12 @@ from skerry_agents.problems.contract import Flag
 from skerry_agents.worker.island import Island
 from skerry_agents.worker.port import Port
 from skerry_agents.worker.workshop import Bench
-from skerry_shared.bus import Mailbox
+from skerry_shared.evolution.population import NOBODY, Population
+from skerry_shared.evolution.survival import fittest
 from skerry_shared.limits import MIB
-from skerry_shared.messages.turns import Checkpoint, Report, Turn
-from skerry_shared.population import NOBODY, Population
-from skerry_shared.results import Improvement, thinned
-from skerry_shared.survival import fittest
+from skerry_shared.protocol.bus import Mailbox
+from skerry_shared.protocol.messages.turns import Checkpoint, Report, Turn
+from skerry_shared.protocol.results import Improvement, thinned
 
 COUNTED_ROUNDS = 12  # the length of a turn when no clock may decide it
 CHECKPOINT_BYTES = 8 * MIB

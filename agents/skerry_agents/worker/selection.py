@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from skerry_shared.islands import IslandConfig
-from skerry_shared.population import Population
-from skerry_shared.survival import on_niche_front
+from skerry_shared.evolution.island_settings import IslandConfig
+from skerry_shared.evolution.population import Population
+from skerry_shared.evolution.survival import on_niche_front
 
 WILDCARDS = 1 / 6  # the chance that a member may breed though a smaller one of its niche beats it
 

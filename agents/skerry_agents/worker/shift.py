@@ -6,17 +6,17 @@ import time
 import numpy as np
 
 from skerry_agents.problems import problem_class
-from skerry_agents.problems.contract import Closing, Flag
+from skerry_agents.problems.contract import Flag, SearchOutcome
 from skerry_agents.worker.search import Search
 from skerry_agents.worker.stopwatch import Stopwatch
 from skerry_agents.worker.workshop import Bench, Workshop
 from skerry_shared.blas import single_threaded_blas
-from skerry_shared.bus import Mailbox
 from skerry_shared.errors import InputError, SkerryError, UnreachableError
-from skerry_shared.link import Link
-from skerry_shared.messages.blobs import Blob
-from skerry_shared.messages.envelope import CLUSTER
-from skerry_shared.messages.turns import Report, Turn
+from skerry_shared.protocol.bus import Mailbox
+from skerry_shared.protocol.link import Link
+from skerry_shared.protocol.messages.blobs import Blob
+from skerry_shared.protocol.messages.envelope import CLUSTER
+from skerry_shared.protocol.messages.turns import Report, Turn
 
 log = logging.getLogger(__name__)
 
@@ -75,7 +75,7 @@ class Shift:
         champions = bench.vetted(self.turn.champions)
         parts = [link.result(part) for part in self.turn.parts]
         rng = np.random.default_rng([bench.job.seed or 0, *b"conclusion"])
-        closing = Closing(champions if len(champions) else bench.starters, parts, rng, self._stop)
+        closing = SearchOutcome(champions if len(champions) else bench.starters, parts, rng, self._stop)
         findings = bench.problem.conclude(closing).model_dump_json().encode()
         seconds, blob = stopwatch.seconds, Blob.of(findings)
         try:

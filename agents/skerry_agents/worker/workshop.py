@@ -8,13 +8,13 @@ from typing import Generic, TypeVar, cast
 
 from skerry_agents.problems import problem_class
 from skerry_agents.problems.contract import Problem, SearchProblem
-from skerry_shared.jobs import Job
+from skerry_shared.data.table import Table
+from skerry_shared.evolution.population import Population
+from skerry_shared.evolution.survival import fittest
 from skerry_shared.limits import MAX_BLOB_BYTES, MAX_OPEN_JOBS
-from skerry_shared.link import Link
-from skerry_shared.messages.commands import Spec
-from skerry_shared.population import Population
-from skerry_shared.survival import fittest
-from skerry_shared.table import Table
+from skerry_shared.protocol.jobs import Job
+from skerry_shared.protocol.link import Link
+from skerry_shared.protocol.messages.commands import Spec
 
 Item = TypeVar("Item")
 
@@ -28,7 +28,7 @@ class Bench:
         self.job = job
         self.problem = problem
         self.starters = (
-            fittest(problem.starters()) if isinstance(problem, SearchProblem) else Population.empty()
+            fittest(problem.initial_solutions()) if isinstance(problem, SearchProblem) else Population.empty()
         )
 
     @cached_property

@@ -12,7 +12,7 @@ from skerry.cli import options
 
 if TYPE_CHECKING:
     from skerry_agents.runner import Agent
-    from skerry_shared.bus import Bus, Mailbox
+    from skerry_shared.protocol.bus import Bus, Mailbox
 
 
 @click.command()
@@ -40,7 +40,7 @@ def agent(name: str, url: str, state: Path, threads: int) -> None:
     import logging
 
     from skerry_agents.runner import serve
-    from skerry_shared.bus import connect
+    from skerry_shared.protocol.bus import connect
 
     logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(message)s")
     signals: list[int] = []
@@ -55,7 +55,7 @@ def agent(name: str, url: str, state: Path, threads: int) -> None:
 def _assemble(
     name: str, bus: "Bus", state: Path, threads: int, resources: ExitStack
 ) -> tuple["Agent", "Mailbox"]:
-    from skerry_shared.messages.envelope import CLUSTER, MIGRATION, USER
+    from skerry_shared.protocol.messages.envelope import CLUSTER, MIGRATION, USER
 
     if name == "user":
         from skerry_agents.user import UserAgent

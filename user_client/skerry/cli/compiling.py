@@ -17,6 +17,6 @@ def compile(kinds: tuple[str, ...]) -> None:
         if kind not in PROBLEMS:
             raise click.UsageError(f"there is no kind of job {kind!r}; {suggestion(kind, PROBLEMS)}")
         start = time.monotonic()
-        for job in problem_class(kind).rehearsals():
+        for job in problem_class(kind).warm_up_jobs():
             run(job, workers=1).found()
         click.echo(f"{kind}: ready in {time.monotonic() - start:.1f} s")

@@ -8,7 +8,7 @@ from skerry.cli import options
 from skerry.cli.searching import searching
 
 if TYPE_CHECKING:
-    from skerry_shared.jobs import Job
+    from skerry_shared.protocol.jobs import Job
 
 
 @click.command()

@@ -8,7 +8,7 @@ from skerry.cli import options
 from skerry.cli.searching import searching
 
 if TYPE_CHECKING:
-    from skerry_shared.jobs import Job
+    from skerry_shared.protocol.jobs import Job
 
 
 def _assignments(texts: tuple[str, ...]) -> dict[str, str]:
@@ -56,6 +56,6 @@ def _bounds(
 @searching
 def fit(**settings: Any) -> "Job":
     """Fit a model that you give, with no need for starting values."""
-    from skerry_shared.models.formula.fit_job import FitJob
+    from skerry_shared.models.fit.job import FitJob
 
     return FitJob(**settings)

@@ -8,7 +8,7 @@ from skerry.cli import options
 from skerry.cli.searching import searching
 
 if TYPE_CHECKING:
-    from skerry_shared.jobs import Job
+    from skerry_shared.protocol.jobs import Job
 
 
 @click.command()
@@ -26,6 +26,6 @@ if TYPE_CHECKING:
 @searching
 def formula(**settings: Any) -> "Job":
     """Find a formula for a column of a table."""
-    from skerry_shared.models.formula.search_job import FormulaJob
+    from skerry_shared.models.formula.job import FormulaJob
 
     return FormulaJob(**settings)

@@ -11,7 +11,7 @@ from skerry.cli import options
 
 if TYPE_CHECKING:
     from skerry.client import Client
-    from skerry_shared.messages.commands import Progress
+    from skerry_shared.protocol.messages.commands import Progress
 
 on_cluster = options.combined(options.cluster_url, options.as_json)
 on_job = options.combined(click.argument("job", metavar="ID"), on_cluster)

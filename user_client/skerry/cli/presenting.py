@@ -4,8 +4,8 @@ from pathlib import Path
 
 import click
 
-from skerry_shared.results import Result
-from skerry_shared.table import Table
+from skerry_shared.data.table import Table
+from skerry_shared.protocol.results import Result
 
 
 def present(

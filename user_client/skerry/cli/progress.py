@@ -4,7 +4,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from skerry_shared.messages.commands import Progress
+from skerry_shared.protocol.messages.commands import Progress
 
 
 @contextmanager

@@ -12,8 +12,8 @@ from skerry.cli import options
 
 if TYPE_CHECKING:
     from skerry.client import Client, JobHandle
-    from skerry_shared.jobs import Job
-    from skerry_shared.table import Table
+    from skerry_shared.data.table import Table
+    from skerry_shared.protocol.jobs import Job
 
 
 def searching(make_job: Callable[..., "Job"]) -> Callable[..., None]:
@@ -26,8 +26,8 @@ def searching(make_job: Callable[..., "Job"]) -> Callable[..., None]:
         from skerry.preparing import prepare
 
         run, settings = divided(**arguments)
-        parcel = prepare(make_job(**settings))
-        run.to_its_end(lambda client: client.send(parcel), parcel.table)
+        prepared = prepare(make_job(**settings))
+        run.to_its_end(lambda client: client.send(prepared), prepared.table)
 
     return command
 
@@ -84,7 +84,7 @@ class Run:
 
 def _cooperation(migration: str | None, pairs: list[str]) -> dict[str, str]:
     from skerry_shared.errors import suggestion
-    from skerry_shared.islands import Cooperation
+    from skerry_shared.evolution.island_settings import Cooperation
 
     settings = {"migration": migration} if migration else {}
     for pair in pairs:

@@ -10,8 +10,8 @@ from skerry.diagnose.noise import abbe_test, pearson_test, runs_test
 from skerry.diagnose.trend import CUBIC, EXACT, Trend, polynomial_trend, spline_trend, without_periods
 from skerry.tables import as_table, in_time_order
 from skerry_shared.errors import InputError
-from skerry_shared.models.precedent.periods import main_periods
 from skerry_shared.record import Floats, Record
+from skerry_shared.series.periods import main_periods
 
 MIN_ROWS = 20
 LEVEL = 0.05  # of the tests

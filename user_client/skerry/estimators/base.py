@@ -8,9 +8,9 @@ from sklearn.base import BaseEstimator
 
 from skerry.client import run
 from skerry.views.notebook import fragment
-from skerry_shared.findings import Findings
-from skerry_shared.jobs import Job
-from skerry_shared.results import Result
+from skerry_shared.protocol.findings import Findings
+from skerry_shared.protocol.jobs import Job
+from skerry_shared.protocol.results import Result
 
 
 class _DiscreetUrl(str):

@@ -8,13 +8,13 @@ from numpy.typing import ArrayLike
 from sklearn.utils import Tags
 
 from skerry.estimators.regressor import ExpressionRegressor
-from skerry_shared.models.formula.fields import Loss, Optimizer
-from skerry_shared.models.formula.fit_findings import FitFindings
-from skerry_shared.models.formula.fit_job import FitJob
-from skerry_shared.models.formula.grammar import parse
-from skerry_shared.models.formula.printing import to_text
-from skerry_shared.models.formula.tree import Expression, Name
+from skerry_shared.expression.grammar import parse
+from skerry_shared.expression.printing import to_text
+from skerry_shared.expression.tree import Expression, Name
+from skerry_shared.models.fit.findings import FitFindings
+from skerry_shared.models.fit.job import FitJob
 from skerry_shared.record import Floats
+from skerry_shared.regression.fields import Loss, Optimizer
 
 
 class ModelFitter(ExpressionRegressor):

@@ -9,16 +9,16 @@ from sklearn.utils.validation import check_is_fitted
 
 from skerry.estimators.base import SearchEstimator
 from skerry.tables import as_table, in_time_order
+from skerry_shared.data.table import Table
+from skerry_shared.data.timeline import Stamps
 from skerry_shared.errors import InputError, listed
-from skerry_shared.jobs import DEFAULT_SECONDS
-from skerry_shared.models.precedent.band import USUAL_LEVEL
-from skerry_shared.models.precedent.findings import ForecastFindings
-from skerry_shared.models.precedent.history import History
-from skerry_shared.models.precedent.job import ForecastJob
-from skerry_shared.models.precedent.restrictions import Given
+from skerry_shared.models.forecast.band import USUAL_LEVEL
+from skerry_shared.models.forecast.findings import ForecastFindings
+from skerry_shared.models.forecast.history import History
+from skerry_shared.models.forecast.job import ForecastJob
+from skerry_shared.models.forecast.restrictions import Given
+from skerry_shared.protocol.jobs import DEFAULT_SECONDS
 from skerry_shared.record import Floats
-from skerry_shared.table import Table
-from skerry_shared.timeline import Stamps
 
 UPDATE_SHARE = 0.5  # of the budget, for a search that starts from the last one's model
 

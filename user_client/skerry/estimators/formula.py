@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from skerry.estimators.regressor import Examples, ExpressionRegressor
-from skerry_shared.models.formula.fields import Loss, Optimizer
-from skerry_shared.models.formula.search_findings import FormulaFindings
-from skerry_shared.models.formula.search_job import FormulaJob
+from skerry_shared.models.formula.findings import FormulaFindings
+from skerry_shared.models.formula.job import FormulaJob
+from skerry_shared.regression.fields import Loss, Optimizer
 
 _SCRAMBLE = np.uint64(0x9E3779B97F4A7C15)
 

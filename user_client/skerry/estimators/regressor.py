@@ -10,13 +10,13 @@ from sklearn.utils import Tags, check_array, check_consistent_length
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from skerry.estimators.base import SearchEstimator
+from skerry_shared.data.table import Table
 from skerry_shared.errors import InputError
-from skerry_shared.models.formula.evaluation import evaluate
-from skerry_shared.models.formula.grammar import parse
-from skerry_shared.models.formula.latex import to_latex
-from skerry_shared.models.formula.tree import Expression
+from skerry_shared.expression.evaluation import evaluate
+from skerry_shared.expression.export_latex import to_latex
+from skerry_shared.expression.grammar import parse
+from skerry_shared.expression.tree import Expression
 from skerry_shared.record import Floats
-from skerry_shared.table import Table
 
 
 class Examples(NamedTuple):
@@ -45,7 +45,7 @@ class ExpressionRegressor(RegressorMixin, SearchEstimator):  # type: ignore[misc
 
     def sympy(self, index: int | None = None) -> Any:
         """The formula as a SymPy expression, with a symbol for each column."""
-        from skerry_shared.models.formula.export import to_sympy
+        from skerry_shared.expression.export_sympy import to_sympy
 
         return to_sympy(self._expression(index))
 

@@ -6,11 +6,11 @@ import tempfile
 from pathlib import Path
 
 from skerry.report.predictions import as_csv, predict
+from skerry_shared.data.table import Table
 from skerry_shared.errors import InputError
-from skerry_shared.jobs import SeriesJob
 from skerry_shared.limits import MIB
-from skerry_shared.results import Result
-from skerry_shared.table import Table
+from skerry_shared.protocol.jobs import SeriesJob
+from skerry_shared.protocol.results import Result
 
 RESULT, PREDICTIONS, REPORT = FILES = ("result.json", "predictions.csv", "report.html")
 MAX_RESULT_BYTES = 512 * MIB

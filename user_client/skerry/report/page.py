@@ -10,7 +10,7 @@ from skerry.report.charts import svg
 from skerry.views import full
 from skerry.views.blocks import Block, Chart, Headline, Remark, written
 from skerry.views.terminal import plain
-from skerry_shared.results import Result
+from skerry_shared.protocol.results import Result
 
 
 def report(result: Result) -> str:

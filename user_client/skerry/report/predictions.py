@@ -5,10 +5,10 @@ import io
 import math
 from typing import Any, TypeAlias
 
+from skerry_shared.data.table import Table
 from skerry_shared.errors import InputError
-from skerry_shared.jobs import SeriesJob
-from skerry_shared.results import Result
-from skerry_shared.table import Table
+from skerry_shared.protocol.jobs import SeriesJob
+from skerry_shared.protocol.results import Result
 
 Columns: TypeAlias = dict[str, list[Any]]
 

@@ -8,9 +8,9 @@ import numpy as np
 from skerry.tables.grid import Grid
 from skerry.tables.layout import Row
 from skerry.tables.memory import as_text, from_columns, from_memory
+from skerry_shared.data.table import Table, check_size
 from skerry_shared.errors import InputError
 from skerry_shared.limits import MAX_CELLS
-from skerry_shared.table import Table, check_size
 
 MAX_UNPACKED_BYTES = 8 * MAX_CELLS
 

@@ -13,10 +13,10 @@ import numpy as np
 
 from skerry.tables.cells import MISSING, Mark, decimal_mark, is_missing, is_number, number
 from skerry.tables.dates import is_clock, is_date, read_clocks, read_dates
+from skerry_shared.data.table import Table, check_size
+from skerry_shared.data.timeline import Stamps
 from skerry_shared.errors import InputError
 from skerry_shared.record import Floats
-from skerry_shared.table import Table, check_size
-from skerry_shared.timeline import Stamps
 
 _SAMPLE = 100
 _BLANKS = {"", "NA"}

@@ -9,8 +9,8 @@ from itertools import pairwise, takewhile
 import numpy as np
 from numpy.typing import NDArray
 
+from skerry_shared.data.timeline import DAY, SECOND, Instants, Stamps
 from skerry_shared.record import Floats
-from skerry_shared.timeline import DAY, SECOND, Instants, Stamps
 
 _MONTH = r"(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]{0,6}"
 _ORDINAL = r"(?:st|nd|rd|th)?"

@@ -6,8 +6,8 @@ from dataclasses import replace
 from skerry.tables.cells import decimal_mark, is_number
 from skerry.tables.columns import TextColumn, assemble, join_clocks
 from skerry.tables.layout import HEAD_ROWS, Row, find_layout, footer_start, sample
+from skerry_shared.data.table import Table, check_size
 from skerry_shared.errors import InputError, listed
-from skerry_shared.table import Table, check_size
 
 
 class Grid:

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from skerry.tables.cells import is_missing, is_value
+from skerry_shared.data.table import check_size
 from skerry_shared.errors import InputError, listed
-from skerry_shared.table import check_size
 
 SAMPLE_CELLS = 600  # about as many cells are examined to learn what the columns hold
 HEAD_ROWS = 1_000  # the table must start within these

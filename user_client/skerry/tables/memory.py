@@ -7,9 +7,9 @@ import numpy as np
 
 from skerry.tables.columns import Axis, Content, Flawed, TextColumn, assemble
 from skerry.tables.dates import zoned_stamps
+from skerry_shared.data.table import Table, check_size
+from skerry_shared.data.timeline import Stamps
 from skerry_shared.errors import InputError
-from skerry_shared.table import Table, check_size
-from skerry_shared.timeline import Stamps
 
 _INSTANT = "datetime64[us]"
 

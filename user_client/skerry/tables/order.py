@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 
 from skerry.tables.dates import dates_in_numbers
 from skerry.tables.steps import IrregularError, date_steps, number_steps
+from skerry_shared.data.table import Table, check_size
 from skerry_shared.errors import InputError, listed
 from skerry_shared.record import Floats
-from skerry_shared.table import Table, check_size
 
 NO_TIME = "none"
 MAX_STEPS_PER_ROW = 20

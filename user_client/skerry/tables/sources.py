@@ -10,9 +10,9 @@ from typing import IO, Any, cast
 
 from skerry.tables import binary
 from skerry.tables.memory import from_memory
+from skerry_shared.data.table import Table
 from skerry_shared.errors import InputError, suggestion
 from skerry_shared.limits import MAX_CELLS, MIB
-from skerry_shared.table import Table
 
 MAX_FILE_BYTES = 32 * MAX_CELLS
 

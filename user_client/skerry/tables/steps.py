@@ -5,8 +5,8 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from skerry_shared.data.timeline import DAY, SECOND, Instants, Timeline, Unit, month_days
 from skerry_shared.record import Floats
-from skerry_shared.timeline import DAY, SECOND, Instants, Timeline, Unit, month_days
 
 Places: TypeAlias = NDArray[np.int64]
 

@@ -11,8 +11,8 @@ import chardet
 from skerry.tables.cells import is_value
 from skerry.tables.grid import Grid
 from skerry.tables.layout import HEAD_ROWS, Row, sample
+from skerry_shared.data.table import Table, check_size
 from skerry_shared.errors import InputError
-from skerry_shared.table import Table, check_size
 
 BLOCK = 1 << 19  # characters; also the longest line
 _SNIFFED_BYTES = 1 << 16

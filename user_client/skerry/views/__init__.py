@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from skerry.views.blocks import Block, Remark
 
 if TYPE_CHECKING:
-    from skerry_shared.results import Result
+    from skerry_shared.protocol.results import Result
 
 
 def brief(result: "Result") -> Iterator[Block]:

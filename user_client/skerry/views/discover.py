@@ -7,12 +7,12 @@ import numpy as np
 
 from skerry.views.blocks import Block, Chart, Grid, Headline, Remark, Trace
 from skerry.views.fit import equation
-from skerry.views.outlook import outlook
+from skerry.views.forecast_table import outlook
 from skerry.views.search import course
 from skerry_shared.models.discover.findings import DiscoverFindings
 from skerry_shared.models.discover.forecasters import LAG, TIME, LagFormula, TimeFormula
 from skerry_shared.models.discover.job import DiscoverJob
-from skerry_shared.results import Result
+from skerry_shared.protocol.results import Result
 
 _VERDICTS = {
     "mean": "behaves like noise about a level: nothing beat its mean",

@@ -7,14 +7,14 @@ from typing import cast
 import numpy as np
 
 from skerry.views.blocks import Block, Chart, Grid, Headline, Remark, Trace
-from skerry_shared.models.formula.evaluation import evaluate
-from skerry_shared.models.formula.findings import ExpressionFindings
-from skerry_shared.models.formula.fit_findings import FitFindings
-from skerry_shared.models.formula.grammar import parse
-from skerry_shared.models.formula.latex import to_latex
-from skerry_shared.models.formula.printing import SHORT, number_text, quoted, to_text
-from skerry_shared.models.formula.tree import Name
-from skerry_shared.results import Result
+from skerry_shared.expression.evaluation import evaluate
+from skerry_shared.expression.export_latex import to_latex
+from skerry_shared.expression.grammar import parse
+from skerry_shared.expression.printing import SHORT, number_text, quoted, to_text
+from skerry_shared.expression.tree import Name
+from skerry_shared.models.fit.findings import FitFindings
+from skerry_shared.protocol.results import Result
+from skerry_shared.regression.findings import ExpressionFindings
 
 CURVE_POINTS = 1000
 MOST_DIGITS = 12

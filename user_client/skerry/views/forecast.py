@@ -6,12 +6,12 @@ from typing import cast
 import numpy as np
 
 from skerry.views.blocks import Block, Chart, Grid, Headline, Remark, Trace
-from skerry.views.outlook import outlook
-from skerry_shared.jobs import SeriesJob
-from skerry_shared.models.precedent.correlation import sliding_correlation
-from skerry_shared.models.precedent.findings import Analog, Backtest, ForecastFindings, Score
-from skerry_shared.models.precedent.wording import described
-from skerry_shared.results import Result
+from skerry.views.forecast_table import outlook
+from skerry_shared.models.forecast.correlation import sliding_correlation
+from skerry_shared.models.forecast.findings import Analog, Backtest, ForecastFindings, Score
+from skerry_shared.models.forecast.wording import described
+from skerry_shared.protocol.jobs import SeriesJob
+from skerry_shared.protocol.results import Result
 
 SHOWN_EPISODES = 5
 SHOWN_TRIALS = 40

@@ -5,10 +5,10 @@ from typing import cast
 
 from skerry.views import fit
 from skerry.views.blocks import Block, Chart, Grid, Remark, Trace
-from skerry_shared.models.formula.grammar import parse
-from skerry_shared.models.formula.printing import to_text
-from skerry_shared.models.formula.search_findings import FormulaFindings
-from skerry_shared.results import Result
+from skerry_shared.expression.grammar import parse
+from skerry_shared.expression.printing import to_text
+from skerry_shared.models.formula.findings import FormulaFindings
+from skerry_shared.protocol.results import Result
 
 TABLE_DIGITS = 4
 

@@ -10,7 +10,7 @@ from skerry.views.blocks import Block, Cell, Chart, Grid, Headline, Remark, Trac
 from skerry_shared.models.lsystem.findings import BAND, LSystemFindings
 from skerry_shared.models.lsystem.job import LSystemJob
 from skerry_shared.models.lsystem.model import LSystem
-from skerry_shared.results import Result
+from skerry_shared.protocol.results import Result
 
 LISTED = 20  # steps of the continuation
 DRAWN = 10_000  # strokes of the turtle

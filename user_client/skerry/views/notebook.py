@@ -5,7 +5,7 @@ from html import escape
 
 from skerry.views import brief
 from skerry.views.blocks import Block, Cell, Grid, Headline, Remark, written
-from skerry_shared.results import Result
+from skerry_shared.protocol.results import Result
 
 
 def fragment(result: Result) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from skerry.views.blocks import Block, Chart, Grid, Remark, Trace
-from skerry_shared.results import Result
+from skerry_shared.protocol.results import Result
 
 MOST_TRACES = 12
 

@@ -6,11 +6,11 @@ from typing import cast
 
 import numpy as np
 
-from skerry_agents.problems.contract import Closing, Flag, Problem
+from skerry_agents.problems.contract import Flag, Problem, SearchOutcome
 from skerry_agents.problems.discover.ranking import ranked
 from skerry_agents.problems.discover.trial import Trial, exactness, spread_origins
+from skerry_shared.data.table import Table
 from skerry_shared.errors import InputError
-from skerry_shared.jobs import Job
 from skerry_shared.models.discover.findings import DiscoverFindings, banded
 from skerry_shared.models.discover.forecasters import (
     TIME,
@@ -23,10 +23,10 @@ from skerry_shared.models.discover.forecasters import (
     TimeFormula,
 )
 from skerry_shared.models.discover.job import DiscoverJob
-from skerry_shared.models.precedent.periods import main_periods
+from skerry_shared.protocol.jobs import Job
+from skerry_shared.protocol.results import Result, Summary
 from skerry_shared.record import Floats
-from skerry_shared.results import Result, Summary
-from skerry_shared.table import Table
+from skerry_shared.series.periods import main_periods
 
 ORIGINS_A_ROUND = 8
 
@@ -39,10 +39,10 @@ class DiscoverProblem(Problem):
         self._horizon = self._job.tried_horizon(self._series)
 
     @classmethod
-    def rehearsals(cls) -> Iterator[Job]:
+    def warm_up_jobs(cls) -> Iterator[Job]:
         yield from ()  # it has no kernels but those of its parts
 
-    def conclude(self, closing: Closing) -> DiscoverFindings:
+    def conclude(self, closing: SearchOutcome) -> DiscoverFindings:
         searched = [(self._model(part), part) for part in closing.parts if part.findings]
         everyone = [*self._baselines(), *(model for model, _ in searched)]
         entrants: dict[str, AnyForecaster] = {one.family: one for one in everyone}

@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 
 from skerry_agents.problems.discover.trial import Score
+from skerry_shared.expression.grammar import parse
 from skerry_shared.models.discover.findings import Entry
 from skerry_shared.models.discover.forecasters import Forecaster, Kind, LagFormula, Rewriting, TimeFormula
-from skerry_shared.models.formula.grammar import parse
 
 # Among forecasters that chance could not tell apart, the first wins: the one that assumes least, except
 # that a law which explains a line or a wave comes before the baseline that merely copies it.

@@ -7,9 +7,9 @@ from numpy.typing import NDArray
 
 from skerry_agents.problems.fit.anatomy import Anatomy
 from skerry_agents.problems.fit.sample import Sample
-from skerry_shared.models.formula.evaluation import values_of
-from skerry_shared.models.formula.fit_job import FitJob
-from skerry_shared.models.formula.tree import Expression
+from skerry_shared.expression.evaluation import values_of
+from skerry_shared.expression.tree import Expression
+from skerry_shared.models.fit.job import FitJob
 from skerry_shared.record import Floats
 
 SLACK = 1.001

@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from skerry_shared.models.formula.fit_job import FitJob
-from skerry_shared.models.formula.grammar import parse
-from skerry_shared.models.formula.operators import WAVES
-from skerry_shared.models.formula.tree import Apply, Expression, Name
+from skerry_shared.expression.grammar import parse
+from skerry_shared.expression.operators import WAVES
+from skerry_shared.expression.tree import Apply, Expression, Name
+from skerry_shared.models.fit.job import FitJob
 
 SUMS = ("add", "sub")
 NOT_LINEAR = 2

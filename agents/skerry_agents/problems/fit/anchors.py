@@ -15,9 +15,9 @@ from typing import NamedTuple
 import numpy as np
 
 from skerry_agents.problems.fit.anatomy import SUMS, Anatomy, Link, Path, paths
-from skerry_shared.models.formula.evaluation import values_of
-from skerry_shared.models.formula.operators import WAVES
-from skerry_shared.models.formula.tree import ZERO, Apply, Expression, Number
+from skerry_shared.expression.evaluation import values_of
+from skerry_shared.expression.operators import WAVES
+from skerry_shared.expression.tree import ZERO, Apply, Expression, Number
 from skerry_shared.record import Floats
 
 FOCUS, NEARBY = range(2)

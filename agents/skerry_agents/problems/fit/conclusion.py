@@ -2,15 +2,15 @@
 
 import numpy as np
 
-from skerry_agents.problems.contract import Closing, Flag
+from skerry_agents.problems.contract import Flag, SearchOutcome
 from skerry_agents.problems.fit.conventions import conventional
 from skerry_agents.problems.fit.fitter import FINE, UTMOST, Effort, Fitter
 from skerry_agents.problems.fit.setup import Setup
 from skerry_agents.problems.fit.uncertainty import Slope, verdict
 from skerry_shared.errors import InputError
-from skerry_shared.models.formula.fit_findings import FitFindings
-from skerry_shared.models.formula.grammar import parse
-from skerry_shared.models.formula.printing import to_text
+from skerry_shared.expression.grammar import parse
+from skerry_shared.expression.printing import to_text
+from skerry_shared.models.fit.findings import FitFindings
 from skerry_shared.record import Floats
 
 PLOTTED_ROWS = 2000
@@ -19,7 +19,7 @@ NEGLIGIBLE, LAST_DIGIT = 0.01, 1e-9  # in standard errors
 HURRIED = "Time ran out before the fit had been finished on every row; allow more seconds."
 
 
-def findings(setup: Setup, equals: Floats, closing: Closing) -> FitFindings:
+def findings(setup: Setup, equals: Floats, closing: SearchOutcome) -> FitFindings:
     """`equals` holds the parameters of the champions that share the lowest cost."""
     job, stop = setup.job, closing.stop
     fitter = Fitter(setup, setup.common, stop)

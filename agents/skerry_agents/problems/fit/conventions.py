@@ -9,8 +9,8 @@ import numpy as np
 from skerry_agents.problems.fit.anatomy import Anatomy
 from skerry_agents.problems.fit.fitter import NONE, Fitter
 from skerry_agents.problems.fit.setup import Setup
-from skerry_shared.models.formula.evaluation import evaluate
-from skerry_shared.models.formula.tree import Expression, Name
+from skerry_shared.expression.evaluation import evaluate
+from skerry_shared.expression.tree import Expression, Name
 from skerry_shared.record import Floats
 
 SAME_CURVE = 1e-7  # in units of the target's spread

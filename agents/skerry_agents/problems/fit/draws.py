@@ -7,7 +7,7 @@ from skerry_agents.problems.fit.anchors import FOCUS, NEARBY, Anchor, Scale, und
 from skerry_agents.problems.fit.sample import Rows, Sample, smoothed
 from skerry_agents.problems.fit.setup import Setup
 from skerry_agents.problems.fit.spectrum import strongest_frequencies
-from skerry_shared.models.formula.evaluation import evaluate, values_of
+from skerry_shared.expression.evaluation import evaluate, values_of
 from skerry_shared.record import Floats
 
 BLIND = 0.04  # the weight of a draw that ignores the data, beside an anchor's 1

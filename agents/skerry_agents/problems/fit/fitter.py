@@ -8,7 +8,7 @@ from skerry_agents.problems.contract import Flag
 from skerry_agents.problems.fit.sample import Sample
 from skerry_agents.problems.fit.setup import Setup
 from skerry_agents.problems.fit.tape import differentiate, fit_each
-from skerry_agents.problems.formula.fitting.machine import GIVEN_WEIGHT, METHODS, WEIGHT, Machine, data_of
+from skerry_agents.regression.tape import GIVEN_WEIGHT, METHODS, WEIGHT, Machine, data_of
 from skerry_shared.record import Floats
 
 

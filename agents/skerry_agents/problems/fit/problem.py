@@ -7,7 +7,7 @@ from typing import cast
 import numpy as np
 from numpy.typing import NDArray
 
-from skerry_agents.problems.contract import Closing, SearchProblem, View
+from skerry_agents.problems.contract import IslandContext, SearchOutcome, SearchProblem
 from skerry_agents.problems.fit.conclusion import findings
 from skerry_agents.problems.fit.draws import newcomers
 from skerry_agents.problems.fit.fitter import NONE, ROUGH, Fitter
@@ -19,14 +19,14 @@ from skerry_agents.problems.fit.searcher import (
     chromosomes,
 )
 from skerry_agents.problems.fit.setup import Setup
+from skerry_shared.data.table import Table
 from skerry_shared.errors import InputError
-from skerry_shared.jobs import Job
-from skerry_shared.models.formula.fit_findings import FitFindings
-from skerry_shared.models.formula.fit_job import FitJob
-from skerry_shared.models.formula.printing import SHORT, to_text
-from skerry_shared.population import Population
-from skerry_shared.results import Highlight
-from skerry_shared.table import Table
+from skerry_shared.evolution.population import Population
+from skerry_shared.expression.printing import SHORT, to_text
+from skerry_shared.models.fit.findings import FitFindings
+from skerry_shared.models.fit.job import FitJob
+from skerry_shared.protocol.jobs import Job
+from skerry_shared.protocol.results import Highlight
 
 STARTING_DRAWS = (16, 256, 4096)  # the later ones only if none before gave a finite error
 EXACT = 1e-11
@@ -41,13 +41,13 @@ class FitProblem(SearchProblem):
         self._setup = Setup(self._job, table)
 
     @classmethod
-    def rehearsals(cls) -> Iterator[Job]:
+    def warm_up_jobs(cls) -> Iterator[Job]:
         x = np.linspace(0, 1, 8)
         yield FitJob(
             data=Table({"x": x, "y": np.exp(x)}), target="y", model="a*exp(b*x)", generations=1, seed=0
         )
 
-    def starters(self) -> Population:
+    def initial_solutions(self) -> Population:
         setup = self._setup
         guess, rng = setup.anatomy.guess, setup.stream("starters")
         fitter = Fitter(setup, setup.common, stop=np.zeros(1, np.uint8))
@@ -63,7 +63,7 @@ class FitProblem(SearchProblem):
             "the model is undefined on some rows for all values tried; check it, or give a guess that works"
         )
 
-    def searcher(self, view: View) -> FitSearcher:
+    def searcher(self, view: IslandContext) -> FitSearcher:
         return FitSearcher(self._setup, view)
 
     def well_formed(self, genomes: NDArray[np.uint8]) -> NDArray[np.bool_]:
@@ -88,7 +88,7 @@ class FitProblem(SearchProblem):
         text = to_text(self._setup.formula(champions.genes(np.float64)[0]), SHORT)
         return Highlight(text=text[:10_000], error=math.exp(champions.cost[0]) * self._setup.spread)
 
-    def conclude(self, closing: Closing) -> FitFindings:
+    def conclude(self, closing: SearchOutcome) -> FitFindings:
         return findings(self._setup, self._equals(closing.champions).genes(np.float64), closing)
 
     def _equals(self, champions: Population) -> Population:

@@ -3,12 +3,12 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from skerry_agents.problems.contract import Searcher, View
+from skerry_agents.problems.contract import IslandContext, Searcher
 from skerry_agents.problems.fit.draws import Draws, newcomers
 from skerry_agents.problems.fit.fitter import FINE, NONE, ROUGH, Effort, Fitter
 from skerry_agents.problems.fit.sample import Sample
 from skerry_agents.problems.fit.setup import Setup
-from skerry_shared.population import DESCRIPTOR_LENGTH, NOBODY, Population
+from skerry_shared.evolution.population import DESCRIPTOR_LENGTH, NOBODY, Population
 from skerry_shared.record import Floats
 
 # On the common view a chromosome's key is its lineage, so that each run that found the best has one vote.
@@ -32,7 +32,7 @@ class FitSearcher(Searcher):
     A wave whose frequency drifts has countless false optima over all the rows, but few within a window.
     """
 
-    def __init__(self, setup: Setup, view: View) -> None:
+    def __init__(self, setup: Setup, view: IslandContext) -> None:
         self._setup = setup
         self._stop = view.stop
         config, rng = view.config, view.rng
@@ -51,12 +51,12 @@ class FitSearcher(Searcher):
         sample = seen.thinned(int(rows * min(max(detail, 1), MOST_DETAIL)), rng, evenly=setup.robust)
         self._fitter = Fitter(setup, sample, view.stop, squared=squared)
 
-    def spawn(self, count: int, rng: np.random.Generator) -> Population:
+    def initialise(self, count: int, rng: np.random.Generator) -> Population:
         genes = newcomers(self._setup, self._guide(rng), TRIES * count, rng)
         return self._polished(genes, np.full(len(genes), NOBODY))
 
     def breed(
-        self, parents: Population, mates: Population, heat: float, rng: np.random.Generator
+        self, parents: Population, mates: Population, mutation_scale: float, rng: np.random.Generator
     ) -> Population:
         setup, anatomy, guide = self._setup, self._setup.anatomy, self._guide(rng)
         rows = np.tile(np.arange(len(parents)), TRIES)
@@ -65,7 +65,7 @@ class FitSearcher(Searcher):
         moves = rng.choice(len(CHANCES), len(parents), p=CHANCES)[rows, None]
         part, second_part = anatomy.parts[rng.integers(len(anatomy.parts), size=(2, len(parents)))][:, rows]
 
-        reach = heat * 10 ** rng.uniform(-3, 0.5, (len(genes), 1))
+        reach = mutation_scale * 10 ** rng.uniform(-3, 0.5, (len(genes), 1))
         with np.errstate(over="ignore"):
             nudged = (genes * np.exp(rng.normal(0, reach, genes.shape))).clip(anatomy.lower, anatomy.upper)
         genes = np.where(moves == NUDGE, nudged, genes)

@@ -7,12 +7,12 @@ from skerry_agents.problems.fit.anatomy import Anatomy
 from skerry_agents.problems.fit.anchors import anchors_of
 from skerry_agents.problems.fit.sample import Sample
 from skerry_agents.problems.fit.tape import tape_of
-from skerry_shared.models.formula.evaluation import evaluate
-from skerry_shared.models.formula.fit_job import FitJob
-from skerry_shared.models.formula.simplify import fold_signs
-from skerry_shared.models.formula.tree import Expression
+from skerry_shared.data.table import Table
+from skerry_shared.expression.evaluation import evaluate
+from skerry_shared.expression.simplification import fold_signs
+from skerry_shared.expression.tree import Expression
+from skerry_shared.models.fit.job import FitJob
 from skerry_shared.record import Floats
-from skerry_shared.table import Table
 
 COMMON_ROWS = 8192
 SURVEY_ROWS = 16384

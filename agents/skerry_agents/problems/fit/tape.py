@@ -8,9 +8,11 @@ from numpy.typing import NDArray
 
 from skerry_agents.problems.contract import Flag
 from skerry_agents.problems.fit.anatomy import Anatomy
-from skerry_agents.problems.formula.fitting import machine as codes
-from skerry_agents.problems.formula.fitting.algebra import solve_linear
-from skerry_agents.problems.formula.fitting.machine import (
+from skerry_agents.regression import tape as codes
+from skerry_agents.regression.autodiff import backward, forward
+from skerry_agents.regression.normal_equations import solve_linear
+from skerry_agents.regression.optimisers import optimise
+from skerry_agents.regression.tape import (
     BLOCK,
     GIVEN_WEIGHT,
     MAX_STEPS,
@@ -23,11 +25,9 @@ from skerry_agents.problems.formula.fitting.machine import (
     append,
     begin,
 )
-from skerry_agents.problems.formula.fitting.optimisers import optimise
-from skerry_agents.problems.formula.fitting.passes import backward, forward
-from skerry_shared.compiled import lean_kernel, subroutine
 from skerry_shared.errors import InputError
-from skerry_shared.models.formula.tree import Apply, Expression, Name, Number
+from skerry_shared.expression.tree import Apply, Expression, Name, Number
+from skerry_shared.jit.decorators import lean_kernel, subroutine
 from skerry_shared.record import Floats
 
 Tape = NDArray[np.void]

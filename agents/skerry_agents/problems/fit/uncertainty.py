@@ -9,7 +9,7 @@ from skerry_agents.problems.fit.fitter import Fitter
 from skerry_agents.problems.fit.residuals import pattern
 from skerry_agents.problems.fit.sample import Sample
 from skerry_agents.problems.fit.setup import Setup
-from skerry_shared.models.formula.evaluation import values_of
+from skerry_shared.expression.evaluation import values_of
 from skerry_shared.record import Floats
 
 CHUNK = 4096  # rows of the Jacobian held at a time

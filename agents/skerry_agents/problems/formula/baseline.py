@@ -8,9 +8,9 @@ import numpy as np
 
 from skerry_agents.problems.formula.common import CommonView
 from skerry_agents.problems.formula.dataset import Rows
-from skerry_agents.problems.formula.fitting.machine import FIRST_INPUT, GIVEN_WEIGHT, TARGET
-from skerry_shared.models.formula.simplify import fold_signs
-from skerry_shared.models.formula.tree import Expression, Name, Number
+from skerry_agents.regression.tape import FIRST_INPUT, GIVEN_WEIGHT, TARGET
+from skerry_shared.expression.simplification import fold_signs
+from skerry_shared.expression.tree import Expression, Name, Number
 from skerry_shared.record import Floats
 
 MOST_COLUMNS = 150

@@ -11,9 +11,9 @@ from skerry_agents.problems.formula.evolution import genome as genes
 from skerry_agents.problems.formula.evolution.batches import Effort, develop_all, mutate_all
 from skerry_agents.problems.formula.evolution.genome import FUNCTION_NAMES, Genome, Genomes
 from skerry_agents.problems.formula.evolution.shop import DECK, EXACT, Rules, Shop
-from skerry_agents.problems.formula.fitting.machine import METHODS, NO_SLOT
-from skerry_shared.models.formula.search_job import FormulaJob
-from skerry_shared.population import Population
+from skerry_agents.regression.tape import METHODS, NO_SLOT
+from skerry_shared.evolution.population import Population
+from skerry_shared.models.formula.job import FormulaJob
 from skerry_shared.record import Floats
 
 # How often each kind of factor is drawn, out of DECK.
@@ -80,12 +80,14 @@ class Bench:
         parents: Genomes,
         mates: Genomes,
         data: Floats,
-        heat: float,
+        mutation_scale: float,
         largest: int,
         rng: np.random.Generator,
     ) -> Genomes:
         children = np.zeros(len(parents), Genome.dtype)
-        mutate_all(self._shop, children, parents, mates, data, heat, largest, int(rng.integers(SEEDS)))
+        mutate_all(
+            self._shop, children, parents, mates, data, mutation_scale, largest, int(rng.integers(SEEDS))
+        )
         return children
 
     def develop(self, genomes: Genomes, data: Floats, plan: Plan, seed: int = 0) -> Scored:

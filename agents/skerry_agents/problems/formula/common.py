@@ -10,9 +10,9 @@ from skerry_agents.problems.formula.bench import Bench, Plan
 from skerry_agents.problems.formula.dataset import Dataset, Rows
 from skerry_agents.problems.formula.evolution.shop import EXACT
 from skerry_agents.problems.formula.precision import Precision
-from skerry_shared.models.formula.search_job import FormulaJob
+from skerry_shared.data.table import Table
+from skerry_shared.models.formula.job import FormulaJob
 from skerry_shared.record import Floats
-from skerry_shared.table import Table
 
 COMMON_ROWS = 1024
 DRAWN_ROWS = 1 << 18  # of a larger table, which no fit needs more of

@@ -13,10 +13,10 @@ from skerry_agents.problems.formula.decoding import printable
 from skerry_agents.problems.formula.evolution.shop import EXACT
 from skerry_agents.problems.formula.judging import Candidate, Judge
 from skerry_agents.problems.formula.seeds import fitted_starts
-from skerry_shared.models.formula.printing import to_text
-from skerry_shared.models.formula.search_findings import FormulaFindings, FrontMember, ScoredStart
-from skerry_shared.models.formula.tree import Expression, Number
-from skerry_shared.population import Population
+from skerry_shared.evolution.population import Population
+from skerry_shared.expression.printing import to_text
+from skerry_shared.expression.tree import Expression, Number
+from skerry_shared.models.formula.findings import FormulaFindings, FrontMember, ScoredStart
 
 PLOTTED_ROWS = 2000
 # What a formula must gain on linear regression, as a multiple of its own description length.

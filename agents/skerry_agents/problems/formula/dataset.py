@@ -10,12 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skerry_agents.problems.formula.evolution.shop import POSITIVE, SIGNED, WITH_ZEROS, Column
-from skerry_agents.problems.formula.fitting.machine import BLOCK, FIRST_INPUT, GIVEN_WEIGHT, TARGET, WEIGHT
-from skerry_shared.models.formula.evaluation import evaluate
-from skerry_shared.models.formula.search_job import FormulaJob
-from skerry_shared.models.formula.tree import Expression, Name
+from skerry_agents.regression.tape import BLOCK, FIRST_INPUT, GIVEN_WEIGHT, TARGET, WEIGHT
+from skerry_shared.data.table import Table
+from skerry_shared.expression.evaluation import evaluate
+from skerry_shared.expression.tree import Expression, Name
+from skerry_shared.models.formula.job import FormulaJob
 from skerry_shared.record import Floats
-from skerry_shared.table import Table
 
 Rows = NDArray[np.intp]
 

@@ -23,9 +23,9 @@ from skerry_agents.problems.formula.evolution.genome import (
     Genome,
 )
 from skerry_agents.problems.formula.spelling import respelled
-from skerry_shared.models.formula.search_job import FormulaJob
-from skerry_shared.models.formula.simplify import fold_signs, simplify
-from skerry_shared.models.formula.tree import Expression, Number, apply
+from skerry_shared.expression.simplification import fold_signs, simplify
+from skerry_shared.expression.tree import Expression, Number, apply
+from skerry_shared.models.formula.job import FormulaJob
 
 SAFE_LOG = 300.0  # no product can overflow while the logs of all its scales add up to less
 PARITIES = {COS: 0, SIN: 1, TAN: 1, TANH: 1, ASIN: 1, ATAN: 1}  # so that no angle starts with a minus

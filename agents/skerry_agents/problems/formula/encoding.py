@@ -23,8 +23,8 @@ from skerry_agents.problems.formula.evolution.genome import (
     Genome,
     Genomes,
 )
-from skerry_shared.models.formula.evaluation import evaluate
-from skerry_shared.models.formula.tree import Apply, Expression, Name, apply
+from skerry_shared.expression.evaluation import evaluate
+from skerry_shared.expression.tree import Apply, Expression, Name, apply
 
 KIND_OF = {name: kind for kind, name in FUNCTION_NAMES.items()}
 

@@ -14,14 +14,14 @@ from skerry_agents.problems.formula.encoding import encode
 from skerry_agents.problems.formula.evolution.genome import COLUMN, TERM, Genome, Genomes
 from skerry_agents.problems.formula.evolution.rounding import IN_ALL_TERMS
 from skerry_agents.problems.formula.evolution.shop import EXACT
-from skerry_agents.problems.formula.fitting.machine import GIVEN_WEIGHT
 from skerry_agents.problems.formula.precision import NEAR_EXACT
 from skerry_agents.problems.formula.seeds import power_law
 from skerry_agents.problems.formula.tidying import Tidied, tidy
-from skerry_shared.models.formula.tree import Expression
-from skerry_shared.population import Population
+from skerry_agents.regression.tape import GIVEN_WEIGHT
+from skerry_shared.evolution.population import Population
+from skerry_shared.evolution.survival import fittest, on_front
+from skerry_shared.expression.tree import Expression
 from skerry_shared.record import Floats
-from skerry_shared.survival import fittest, on_front
 
 JUDGING_ROWS = 4096
 SCORING_ROWS = 20_000  # for the errors of all but the pick

@@ -6,14 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skerry_agents.problems.contract import View
+from skerry_agents.problems.contract import IslandContext
 from skerry_agents.problems.formula.bench import genomes_of
 from skerry_agents.problems.formula.common import CommonView
 from skerry_agents.problems.formula.dataset import Dataset, Rows, deviation, root_mean_square
 from skerry_agents.problems.formula.decoding import Reading
 from skerry_agents.problems.formula.evolution.genome import EXP, GROUP, TERM
-from skerry_agents.problems.formula.fitting.machine import FIRST_INPUT, GIVEN_WEIGHT, TARGET, WEIGHT
 from skerry_agents.problems.formula.frames import Frame, Genes, columns_in, cut_open, gene, genes_of
+from skerry_agents.regression.tape import FIRST_INPUT, GIVEN_WEIGHT, TARGET, WEIGHT
 from skerry_shared.record import Floats
 
 FEW = 32  # rows; an island that holds all of more than these takes them as they are
@@ -54,7 +54,7 @@ class Outlook(NamedTuple):
     largest: int  # complexity
 
 
-def outlook_for(common: CommonView, view: View) -> Outlook:
+def outlook_for(common: CommonView, view: IslandContext) -> Outlook:
     options, operators, dataset = view.config.options, common.job.allowed, common.dataset
     rows, emphasis = _drawn(common, common.affordable(int(options["rows"])), view.rng)
     largest = round(int(options["largest"]) * (1 + min(GROWTH * view.epoch, 1) * view.rng.random()))

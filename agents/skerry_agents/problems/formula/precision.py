@@ -5,8 +5,8 @@ from decimal import Decimal
 import numpy as np
 
 from skerry_agents.problems.formula.dataset import Dataset, Rows, root_mean_square
-from skerry_shared.models.formula.evaluation import evaluate
-from skerry_shared.models.formula.tree import Expression
+from skerry_shared.expression.evaluation import evaluate
+from skerry_shared.expression.tree import Expression
 from skerry_shared.record import Floats
 
 SAMPLE = 128

@@ -8,7 +8,7 @@ from typing import cast
 import numpy as np
 from numpy.typing import NDArray
 
-from skerry_agents.problems.contract import Closing, Searcher, SearchProblem, View
+from skerry_agents.problems.contract import IslandContext, Searcher, SearchOutcome, SearchProblem
 from skerry_agents.problems.formula import seeds
 from skerry_agents.problems.formula.bench import genomes_of
 from skerry_agents.problems.formula.common import CommonView
@@ -20,14 +20,14 @@ from skerry_agents.problems.formula.evolution.rounding import IN_ALL_TERMS
 from skerry_agents.problems.formula.judging import Judge
 from skerry_agents.problems.formula.precision import COARSEST, NEAR_EXACT
 from skerry_agents.problems.formula.searcher import FormulaSearcher
-from skerry_shared.findings import Findings
-from skerry_shared.jobs import Job
-from skerry_shared.models.formula.printing import SHORT, to_text
-from skerry_shared.models.formula.search_job import FormulaJob
-from skerry_shared.models.formula.tree import ZERO, Expression
-from skerry_shared.population import Population
-from skerry_shared.results import Highlight
-from skerry_shared.table import Table
+from skerry_shared.data.table import Table
+from skerry_shared.evolution.population import Population
+from skerry_shared.expression.printing import SHORT, to_text
+from skerry_shared.expression.tree import ZERO, Expression
+from skerry_shared.models.formula.job import FormulaJob
+from skerry_shared.protocol.findings import Findings
+from skerry_shared.protocol.jobs import Job
+from skerry_shared.protocol.results import Highlight
 
 PLAIN_SIZE = 9  # an exact formula of this complexity is not worth shortening
 QUIET_PER_UNIT = 1.5  # generations spent on shortening, for each unit beyond
@@ -42,11 +42,11 @@ class FormulaProblem(SearchProblem):
         self._dataset = self._common.dataset
 
     @classmethod
-    def rehearsals(cls) -> Iterator[Job]:
+    def warm_up_jobs(cls) -> Iterator[Job]:
         x = np.linspace(0.5, 3, 24)
         yield FormulaJob(data={"x": x, "y": x * np.sin(3 * x) + 2}, target="y", generations=2)
 
-    def starters(self) -> Population:
+    def initial_solutions(self) -> Population:
         bench, data, plan = self._common.bench(), self._common.data(), self._common.plan
         plain = encode([seeds.CONSTANT, *seeds.linear_models(self._dataset, data)])
         loose = replace(plan, loosening=IN_ALL_TERMS, stubborn=plan.idle)
@@ -54,7 +54,7 @@ class FormulaProblem(SearchProblem):
         as_given, loosened = seeds.fitted_starts(self._common, data)
         return as_given + loosened + bench.develop(plain, data, plan).population + power_law
 
-    def searcher(self, view: View) -> Searcher:
+    def searcher(self, view: IslandContext) -> Searcher:
         return FormulaSearcher(self._common, view)
 
     def well_formed(self, genomes: NDArray[np.uint8]) -> NDArray[np.bool_]:
@@ -88,7 +88,7 @@ class FormulaProblem(SearchProblem):
             text=to_text(self._formula(best), SHORT), error=math.sqrt(best.loss) * self._dataset.deviation
         )
 
-    def conclude(self, closing: Closing) -> Findings:
+    def conclude(self, closing: SearchOutcome) -> Findings:
         constant = self._common.bench().develop(
             encode([seeds.CONSTANT]), self._common.data(), self._common.plan
         )

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from skerry_agents.problems.contract import Searcher, View
+from skerry_agents.problems.contract import IslandContext, Searcher
 from skerry_agents.problems.formula import seeds
 from skerry_agents.problems.formula.bench import SEEDS, Plan, genomes_of
 from skerry_agents.problems.formula.common import CommonView
@@ -12,10 +12,10 @@ from skerry_agents.problems.formula.encoding import encode
 from skerry_agents.problems.formula.evolution.batches import AT_RANDOM
 from skerry_agents.problems.formula.evolution.genome import Genomes
 from skerry_agents.problems.formula.evolution.rounding import IN_ALL_TERMS
-from skerry_agents.problems.formula.fitting.machine import BLOCK
 from skerry_agents.problems.formula.frames import genes_of
 from skerry_agents.problems.formula.outlook import outlook_for
-from skerry_shared.population import Population
+from skerry_agents.regression.tape import BLOCK
+from skerry_shared.evolution.population import Population
 
 ITERATIONS = 7
 GAIN = 3e-3
@@ -25,7 +25,7 @@ SLOWER_OPTIMIZERS = 3  # times as many iterations
 
 
 class FormulaSearcher(Searcher):
-    def __init__(self, common: CommonView, view: View) -> None:
+    def __init__(self, common: CommonView, view: IslandContext) -> None:
         self._common = common
         self._common_data = common.data()
         self._exporter = common.bench(view.stop)
@@ -38,7 +38,7 @@ class FormulaSearcher(Searcher):
         price = 1.0 / rows
         self._plan = Plan(iterations, GAIN, price, idle=min(3 * price, 0.3), optimizer=optimizer)
 
-    def spawn(self, count: int, rng: np.random.Generator) -> Population:
+    def initialise(self, count: int, rng: np.random.Generator) -> Population:
         power_law = seeds.power_law(self._puzzle.dataset, self._data)
         rounded = replace(self._plan, loosening=IN_ALL_TERMS, stubborn=np.inf)
         founders = self._developed(encode([seeds.CONSTANT, power_law]), rounded)
@@ -49,14 +49,14 @@ class FormulaSearcher(Searcher):
         return founders + self.breed(parents, parents, 1.0, rng)
 
     def breed(
-        self, parents: Population, mates: Population, heat: float, rng: np.random.Generator
+        self, parents: Population, mates: Population, mutation_scale: float, rng: np.random.Generator
     ) -> Population:
         if not self._common.dataset.inputs:
             return Population.empty()
         if self._data.shape[1] > BLOCK and genomes_of(parents)["loss"].min() < PRECISE:
             parents = parents[: len(parents) // SPARING + 1]
         children = self._bench.children(
-            genomes_of(parents), genomes_of(mates), self._data, heat, self._largest, rng
+            genomes_of(parents), genomes_of(mates), self._data, mutation_scale, self._largest, rng
         )
         return self._developed(children, replace(self._plan, loosening=AT_RANDOM), int(rng.integers(SEEDS)))
 

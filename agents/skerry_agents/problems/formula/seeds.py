@@ -9,8 +9,8 @@ from skerry_agents.problems.formula.dataset import Dataset
 from skerry_agents.problems.formula.encoding import Factor, Term, encode, terms_of
 from skerry_agents.problems.formula.evolution.genome import COLUMN
 from skerry_agents.problems.formula.evolution.shop import POSITIVE
-from skerry_agents.problems.formula.fitting.machine import FIRST_INPUT, GIVEN_WEIGHT, TARGET
-from skerry_shared.population import Population
+from skerry_agents.regression.tape import FIRST_INPUT, GIVEN_WEIGHT, TARGET
+from skerry_shared.evolution.population import Population
 from skerry_shared.record import Floats
 
 CONSTANT = (Term(1.0),)

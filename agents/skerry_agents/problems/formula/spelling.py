@@ -3,10 +3,10 @@
 import math
 from functools import partial, reduce
 
-from skerry_shared.models.formula.evaluation import evaluate
-from skerry_shared.models.formula.search_job import FormulaJob
-from skerry_shared.models.formula.simplify import simplify
-from skerry_shared.models.formula.tree import ONE, Apply, Expression, Number, apply
+from skerry_shared.expression.evaluation import evaluate
+from skerry_shared.expression.simplification import simplify
+from skerry_shared.expression.tree import ONE, Apply, Expression, Number, apply
+from skerry_shared.models.formula.job import FormulaJob
 
 MEAN_DIGITS = 14  # the rest are the rounding of a sum
 PHASE_DECIMALS, PHASE_ERROR = 2, 1e-9

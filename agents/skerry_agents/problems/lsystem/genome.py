@@ -6,10 +6,10 @@ from typing import Annotated, Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from skerry_shared.compiled import subroutine
+from skerry_shared.evolution.population import Population
+from skerry_shared.jit.decorators import subroutine
+from skerry_shared.jit.structs import Int, Real, Struct
 from skerry_shared.models.lsystem.model import MAX_DEPTH, LSystem
-from skerry_shared.population import Population
-from skerry_shared.structs import Int, Real, Struct
 
 LETTERS = 5
 AXIOM = LETTERS  # the axiom is the word after the rules

@@ -12,9 +12,9 @@ from skerry_agents.problems.lsystem.fitness import MOST_GENERATED, Numbers, equa
 from skerry_agents.problems.lsystem.genome import NUMBERS, PRICE, encode
 from skerry_agents.problems.lsystem.series import Series, root_mean_square
 from skerry_agents.problems.lsystem.signs import Signer, Target
+from skerry_shared.evolution.population import DESCRIPTOR_LENGTH, Population
 from skerry_shared.models.lsystem.job import Fitness
 from skerry_shared.models.lsystem.model import LSystem
-from skerry_shared.population import DESCRIPTOR_LENGTH, Population
 from skerry_shared.record import Floats
 
 DEAD_END = 6  # symbols that a model is charged if it cannot continue the series by as much again,

@@ -7,7 +7,7 @@ from typing import NamedTuple, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from skerry_agents.problems.contract import Closing, Searcher, SearchProblem, View
+from skerry_agents.problems.contract import IslandContext, Searcher, SearchOutcome, SearchProblem
 from skerry_agents.problems.lsystem.census.lenses import Lenses
 from skerry_agents.problems.lsystem.census.searcher import CensusSearcher
 from skerry_agents.problems.lsystem.census.sweeps import SMALLEST
@@ -17,13 +17,13 @@ from skerry_agents.problems.lsystem.genome import Genome, are_sound, decode, gen
 from skerry_agents.problems.lsystem.judge import Judge
 from skerry_agents.problems.lsystem.series import Series
 from skerry_agents.problems.lsystem.verdict import baseline_error, leaves_only_noise, verdict_on
-from skerry_shared.jobs import Job
+from skerry_shared.data.table import Table
+from skerry_shared.evolution.population import Population
 from skerry_shared.models.lsystem.findings import HeldOut, LSystemFindings, Verdict
 from skerry_shared.models.lsystem.job import LSystemJob
 from skerry_shared.models.lsystem.model import LSystem
-from skerry_shared.population import Population
-from skerry_shared.results import Highlight
-from skerry_shared.table import Table
+from skerry_shared.protocol.jobs import Job
+from skerry_shared.protocol.results import Highlight
 
 FLAT = LSystem(axiom="f", rules={"f": "ff"}, depth=1)
 PLOTTED = 2_000
@@ -54,17 +54,17 @@ class LSystemProblem(SearchProblem):
         self._latest: Assessment | None = None
 
     @classmethod
-    def rehearsals(cls) -> Iterator[Job]:
+    def warm_up_jobs(cls) -> Iterator[Job]:
         model = LSystem(axiom="f", rules={"f": "f+f--f+f"}, depth=4, spread=0.2)
         data = {"y": model.sample(200, seed=0)[:, 0]}
         yield LSystemJob(data=data, generations=2)
 
-    def starters(self) -> Population:
+    def initial_solutions(self) -> Population:
         if self._job.start is None:
             return self._flat
         return self._flat + self._judge().scored(self._job.start, self._series.training)
 
-    def searcher(self, view: View) -> Searcher:
+    def searcher(self, view: IslandContext) -> Searcher:
         if view.config.options["searcher"] == "evolution":
             return EvolutionSearcher(self._judge(), view)
         strict = view.config.options["letters"] != SMALLEST  # that island makes sure, and the others dare
@@ -87,7 +87,7 @@ class LSystemProblem(SearchProblem):
     def highlight(self, champions: Population) -> Highlight:
         return Highlight(text=decode(genomes_of(champions)[0]).text(), error=self._assessed(champions).error)
 
-    def conclude(self, closing: Closing) -> LSystemFindings:
+    def conclude(self, closing: SearchOutcome) -> LSystemFindings:
         series, champions = self._series, closing.champions + self._flat
         verdict = self._assessed(champions).verdict
         genome = genomes_of(self._flat if verdict == "none" else champions)[0]

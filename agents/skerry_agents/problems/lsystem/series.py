@@ -5,8 +5,8 @@ from functools import cached_property
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from skerry_shared.data.table import Table
 from skerry_shared.record import Floats
-from skerry_shared.table import Table
 
 HELD_OUT_SHARE = 0.1
 LEAST_HELD_OUT = 4

@@ -6,12 +6,12 @@ from typing import Annotated, Self
 import numpy as np
 from pydantic import Field, FiniteFloat, model_validator
 
+from skerry_shared.data.table import Table
 from skerry_shared.errors import InputError
-from skerry_shared.findings import Findings
 from skerry_shared.models.discover.forecasters import AnyForecaster, Forecaster, Kind
+from skerry_shared.protocol.findings import Findings
+from skerry_shared.protocol.results import Summary
 from skerry_shared.record import Floats, PackedFloats, Record
-from skerry_shared.results import Summary
-from skerry_shared.table import Table
 
 MAX_HORIZON = 10_000
 BAND = NormalDist().inv_cdf(0.95)  # root mean square errors to each side of a 90% band

@@ -7,15 +7,15 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field, FiniteFloat, model_validator
 
-from skerry_shared.models.formula.evaluation import evaluate
-from skerry_shared.models.formula.fields import FormulaText
-from skerry_shared.models.formula.grammar import parse
-from skerry_shared.models.formula.printing import SHORT, to_text
+from skerry_shared.data.table import Table
+from skerry_shared.expression.evaluation import evaluate
+from skerry_shared.expression.grammar import parse
+from skerry_shared.expression.printing import SHORT, to_text
+from skerry_shared.models.forecast.findings import ForecastFindings
+from skerry_shared.models.forecast.model import blended
 from skerry_shared.models.lsystem.findings import LSystemFindings
-from skerry_shared.models.precedent.findings import ForecastFindings
-from skerry_shared.models.precedent.model import blended
 from skerry_shared.record import Floats, Record
-from skerry_shared.table import Table
+from skerry_shared.regression.fields import FormulaText
 
 Origins: TypeAlias = NDArray[np.int64]
 Kind: TypeAlias = Literal["baseline", "formula", "forecast", "lsystem"]

@@ -8,18 +8,18 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from pydantic import Field
 
+from skerry_shared.data.table import Table
 from skerry_shared.errors import InputError
-from skerry_shared.islands import Role
-from skerry_shared.jobs import Job, SeriesJob
+from skerry_shared.evolution.island_settings import Role
 from skerry_shared.limits import MAX_NAME_LENGTH
 from skerry_shared.models.discover.findings import MAX_HORIZON
 from skerry_shared.models.discover.forecasters import LAG, MAX_LAG, TIME, VALUE
-from skerry_shared.models.formula.search_job import FormulaJob
+from skerry_shared.models.forecast.job import ForecastJob
+from skerry_shared.models.formula.job import FormulaJob
 from skerry_shared.models.lsystem.job import LSystemJob
-from skerry_shared.models.precedent.job import ForecastJob
-from skerry_shared.models.precedent.periods import main_periods
+from skerry_shared.protocol.jobs import Job, SeriesJob
 from skerry_shared.record import Floats
-from skerry_shared.table import Table
+from skerry_shared.series.periods import main_periods
 
 MIN_ROWS = 24
 MAX_ROWS = 1_000_000

@@ -1,1 +1,1 @@
-"""Formulas: their tree, grammar and printed forms, and the jobs that search for them or fit them."""
+"""Symbolic regression: the job and its findings."""

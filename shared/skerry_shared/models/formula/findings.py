@@ -1,38 +1,29 @@
-"""What the findings of a formula search and of a fit have in common."""
+"""A formula that was found, with its rivals of other sizes and the user's own."""
 
-from typing import Self
-
-from pydantic import model_validator
-
-from skerry_shared.errors import InputError
-from skerry_shared.findings import Findings
-from skerry_shared.models.formula.evaluation import evaluate
-from skerry_shared.models.formula.fields import FormulaText
-from skerry_shared.models.formula.grammar import parse
-from skerry_shared.record import Floats, PackedFloats
-from skerry_shared.table import Table
+from skerry_shared.record import Record
+from skerry_shared.regression.fields import FormulaText
+from skerry_shared.regression.findings import ExpressionFindings
 
 
-class ExpressionFindings(Findings):
+class FrontMember(Record):
     formula: FormulaText
-    error: float  # root mean square, in the target's units
-    target: str
-    rows: int
-    remarks: list[str] = []
-    sample: dict[str, PackedFloats]  # some rows of the target and the formula's inputs, for plots
+    error: float
+    size: int
+    held_out_error: float
 
-    @model_validator(mode="after")
-    def _has_its_sample(self) -> Self:
-        lengths = {len(self.sample.get(name, ())) for name in (self.target, *parse(self.formula).names())}
-        if len(lengths) > 1 or 0 in lengths:
-            raise ValueError("the sample lacks rows or columns")
-        return self
 
-    def predictions(self, table: Table | None = None, horizon: int | None = None) -> dict[str, Floats]:
-        if horizon is not None:
-            raise InputError("a formula has no horizon; give a table of its inputs instead")
-        if table is None:
-            table = Table(self.sample)
-        formula = parse(self.formula)
-        inputs = {name: table.columns[table.resolve(name)] for name in formula.names()}
-        return {"prediction": evaluate(formula, inputs, table.rows)}
+class ScoredStart(Record):
+    """A starting formula, as it was given and with its constants fitted."""
+
+    formula: FormulaText
+    error: float
+    fitted: FormulaText
+    fitted_error: float
+
+
+class FormulaFindings(ExpressionFindings):
+    size: int  # nodes
+    held_out_error: float
+    held_out_rows: int  # that the search never saw; if none, each row was left out of the fit in turn
+    front: list[FrontMember]  # by size, each more accurate than the last
+    starts: list[ScoredStart] = []

@@ -6,11 +6,11 @@ from typing import Literal, NamedTuple, TypeAlias
 import numpy as np
 from pydantic import Field
 
+from skerry_shared.data.table import Table
 from skerry_shared.errors import InputError
-from skerry_shared.findings import Findings
 from skerry_shared.models.lsystem.model import MAX_GENERATED, LSystem, check_amount
+from skerry_shared.protocol.findings import Findings
 from skerry_shared.record import Floats, PackedFloats, Record
-from skerry_shared.table import Table
 
 BAND = NormalDist().inv_cdf(0.95)  # standard deviations to each side of a 90% band
 MOST_RIVALS = 5

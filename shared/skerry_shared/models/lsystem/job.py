@@ -6,15 +6,15 @@ from typing import Annotated, ClassVar, Literal, Self, TypeAlias, cast
 import numpy as np
 from pydantic import Field
 
+from skerry_shared.data.table import Table
 from skerry_shared.errors import InputError
-from skerry_shared.findings import Findings
-from skerry_shared.islands import Role
-from skerry_shared.jobs import SeriesJob
+from skerry_shared.evolution.island_settings import Role
 from skerry_shared.limits import MAX_COLUMNS, MAX_NAME_LENGTH
 from skerry_shared.models.lsystem.findings import LSystemFindings
 from skerry_shared.models.lsystem.model import LSystem
+from skerry_shared.protocol.findings import Findings
+from skerry_shared.protocol.jobs import SeriesJob
 from skerry_shared.record import Floats
-from skerry_shared.table import Table
 
 MIN_POINTS = 16
 MAX_POINTS = 1_000_000

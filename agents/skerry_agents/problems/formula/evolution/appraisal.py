@@ -2,10 +2,10 @@
 
 import math
 
-from skerry_agents.problems.formula.fitting.algebra import eliminate, orthonormalise
-from skerry_agents.problems.formula.fitting.machine import BLOCK, DIVIDE, ON_ANYTHING, Machine
-from skerry_agents.problems.formula.fitting.passes import backward, forward, linearise
-from skerry_shared.compiled import subroutine
+from skerry_agents.regression.autodiff import backward, forward, linearise
+from skerry_agents.regression.normal_equations import eliminate, orthonormalise
+from skerry_agents.regression.tape import BLOCK, DIVIDE, ON_ANYTHING, Machine
+from skerry_shared.jit.decorators import subroutine
 from skerry_shared.record import Floats
 
 LEAST_FREEDOM = 1e-6  # left to a row that some parameter serves alone

@@ -22,10 +22,10 @@ from skerry_agents.problems.formula.evolution.rounding import (
 from skerry_agents.problems.formula.evolution.shop import EXACT, SIZES, Shop, below, chance, log_uniform
 from skerry_agents.problems.formula.evolution.simplification import simplify
 from skerry_agents.problems.formula.evolution.traits import admissible, complexity, fingerprint, niche, nodes
-from skerry_shared.compiled import lean_kernel, subroutine
-from skerry_shared.population import DESCRIPTOR_LENGTH
+from skerry_shared.evolution.population import DESCRIPTOR_LENGTH
+from skerry_shared.jit.decorators import lean_kernel, subroutine
+from skerry_shared.jit.structs import Bool, Int, Real, Struct
 from skerry_shared.record import Floats
-from skerry_shared.structs import Bool, Int, Real, Struct
 
 AT_RANDOM = -1
 LOOSENINGS = (
@@ -68,7 +68,7 @@ def mutate_all(
     parents: Genomes,
     mates: Genomes,
     data: Floats,
-    heat: float,
+    mutation_scale: float,
     largest: int,
     seed: int,
 ) -> None:
@@ -85,7 +85,7 @@ def mutate_all(
     for row in range(len(children)):
         child = children[row]
         for _ in range(TRIES):
-            if mutate(shop, child, parents[row], mates[row], data, heat):
+            if mutate(shop, child, parents[row], mates[row], data, mutation_scale):
                 simplify(shop, child)
                 size = min(max(complexity(child), 0), SIZES - 1)
                 if size <= largest:

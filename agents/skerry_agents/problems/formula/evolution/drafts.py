@@ -41,7 +41,7 @@ from skerry_agents.problems.formula.evolution.shop import (
     either_sign,
     log_uniform,
 )
-from skerry_shared.compiled import subroutine
+from skerry_shared.jit.decorators import subroutine
 from skerry_shared.record import Floats
 
 FREQUENCIES = 500  # tried for one wave, over all its monomials

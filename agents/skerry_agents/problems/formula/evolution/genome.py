@@ -14,8 +14,8 @@ from typing import Annotated, Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from skerry_shared.compiled import subroutine
-from skerry_shared.structs import Int, Real, Struct
+from skerry_shared.jit.decorators import subroutine
+from skerry_shared.jit.structs import Int, Real, Struct
 
 MAX_GENES = 112  # a genome that reaches this has overflowed
 MAX_DEPTH = 11

@@ -23,7 +23,7 @@ from skerry_agents.problems.formula.evolution.genome import (
 from skerry_agents.problems.formula.evolution.guidance import appeal, steer, study
 from skerry_agents.problems.formula.evolution.pieces import any_gene, place
 from skerry_agents.problems.formula.evolution.shop import DECK, Shop, below, chance, either_sign, log_uniform
-from skerry_shared.compiled import subroutine
+from skerry_shared.jit.decorators import subroutine
 from skerry_shared.record import Floats
 
 GUIDED = 0.75  # the share of new parts that are read from the residual

@@ -9,11 +9,11 @@ import math
 from skerry_agents.problems.formula.evolution.genome import COLUMN, MAX_GENES, Genome, owner_of, push_column
 from skerry_agents.problems.formula.evolution.lowering import lower
 from skerry_agents.problems.formula.evolution.shop import POSITIVE, Shop, below, log_uniform, value_lane
-from skerry_agents.problems.formula.fitting import functions
-from skerry_agents.problems.formula.fitting.algebra import eliminate, orthonormalise
-from skerry_agents.problems.formula.fitting.machine import BLOCK
-from skerry_agents.problems.formula.fitting.passes import accumulate, backward, dot, forward
-from skerry_shared.compiled import subroutine
+from skerry_agents.regression import functions
+from skerry_agents.regression.autodiff import accumulate, backward, dot, forward
+from skerry_agents.regression.normal_equations import eliminate, orthonormalise
+from skerry_agents.regression.tape import BLOCK
+from skerry_shared.jit.decorators import subroutine
 from skerry_shared.record import Floats
 
 MAX_TRIED = 24  # columns in one round of steering

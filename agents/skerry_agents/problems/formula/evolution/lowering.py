@@ -15,10 +15,10 @@ from skerry_agents.problems.formula.evolution.genome import (
     is_whole,
 )
 from skerry_agents.problems.formula.evolution.shop import SIGNED, Level, Shop, value_lane
-from skerry_agents.problems.formula.fitting import machine as tape
-from skerry_agents.problems.formula.fitting.machine import NO_SLOT, ONE, ZERO, Machine, append
-from skerry_agents.problems.formula.fitting.optimisers import optimise
-from skerry_shared.compiled import subroutine
+from skerry_agents.regression import tape
+from skerry_agents.regression.optimisers import optimise
+from skerry_agents.regression.tape import NO_SLOT, ONE, ZERO, Machine, append
+from skerry_shared.jit.decorators import subroutine
 from skerry_shared.record import Floats
 
 LARGEST_PRODUCT = 12  # a higher power is not worked out by multiplying

@@ -6,7 +6,7 @@ from skerry_agents.problems.formula.evolution import growth, reshaping
 from skerry_agents.problems.formula.evolution.genome import MAX_GENES, Genome, copy
 from skerry_agents.problems.formula.evolution.recasting import recast
 from skerry_agents.problems.formula.evolution.shop import Shop
-from skerry_shared.compiled import subroutine
+from skerry_shared.jit.decorators import subroutine
 from skerry_shared.record import Floats
 
 MUTATIONS = 13
@@ -18,7 +18,9 @@ ROOM = 24  # genes that must be free before a mutation may add any
 
 
 @subroutine
-def mutate(shop: Shop, child: Genome, parent: Genome, mate: Genome, data: Floats, heat: float) -> bool:
+def mutate(
+    shop: Shop, child: Genome, parent: Genome, mate: Genome, data: Floats, mutation_scale: float
+) -> bool:
     """Make `child` a changed copy of `parent`, and say whether that came off."""
     copy(child, parent)
     shop.piece.length = 0
@@ -48,4 +50,6 @@ def mutate(shop: Shop, child: Genome, parent: Genome, mate: Genome, data: Floats
         return reshaping.swap(shop, child)
     if mutation == REPOWER:
         return reshaping.repower(shop, child)
-    return reshaping.expand(shop, child) if mutation == EXPAND else reshaping.jolt(shop, child, heat)
+    return (
+        reshaping.expand(shop, child) if mutation == EXPAND else reshaping.jolt(shop, child, mutation_scale)
+    )

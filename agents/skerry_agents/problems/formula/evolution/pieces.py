@@ -24,7 +24,7 @@ from skerry_agents.problems.formula.evolution.shop import (
     log_uniform,
     value_lane,
 )
-from skerry_shared.compiled import subroutine
+from skerry_shared.jit.decorators import subroutine
 from skerry_shared.record import Floats
 
 NATURAL_MULTIPLES = (1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 0.5, 2.0, 0.5, 2.0, math.pi, 2 * math.pi, 0.5 / math.pi)

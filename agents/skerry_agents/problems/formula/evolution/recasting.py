@@ -36,10 +36,10 @@ from skerry_agents.problems.formula.evolution.shop import (
     log_uniform,
     value_lane,
 )
-from skerry_agents.problems.formula.fitting import functions
-from skerry_agents.problems.formula.fitting.algebra import substitute
-from skerry_agents.problems.formula.fitting.passes import dot
-from skerry_shared.compiled import subroutine
+from skerry_agents.regression import functions
+from skerry_agents.regression.autodiff import dot
+from skerry_agents.regression.normal_equations import substitute
+from skerry_shared.jit.decorators import subroutine
 from skerry_shared.record import Floats
 
 MOST_POWERS = 12

@@ -24,7 +24,7 @@ from skerry_agents.problems.formula.evolution.genome import (
 )
 from skerry_agents.problems.formula.evolution.pieces import any_gene, place
 from skerry_agents.problems.formula.evolution.shop import DECK, Shop, below, chance, either_sign, log_uniform
-from skerry_shared.compiled import subroutine
+from skerry_shared.jit.decorators import subroutine
 
 SIBLING_TRIES = 6
 
@@ -130,13 +130,15 @@ def expand(shop: Shop, child: Genome) -> bool:
 
 
 @subroutine
-def jolt(shop: Shop, child: Genome, heat: float) -> bool:
+def jolt(shop: Shop, child: Genome, mutation_scale: float) -> bool:
     """Throw a coefficient out of its local minimum."""
     term = any_gene(child, TERM, TERM)
     gene = child.genes[term]
     if chance(0.3):
         gene.value = math.copysign(pieces.natural_coefficient(shop, child, term), gene.value)
     else:
-        gene.value *= log_uniform(1.0, 2.0 + 4.0 * heat) ** either_sign(1.0) * (-1.0 if chance(0.25) else 1.0)
+        gene.value *= log_uniform(1.0, 2.0 + 4.0 * mutation_scale) ** either_sign(1.0) * (
+            -1.0 if chance(0.25) else 1.0
+        )
     gene.state = LOOSE
     return True

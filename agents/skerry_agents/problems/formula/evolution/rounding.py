@@ -22,9 +22,9 @@ from skerry_agents.problems.formula.evolution.genome import (
 from skerry_agents.problems.formula.evolution.lowering import LARGEST_PRODUCT, signed_part
 from skerry_agents.problems.formula.evolution.shop import EXACT, POSITIVE, SIGNED, Shop, below
 from skerry_agents.problems.formula.evolution.simplification import QUARTER_TURN
-from skerry_agents.problems.formula.fitting.machine import NO_SLOT, Machine
-from skerry_agents.problems.formula.fitting.passes import linearise
-from skerry_shared.compiled import subroutine
+from skerry_agents.regression.autodiff import linearise
+from skerry_agents.regression.tape import NO_SLOT, Machine
+from skerry_shared.jit.decorators import subroutine
 from skerry_shared.record import Floats
 
 # Which exponents are let go: bits that say in which terms, and whether absent columns are tried too.

@@ -9,11 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skerry_agents.problems.formula.evolution.genome import MAX_GENES, Genome
-from skerry_agents.problems.formula.fitting.machine import FIRST_INPUT, STRIDE, Machine
-from skerry_shared.compiled import subroutine
+from skerry_agents.regression.tape import FIRST_INPUT, STRIDE, Machine
+from skerry_shared.jit.decorators import subroutine
+from skerry_shared.jit.structs import Bool, Int, Real, Struct
 from skerry_shared.limits import MAX_COLUMNS
 from skerry_shared.record import Floats
-from skerry_shared.structs import Bool, Int, Real, Struct
 
 POSITIVE, WITH_ZEROS, SIGNED = range(3)
 EXACT = 1e-21  # a loss that only the rounding of floats explains

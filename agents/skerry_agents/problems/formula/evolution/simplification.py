@@ -30,7 +30,7 @@ from skerry_agents.problems.formula.evolution.genome import (
 )
 from skerry_agents.problems.formula.evolution.shop import POSITIVE, Shop
 from skerry_agents.problems.formula.evolution.traits import COLUMN_PRICE, exponent_price, fingerprint
-from skerry_shared.compiled import subroutine
+from skerry_shared.jit.decorators import subroutine
 
 QUARTER_TURN = math.pi / 2
 MAX_PASSES = 4 * MAX_GENES

@@ -20,7 +20,7 @@ from skerry_agents.problems.formula.evolution.genome import (
     is_whole,
 )
 from skerry_agents.problems.formula.evolution.shop import Shop
-from skerry_shared.compiled import subroutine
+from skerry_shared.jit.decorators import subroutine
 
 TERM_PRICE, COLUMN_PRICE, GROUP_PRICE, FUNCTION_PRICE = 2, 1, -1, 2  # a group's first coefficient is free
 FITTED_EXPONENT_PRICE = 3

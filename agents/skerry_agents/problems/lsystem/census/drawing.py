@@ -33,7 +33,7 @@ from skerry_agents.problems.lsystem.genome import (
     has_rule,
     take_census,
 )
-from skerry_shared.compiled import lean_kernel, subroutine
+from skerry_shared.jit.decorators import lean_kernel, subroutine
 from skerry_shared.record import Floats
 
 TRIALS_PER_DRAW = 2  # as many trials of a tiling take as long as one draw

@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 
 from skerry_agents.problems.contract import Flag
 from skerry_agents.problems.lsystem.genome import LETTERS, Counts
-from skerry_shared.compiled import lean_kernel, subroutine
+from skerry_shared.jit.decorators import lean_kernel, subroutine
+from skerry_shared.jit.structs import Int, Struct
 from skerry_shared.record import Floats
-from skerry_shared.structs import Int, Struct
 
 MAX_WINDOW = 2048
 SHORT_SPAN, LONG_SPAN = 4, 48  # points compared at once; noise and gaps need the longer

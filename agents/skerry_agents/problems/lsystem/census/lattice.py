@@ -17,9 +17,9 @@ from skerry_agents.problems.lsystem.census.regression import (
     variance_of,
 )
 from skerry_agents.problems.lsystem.genome import PRICE, Counts, Genome, size_of
-from skerry_shared.compiled import lean_kernel, subroutine
+from skerry_shared.jit.decorators import lean_kernel, subroutine
+from skerry_shared.jit.structs import Int, Struct
 from skerry_shared.record import Floats
-from skerry_shared.structs import Int, Struct
 
 BEAM = 32
 REACH = 2  # whole numbers tried to each side of the nearest

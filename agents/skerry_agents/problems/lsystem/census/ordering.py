@@ -15,8 +15,8 @@ from skerry_agents.problems.lsystem.genome import (
     Counts,
     Genome,
 )
-from skerry_shared.compiled import subroutine
-from skerry_shared.structs import Int, Struct
+from skerry_shared.jit.decorators import subroutine
+from skerry_shared.jit.structs import Int, Struct
 
 CONFLICT, COMPLETE = -1, -2  # otherwise a review names the word whose next letter is wanted
 

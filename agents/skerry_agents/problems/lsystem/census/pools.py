@@ -23,9 +23,9 @@ from skerry_agents.problems.lsystem.genome import (
     has_rule,
     measure_blocks,
 )
-from skerry_shared.compiled import subroutine
+from skerry_shared.jit.decorators import subroutine
+from skerry_shared.jit.structs import Bool, Int, Struct
 from skerry_shared.record import Floats
-from skerry_shared.structs import Bool, Int, Struct
 
 POOL_BITS = 10
 POOL = 1 << POOL_BITS

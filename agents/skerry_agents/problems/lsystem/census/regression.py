@@ -14,9 +14,9 @@ from skerry_agents.problems.lsystem.genome import (
     measure_blocks,
     take_census,
 )
-from skerry_shared.compiled import subroutine
+from skerry_shared.jit.decorators import subroutine
+from skerry_shared.jit.structs import Bool, Int, Real, Struct
 from skerry_shared.record import Floats
-from skerry_shared.structs import Bool, Int, Real, Struct
 
 MAX_GAPS = 96
 MAX_ROWS = 4096

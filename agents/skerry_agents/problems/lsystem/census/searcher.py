@@ -9,7 +9,7 @@ from operator import itemgetter
 
 import numpy as np
 
-from skerry_agents.problems.contract import Searcher, View
+from skerry_agents.problems.contract import IslandContext, Searcher
 from skerry_agents.problems.lsystem.census.drawing import Harvest, draw
 from skerry_agents.problems.lsystem.census.echoes import Tiler
 from skerry_agents.problems.lsystem.census.lenses import Lens
@@ -22,8 +22,8 @@ from skerry_agents.problems.lsystem.genome import PRICE, Counts, Genomes, blanks
 from skerry_agents.problems.lsystem.judge import WORSE, Judge, start_price
 from skerry_agents.problems.lsystem.series import root_mean_square
 from skerry_agents.problems.lsystem.signs import spelled
+from skerry_shared.evolution.population import Population
 from skerry_shared.models.lsystem.model import LSystem
-from skerry_shared.population import Population
 
 DRAWS = {2: 80_000, 3: 200_000, 4: 400_000}  # in a generation, by the island's alphabet
 MOST_FATIGUE = 3  # the smaller alphabets are soon exhausted, and leave their time to the largest
@@ -43,7 +43,7 @@ OUTLINE_COST = 1e4
 
 
 class CensusSearcher(Searcher):
-    def __init__(self, judge: Judge, lens: Lens, flat: Population, view: View) -> None:
+    def __init__(self, judge: Judge, lens: Lens, flat: Population, view: IslandContext) -> None:
         self._judge = judge
         self._lens = lens
         self._flat = flat
@@ -56,11 +56,11 @@ class CensusSearcher(Searcher):
         self._plan, self._quest = Plan.blank(), Quest.blank()
         self._plan.ample = min(judge.series.points + 1, 2 * len(lens.target.values))
 
-    def spawn(self, count: int, rng: np.random.Generator) -> Population:
+    def initialise(self, count: int, rng: np.random.Generator) -> Population:
         return self._flat[np.arange(1)]
 
     def breed(
-        self, parents: Population, mates: Population, heat: float, rng: np.random.Generator
+        self, parents: Population, mates: Population, mutation_scale: float, rng: np.random.Generator
     ) -> Population:
         models = self.export(parents) + self._flat
         children = models[models.cost.argmin(axis=0, keepdims=True)]

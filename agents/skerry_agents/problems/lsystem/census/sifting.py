@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from skerry_agents.problems.lsystem.census.echoes import MAX_WINDOW, MOST_FILLER, Echoes, Tiler, can_tile
 from skerry_agents.problems.lsystem.genome import LETTERS, Counts
-from skerry_shared.compiled import subroutine
+from skerry_shared.jit.decorators import subroutine
 
 DEEPEST = 32
 OUTLINE_LEVEL = 2  # an outline is the lengths of the blocks up to this level

@@ -20,9 +20,9 @@ from skerry_agents.problems.lsystem.genome import (
     size_of,
     take_census,
 )
-from skerry_shared.compiled import lean_kernel, subroutine
+from skerry_shared.jit.decorators import lean_kernel, subroutine
+from skerry_shared.jit.structs import Int, Real, Struct
 from skerry_shared.record import Floats
-from skerry_shared.structs import Int, Real, Struct
 
 SPARE_DEPTHS = 3  # past the first at which some letter fills the window
 SCREEN = 160  # points on which a skeleton is tried first

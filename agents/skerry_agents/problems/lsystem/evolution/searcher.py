@@ -3,15 +3,15 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from skerry_agents.problems.contract import Searcher, View
+from skerry_agents.problems.contract import IslandContext, Searcher
 from skerry_agents.problems.lsystem.evolution.tracing import Tracer, trace
 from skerry_agents.problems.lsystem.evolution.variation import found, vary
 from skerry_agents.problems.lsystem.fitness import Numbers, equation4_cost, likeliest_numbers, likelihood_cost
 from skerry_agents.problems.lsystem.genome import NUMBERS, PRICE, Genomes, blanks, decode, genomes_of
 from skerry_agents.problems.lsystem.judge import COMPARED, Judge, describe
 from skerry_agents.problems.lsystem.series import root_mean_square
+from skerry_shared.evolution.population import Population
 from skerry_shared.models.lsystem.expansion import Path
-from skerry_shared.population import Population
 from skerry_shared.record import Floats
 
 NUMBERS_SHARE = 0.3  # of children under equation 4, whose numbers mutate in place of their rules
@@ -22,7 +22,7 @@ BATCH_CELLS = 1 << 19  # equation 4 scores as many children at once as have this
 class EvolutionSearcher(Searcher):
     """Under the likelihood the best numbers follow from the rules. Under equation 4 they are genes."""
 
-    def __init__(self, judge: Judge, view: View) -> None:
+    def __init__(self, judge: Judge, view: IslandContext) -> None:
         self._judge = judge
         self._series = judge.series
         self._stop = view.stop
@@ -31,19 +31,19 @@ class EvolutionSearcher(Searcher):
         self._numbers_evolve = judge.fitness == "equation4"
         self._tracer = Tracer.blank()
 
-    def spawn(self, count: int, rng: np.random.Generator) -> Population:
+    def initialise(self, count: int, rng: np.random.Generator) -> Population:
         genomes = blanks(count)
         found(genomes, not self._series.sharp, int(rng.integers(1 << 32)))
         return self._scored(genomes, np.zeros(count, bool))
 
     def breed(
-        self, parents: Population, mates: Population, heat: float, rng: np.random.Generator
+        self, parents: Population, mates: Population, mutation_scale: float, rng: np.random.Generator
     ) -> Population:
         children = genomes_of(parents[np.arange(len(parents))])
         noisy, seed = not self._series.sharp, int(rng.integers(1 << 32))
-        vary(children, genomes_of(mates), self._resizing, heat, noisy, seed)
+        vary(children, genomes_of(mates), self._resizing, mutation_scale, noisy, seed)
         tuned = self._numbers_evolve & (rng.random(len(children)) < NUMBERS_SHARE)
-        children[tuned] = mutated_numbers(genomes_of(parents)[tuned], heat, rng)
+        children[tuned] = mutated_numbers(genomes_of(parents)[tuned], mutation_scale, rng)
         return self._scored(children, tuned)
 
     def adopt(self, immigrants: Population) -> Population:
@@ -91,10 +91,10 @@ class EvolutionSearcher(Searcher):
         return costs
 
 
-def mutated_numbers(genomes: Genomes, heat: float, rng: np.random.Generator) -> Genomes:
+def mutated_numbers(genomes: Genomes, mutation_scale: float, rng: np.random.Generator) -> Genomes:
     """Shift one number of each, by anything from a thousandth of the step and spread to all of them."""
     shifts = (abs(genomes["step"]) + abs(genomes["spread"])) * rng.standard_normal(len(genomes))
-    shifts *= heat * 10 ** rng.uniform(-3, 0, len(genomes))
+    shifts *= mutation_scale * 10 ** rng.uniform(-3, 0, len(genomes))
     chosen = rng.integers(len(NUMBERS), size=len(genomes))
     for index, name in enumerate(NUMBERS):
         genomes[name] += shifts * (chosen == index)

@@ -20,9 +20,9 @@ from skerry_agents.problems.lsystem.genome import (
     size_of,
     take_census,
 )
-from skerry_shared.compiled import lean_kernel, subroutine
+from skerry_shared.jit.decorators import lean_kernel, subroutine
+from skerry_shared.jit.structs import Struct
 from skerry_shared.record import Floats
-from skerry_shared.structs import Struct
 
 DEEPEST = 32
 PATIENCE = 100  # symbols for each point, after which a word is given up

@@ -3,11 +3,11 @@
 import random
 
 from skerry_agents.problems.lsystem.genome import AXIOM, LETTERS, UP, WIDER, WIDTH, WORDS, Genome, Genomes
-from skerry_shared.compiled import lean_kernel, subroutine
+from skerry_shared.jit.decorators import lean_kernel, subroutine
 
 CROSSOVER = 0.3  # the share of children that have two parents
 SUITORS = 3  # of which the least similar becomes the mate
-AGAIN = 0.5  # the chance of one more mutation, at full heat
+AGAIN = 0.5  # the chance of one more mutation, at full mutation_scale
 AXIOM_SHARE = 0.05
 SPREAD_SHARE = 0.12  # of new symbols, where the series is noisy
 SHORTEST, LONGEST = 3, 10  # a new rule, in symbols
@@ -26,20 +26,22 @@ def found(genomes: Genomes, noisy: bool, seed: int) -> None:
 
 
 @lean_kernel
-def vary(children: Genomes, mates: Genomes, resizing: float, heat: float, noisy: bool, seed: int) -> None:
+def vary(
+    children: Genomes, mates: Genomes, resizing: float, mutation_scale: float, noisy: bool, seed: int
+) -> None:
     """Turn copies of the parents into their children."""
     random.seed(seed)
     for child in children:
         crossed = random.random() < CROSSOVER
         if crossed:
             cross(child, mates[least_similar(child, mates)])
-        chance = AGAIN * heat if crossed else 1.0
+        chance = AGAIN * mutation_scale if crossed else 1.0
         while random.random() < chance:
             if random.random() < resizing:
                 change_sizes(child, noisy)
             else:
                 keep_sizes(child, noisy)
-            chance = AGAIN * heat
+            chance = AGAIN * mutation_scale
 
 
 @subroutine

@@ -1,0 +1,221 @@
+"""Run a tape: forward for its values, and backward for their derivatives by every parameter at once."""
+
+import math
+
+from skerry_agents.regression import functions
+from skerry_agents.regression.tape import (
+    ABS,
+    ACOS,
+    ADD_SCALED,
+    ASIN,
+    BLOCK,
+    COS,
+    DIVIDE,
+    EXP,
+    LOAD,
+    LOG,
+    LOG_ABS,
+    MULTIPLY,
+    NO_SLOT,
+    NUMBER,
+    ON_ANYTHING,
+    ON_LINEAR,
+    ON_PARAMETERS,
+    POWER,
+    SIN,
+    SQRT,
+    TANH,
+    TARGET,
+    WEIGHT,
+    Machine,
+)
+from skerry_shared.jit.decorators import subroutine
+from skerry_shared.record import Floats
+
+
+@subroutine
+def forward(machine: Machine, data: Floats, start: int) -> int:
+    """Bring the registers up to date for the block of rows at `start`, and return its width."""
+    width = min(BLOCK, data.shape[1] - start)
+    stale = machine.stale if data.shape[1] <= BLOCK else ON_ANYTHING
+    machine.stale = 0
+    for index in range(machine.length):
+        step = machine.steps[index]
+        if not step.depends & stale:
+            continue
+        operation, out = step.operation, machine.values[index]
+        if operation == LOAD:
+            lane = data[step.left, start:]
+            for row in range(width):
+                out[row] = lane[row]
+            continue
+        left, right = machine.values[step.left], machine.values[step.right]
+        factor = step.factor if step.slot == NO_SLOT else machine.parameters[step.slot]
+        if operation == ADD_SCALED:
+            for row in range(width):
+                out[row] = left[row] + factor * right[row]
+        elif operation == MULTIPLY:
+            for row in range(width):
+                out[row] = left[row] * right[row]
+        elif operation == DIVIDE:
+            for row in range(width):
+                out[row] = left[row] / right[row]
+        elif operation == EXP:
+            for row in range(width):
+                out[row] = functions.exp(left[row])
+        elif operation in (SIN, COS):
+            lead = 0.5 if operation == COS else 0.0
+            for row in range(width):
+                out[row] = functions.sine(left[row], lead)
+        elif operation in (LOG, LOG_ABS):
+            mirror = -1.0 if operation == LOG_ABS else 1.0
+            for row in range(width):
+                out[row] = functions.log(max(left[row], mirror * left[row]))
+        elif operation == SQRT:
+            for row in range(width):
+                out[row] = math.sqrt(left[row])
+        elif operation == TANH:
+            for row in range(width):
+                out[row] = functions.tanh(left[row])
+        elif operation == NUMBER:
+            for row in range(width):
+                out[row] = factor
+        else:
+            for row in range(width):
+                out[row] = _rare_value(operation, left[row], right[row])
+    return width
+
+
+@subroutine
+def _rare_value(operation: int, left: float, right: float) -> float:
+    if operation == POWER:
+        return math.pow(left, right)
+    if operation == ABS:
+        return abs(left)
+    if operation == ASIN:
+        return math.asin(left)
+    return math.acos(left) if operation == ACOS else math.atan(left)
+
+
+@subroutine
+def _rare_slope(operation: int, left: float, right: float) -> float:
+    """The derivative by the left operand."""
+    if operation == POWER:
+        return right * math.pow(left, right - 1.0) if left != 0.0 or right >= 1.0 else 0.0
+    if operation == ABS:
+        return math.copysign(1.0, left)
+    if operation in (ASIN, ACOS):
+        return (1.0 if operation == ASIN else -1.0) / math.sqrt(1.0 - left * left)
+    return 1.0 / (1.0 + left * left)
+
+
+@subroutine
+def _clear(out: Floats, width: int) -> None:
+    for row in range(width):
+        out[row] = 0.0
+
+
+@subroutine
+def _add_product(out: Floats, left: Floats, right: Floats, width: int) -> None:
+    for row in range(width):
+        out[row] += left[row] * right[row]
+
+
+@subroutine
+def backward(machine: Machine, data: Floats, start: int, width: int, count: int) -> None:
+    """Fill the Jacobian for the first `count` parameters (none, the linear or all), then the residual."""
+    last = machine.length - 1
+    wanted = ON_PARAMETERS if count > machine.linear else ON_LINEAR if count else 0
+    for index in range(last):
+        if machine.steps[index].depends & wanted:
+            _clear(machine.adjoints[index], width)
+    for slot in range(count):
+        _clear(machine.jacobian[slot], width)
+    target, weight = data[TARGET, start:], data[WEIGHT, start:]
+    for row in range(width):
+        machine.adjoints[last, row] = weight[row]
+        machine.jacobian[count, row] = weight[row] * (target[row] - machine.values[last, row])
+
+    for index in range(last, -1, -1):
+        step = machine.steps[index]
+        if not step.depends & wanted:
+            continue
+        operation, out, pull = step.operation, machine.values[index], machine.adjoints[index]
+        left, right = machine.values[step.left], machine.values[step.right]
+        if NO_SLOT < step.slot < count:
+            _add_product(machine.jacobian[step.slot], pull, right, width)
+
+        if machine.steps[step.right].depends & wanted:
+            adjoint = machine.adjoints[step.right]
+            if operation == ADD_SCALED:
+                factor = step.factor if step.slot == NO_SLOT else machine.parameters[step.slot]
+                for row in range(width):
+                    adjoint[row] += pull[row] * factor
+            elif operation == MULTIPLY:
+                _add_product(adjoint, pull, left, width)
+            elif operation == DIVIDE:
+                for row in range(width):
+                    adjoint[row] -= pull[row] * out[row] / right[row]
+            else:
+                for row in range(width):
+                    adjoint[row] += pull[row] * out[row] * math.log(left[row]) if out[row] else 0.0
+
+        if machine.steps[step.left].depends & wanted:
+            adjoint = machine.adjoints[step.left]
+            if operation == ADD_SCALED:
+                for row in range(width):
+                    adjoint[row] += pull[row]
+            elif operation in (MULTIPLY, EXP):
+                _add_product(adjoint, pull, right if operation == MULTIPLY else out, width)
+            elif operation in (SIN, COS):
+                lead = 1.0 if operation == COS else 0.5
+                for row in range(width):
+                    adjoint[row] += pull[row] * functions.sine(left[row], lead)
+            elif operation == TANH:
+                for row in range(width):
+                    adjoint[row] += pull[row] * (1.0 - out[row] * out[row])
+            elif operation in (DIVIDE, SQRT, LOG, LOG_ABS):
+                divisor = right if operation == DIVIDE else out if operation == SQRT else left
+                share = 0.5 if operation == SQRT else 1.0
+                for row in range(width):
+                    adjoint[row] += share * pull[row] / divisor[row] if divisor[row] != 0.0 else 0.0
+            else:
+                for row in range(width):
+                    adjoint[row] += pull[row] * _rare_slope(operation, left[row], right[row])
+    for slot in range(machine.linear, count):
+        _mend(machine.jacobian[slot], width)
+
+
+@subroutine
+def _mend(slopes: Floats, width: int) -> None:
+    """A value that passes through infinity, as 1/(1 + exp(800)) does, has a slope of 0 and not NaN."""
+    for row in range(width):
+        slopes[row] = slopes[row] if abs(slopes[row]) < math.inf else 0.0
+
+
+@subroutine
+def dot(left: Floats, right: Floats, width: int) -> float:
+    total = 0.0
+    for row in range(width):
+        total += left[row] * right[row]
+    return total
+
+
+@subroutine
+def accumulate(machine: Machine, width: int, count: int, afresh: bool) -> None:
+    """Add the block of the Jacobian to the normal matrix of the first `count` parameters."""
+    for first in range(count + 1):
+        for second in range(first, count + 1):
+            product = dot(machine.jacobian[first], machine.jacobian[second], width)
+            machine.normal[first, second] = product if afresh else machine.normal[first, second] + product
+
+
+@subroutine
+def linearise(machine: Machine, data: Floats, count: int) -> float:
+    """Fill the normal matrix for the first `count` parameters, and return the loss: infinity for NaN."""
+    for start in range(0, data.shape[1], BLOCK):
+        width = forward(machine, data, start)
+        backward(machine, data, start, width, count)
+        accumulate(machine, width, count, start == 0)
+    loss: float = machine.normal[count, count]
+    return loss if loss < math.inf else math.inf

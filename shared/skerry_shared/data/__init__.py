@@ -1,0 +1,1 @@
+"""Tables: typed columns, their times and precision, and the rules about rows."""

@@ -1,0 +1,1 @@
+"""Populations, survival and island settings, for any kind of genome."""

@@ -1,0 +1,1 @@
+"""Mathematical expressions: their operators, grammar, tree and printed forms."""

@@ -1,0 +1,1 @@
+"""Nonlinear regression of a model that the user gives: the job and its findings."""

@@ -1,0 +1,121 @@
+"""Forecasts from many origins of one history at once. The search and `predict` both come here."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from skerry_shared.models.forecast.genes import BASELINES, SHAPE_DISTANCES, Genome
+from skerry_shared.models.forecast.history import History
+from skerry_shared.models.forecast.library import Library, Match
+from skerry_shared.models.forecast.nearest import Rows
+from skerry_shared.models.forecast.staging import Stage
+from skerry_shared.record import Floats
+
+# A path may leave the range seen by this share of it, and by more the further it has run.
+MARGIN = 0.15
+MARGIN_PER_HISTORY = 3.0
+
+NEVER = np.zeros(1, np.uint8)
+
+
+class Forecaster:
+    """A genome, or a committee of kernel genomes that share their stage and step.
+
+    No forecast depends on a row from its origin on, if the row before that origin has no gap. The origins
+    are sorted, and whatever is fitted comes from the rows before the first.
+    """
+
+    def __init__(self, history: History, committee: Sequence[Genome], origins: Rows, horizon: int) -> None:
+        self._genome = committee[0]
+        self.first_row = max(int(origins[0]) - self._genome.memory, 0)
+        self._history, self._origins = history.since(self.first_row), origins - self.first_row
+        self._horizon = horizon
+        self.libraries: list[Library] = []
+        if self._genome.rule not in BASELINES:
+            self._stage = Stage(self._history, self._genome, self._origins, horizon)
+            if self._genome.rule != "smoothing":
+                self.libraries = [Library(self._stage, genome) for genome in committee]
+
+    def paths(self, stop: NDArray[np.uint8] = NEVER) -> Floats:
+        """The target's (origins, horizon). What a `stop` cuts short is NaN."""
+        if self._genome.rule in BASELINES:
+            return self._baseline()
+        return self._stage.restored(self._rolled(stop) if self.libraries else self._stage.smoothed_future)
+
+    def first_match(self) -> tuple[Library, Match]:
+        """The analogs that each path of an analog rule begins with."""
+        library = self.libraries[0]
+        with np.errstate(all="ignore"):
+            return library, library.match(self._openings(library.reach), self._origins)
+
+    def _openings(self, reach: int) -> Floats:
+        return np.asarray(self._stage.series[np.maximum(self._origins[:, None] + np.arange(-reach, 0), 0)])
+
+    def _baseline(self) -> Floats:
+        values, known = self._history.values[:, 0], self._history.known[:, 0]
+        if self._genome.rule == "average":
+            last = self._origins - 1
+            means = ((values - values[0]) * known).cumsum()[last] / np.maximum(known.cumsum()[last], 1)
+            return np.repeat(values[0] + means[:, None], self._horizon, axis=1)
+        season = round(max(self._genome.periods, default=1))
+        return np.asarray(values[self._origins[:, None] - season + np.arange(self._horizon) % season])
+
+    def _rolled(self, stop: NDArray[np.uint8]) -> Floats:
+        series, origins, step = self._stage.series, self._origins, self._genome.step
+        reach = max(library.reach for library in self.libraries)
+        paths = np.full((len(origins), reach + self._horizon + step, series.shape[1]), np.nan)
+        paths[:, :reach] = self._openings(reach)
+        low, high = (way.accumulate(series)[origins - 1, None] for way in (np.minimum, np.maximum))
+        widening = (high - low) * MARGIN_PER_HISTORY * step / origins[:, None, None]
+        low, high = low - MARGIN * (high - low), high + MARGIN * (high - low)
+        for lead in range(0, self._horizon, step):
+            if stop[0]:
+                break
+            low -= widening
+            high += widening
+            rows = paths[:, reach + lead : reach + lead + step]
+            np.fmin(np.fmax(self._pooled(paths[:, : reach + lead], origins + lead), low), high, out=rows)
+            for channel, foreknown in self._stage.foreknown.items():
+                given = foreknown[:, lead : lead + step]
+                rows[:, : given.shape[1], channel] = given
+        return paths[:, reach : reach + self._horizon, 0]
+
+    def _pooled(self, paths: Floats, times: Rows) -> Floats:
+        """The members' next rows, each weighted by the precision that it claims for them."""
+        steps = [library.advance(paths, times) for library in self.libraries]
+        if len(steps) == 1:
+            return steps[0][0]
+        precisions = 1 / (np.array([variance for _, variance in steps])[..., None] + 1e-200)
+        return np.asarray((np.array([rows for rows, _ in steps]) * precisions).sum(0) / precisions.sum(0))
+
+
+def forecasts(
+    history: History,
+    committee: Sequence[Genome],
+    origins: Rows,
+    horizon: int,
+    stop: NDArray[np.uint8] = NEVER,
+    to_the_bit: bool = True,
+) -> Floats:
+    """The target's (origins, horizon), with no trace of any row from an origin on.
+
+    Two things would leave a trace in a batch: a gap that is bridged across an origin, and the rounding of a
+    scan, whose blocks straddle it. Such origins go one by one, on the history as it stood. Tuning need not
+    mind the rounding.
+    """
+    history = history.only(committee[0].channels)
+    scans = to_the_bit and any(genome.distance in (*SHAPE_DISTANCES, "joint") for genome in committee)
+    together = history.known[origins - 1].all(axis=1) & (not scans)
+    paths = np.full((len(origins), horizon), np.nan)
+    with np.errstate(all="ignore"):
+        if together.any():
+            paths[together] = Forecaster(history, committee, origins[together], horizon).paths(stop)
+        for place in np.flatnonzero(~together):
+            if stop[0]:
+                break
+            past = history.before(origins[place])
+            end = max(len(past) - past.blank_end, *(genome.rows_needed for genome in committee))
+            alone = Forecaster(past.before(end), committee, np.array([end]), horizon + len(past) - end)
+            paths[place] = alone.paths(stop)[0, -horizon:]
+    return paths

@@ -1,0 +1,1 @@
+"""Jobs, results and messages, and the bus that carries them."""

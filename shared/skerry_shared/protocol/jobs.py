@@ -1,0 +1,80 @@
+"""What every job has, and what each kind of job must say about itself."""
+
+import math
+from abc import abstractmethod
+from collections.abc import Sequence
+from typing import Any, ClassVar, Self
+
+from pydantic import AliasChoices, Field, ValidationError
+
+from skerry_shared.data.table import Table
+from skerry_shared.data.timeline import Timeline
+from skerry_shared.errors import InputError, OptionError, suggestion
+from skerry_shared.evolution.island_settings import Cooperation, Role
+from skerry_shared.limits import MAX_GENERATIONS, MAX_SECONDS
+from skerry_shared.protocol.findings import Findings
+from skerry_shared.record import Record
+
+DEFAULT_SECONDS = 10.0
+
+
+class Job(Record):
+    """A search and its budget. Its fields travel as JSON; its data travels apart, by hash."""
+
+    kind: ClassVar[str]
+
+    data: Any = Field(default=None, exclude=True, repr=False)  # a path, frame, array, dict or Table
+    time_limit: float | None = Field(default=None, gt=0, le=MAX_SECONDS)
+    generations: int | None = Field(default=None, ge=1, le=MAX_GENERATIONS)
+    tolerance: float | None = Field(default=None, ge=0, allow_inf_nan=False)
+    seed: int | None = Field(
+        default=None, ge=0, lt=2**63, validation_alias=AliasChoices("seed", "random_state")
+    )
+    cooperation: Cooperation = Cooperation()
+
+    def __init__(self, /, **options: Any) -> None:
+        known = [*type(self).model_fields, "random_state"]
+        for name in options:
+            if name not in known:
+                raise InputError(f"a {self.kind} job has no option {name[:50]!r}; {suggestion(name, known)}")
+        try:
+            super().__init__(**options)
+        except ValidationError as error:
+            raise OptionError.of(error) from None
+
+    @property
+    def seconds(self) -> float:
+        """The time allowed. A budget of generations alone leaves the clock out of it."""
+        return self.time_limit or (math.inf if self.generations else DEFAULT_SECONDS)
+
+    @property
+    def closing_share(self) -> float:
+        """The share of the time that is kept back for turning the champions into findings."""
+        return 0.04
+
+    @abstractmethod
+    def prepared(self, table: Table) -> Self:
+        """This job with exact column names, and as its `data` just the part of `table` that it needs.
+
+        It runs in the client, and raises InputError for whatever the user can put right. It must be
+        quick, load no Numba, and give the same job when it is repeated on its own outcome.
+        """
+
+    @abstractmethod
+    def roles(self) -> Sequence[Role]:
+        """The sorts of island that search. Each core runs one island of each."""
+
+    def parts(self) -> Sequence["Job"]:
+        """Jobs, with their data, that run first and whose results this prepared job concludes from."""
+        return ()
+
+    def continuing(self, findings: Findings) -> Self:
+        """This job, set to start from what an earlier run found and never to end with anything worse."""
+        raise InputError(f"a {self.kind} job cannot be continued; run it again with more seconds")
+
+
+class SeriesJob(Job):
+    """A job on rows in time order. The client sorts them and marks the gaps before `prepared`."""
+
+    time: str | None = None  # the column of stamps
+    timeline: Timeline | None = None  # set by the client

@@ -1,0 +1,110 @@
+"""What a client asks of the user agent, and the cluster agent's answers."""
+
+import re
+from typing import Annotated, Literal
+
+from pydantic import Field, JsonValue
+
+from skerry_shared.limits import MAX_PARTS
+from skerry_shared.protocol.jobs import Job
+from skerry_shared.protocol.kinds import job_class
+from skerry_shared.protocol.messages.blobs import Blob
+from skerry_shared.protocol.messages.envelope import Message
+from skerry_shared.protocol.results import Highlight, Outcome, Summary
+from skerry_shared.record import Record
+
+_JOB_ID = r"^[A-Za-z0-9_.-]{1,64}$"
+
+JobId = Annotated[str, Field(pattern=_JOB_ID)]
+
+
+def is_job_id(text: str) -> bool:
+    return re.fullmatch(_JOB_ID, text) is not None
+
+
+class Spec(Record):
+    """A prepared job as it travels."""
+
+    kind: str
+    job: dict[str, JsonValue]
+    data: Blob
+    notes: list[str] = []
+
+    def load(self) -> Job:
+        return job_class(self.kind)(**self.job)
+
+
+class Submit(Message):
+    """Answered by `Wanted` until the cluster holds the data, then by `Progress` once the job is stored."""
+
+    job: str = Field(pattern=r"^[A-Za-z0-9_-]{1,48}$")  # a dot marks the id of a part
+    spec: Spec
+    parts: list[Spec] = Field(default=[], max_length=MAX_PARTS)
+
+
+class Wanted(Message):
+    blobs: list[Blob]
+
+
+class GetProgress(Message):
+    job: JobId
+    wait: float = Field(default=0, ge=0, le=10)  # hold the answer this long, unless the job ends sooner
+
+
+class Cancel(Message):
+    job: JobId
+
+
+class Progress(Message):
+    id: str
+    kind: str
+    status: Literal["queued", "running"] | Outcome
+    ended: bool  # the result is ready; a cancelled job still needs a moment to write up its best model
+    submitted: float  # Unix time
+    seconds: float
+    time_limit: float | None
+    evaluations: int
+    workers: int
+    compiling: bool = False
+    best: Highlight | None = None
+    failure: str | None = None
+
+
+class GetResult(Message):
+    job: JobId
+
+
+class Ending(Message):
+    summary: Summary
+    findings: Blob | None
+    data: Blob
+
+
+class Delete(Message):
+    job: JobId
+
+
+class ListJobs(Message):
+    """Answered a page at a time, oldest first."""
+
+    after: int = Field(default=0, ge=0, lt=2**63)
+
+
+class JobPage(Message):
+    jobs: list[Progress]
+    next: int | None
+
+
+class ListWorkers(Message):
+    pass
+
+
+class WorkerInfo(Record):
+    id: str
+    threads: int
+    jobs: list[str]
+    evaluations: int
+
+
+class WorkerList(Message):
+    workers: list[WorkerInfo]

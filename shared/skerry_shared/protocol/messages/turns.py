@@ -1,0 +1,87 @@
+"""What workers and the cluster agent say: work is leased in turns, and each ends in a stored checkpoint."""
+
+import math
+from typing import NamedTuple
+
+from pydantic import ConfigDict, Field
+
+from skerry_shared.evolution.island_settings import Setting
+from skerry_shared.limits import MAX_ISLANDS_PER_TURN, MAX_WORKERS
+from skerry_shared.protocol.messages.blobs import Blob
+from skerry_shared.protocol.messages.commands import Ending, Spec
+from skerry_shared.protocol.messages.envelope import Message
+from skerry_shared.protocol.results import Improvement, IslandHistory
+from skerry_shared.record import Record
+
+CONCLUSION = -1
+
+
+class TurnId(NamedTuple):
+    job: str
+    archipelago: int  # the islands that share a core, or CONCLUSION for the turn that writes the findings
+    number: int
+
+
+class IslandState(Record):
+    model_config = ConfigDict(frozen=False)
+
+    history: IslandHistory
+    next_settings: dict[str, Setting] | None = None  # take effect when the island regenerates
+    population: bytes = Field(default=b"", repr=False)
+    patron: bytes = Field(default=b"", repr=False)  # what this epoch's view is built on
+    next_patron: bytes = Field(default=b"", repr=False)
+    steps: int = Field(default=0, ge=0)
+    stale: int = 0  # generations since the last progress
+    mark: float = math.inf  # the best cost at that progress
+    opening_cost: float = math.inf  # the best cost, and the diversity, early in the epoch
+    opening_diversity: float = 0.0
+    recruiting: bool = False
+    fruitless: int = 0  # epochs since it last gave the job a new best
+    payoff: int = 0  # new bests that it gave the job with this configuration
+
+
+class Checkpoint(Record):
+    islands: list[IslandState] = Field(min_length=1, max_length=MAX_ISLANDS_PER_TURN)
+    quiet: int = 0  # generations since the champions last made progress
+
+
+class Turn(Record):
+    id: TurnId
+    spec: Spec
+    champions: bytes = Field(repr=False)
+    seconds: float  # end at the first pause after this
+    remaining: float  # of the job's budget: interrupt the kernels after this
+    checkpoint: Checkpoint | None = None
+    parts: list[Ending] = []
+
+
+class Report(Record):
+    turn: TurnId
+    seconds: float = Field(default=0, ge=0, allow_inf_nan=False)
+    evaluations: int = Field(default=0, ge=0, lt=2**53)
+    checkpoint: Checkpoint | None = None
+    champions: bytes = Field(default=b"", repr=False)
+    improvements: list[Improvement] = []  # their seconds and evaluations count from the start of the turn
+    solved: bool = False
+    findings: Blob | None = None
+    failure: str | None = Field(default=None, max_length=2_000)
+    bad_input: bool = False  # the failure is one that the user can put right
+
+
+class Sync(Message):
+    """A worker's heartbeat, its registration and its way of reporting. Answered by `Orders`."""
+
+    worker: str = Field(pattern=r"^[\w.-]{1,100}$")
+    threads: int = Field(ge=0, le=MAX_WORKERS)  # none, when the worker is leaving
+    held: list[TurnId] = Field(default=[], max_length=2 * MAX_WORKERS)  # running, or not yet settled
+    report: Report | None = None
+    compiling: bool = False
+
+
+class Orders(Message):
+    """Each order stays true or is harmless when late, so they may arrive twice and in any order."""
+
+    start: Turn | None = None
+    stop: list[TurnId] = []
+    settled: TurnId | None = None
+    dismissed: bool = False

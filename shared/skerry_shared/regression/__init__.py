@@ -1,0 +1,1 @@
+"""What the jobs and findings of every regression have in common."""

@@ -1,0 +1,1 @@
+"""Time-series tools that forecast, discover and diagnose share."""
