@@ -22,7 +22,7 @@ def setup_for(model, x, y):
 
 
 @pytest.mark.parametrize(
-    ("model", "linear", "curved"),
+    ("model", "linear", "nonlinear"),
     [
         ("a*exp(-((x-m)/s)^2) + c", "ac", "ms"),
         ("a*s^2/(s^2 + (x-m)^2)", "a", "ms"),
@@ -32,9 +32,9 @@ def setup_for(model, x, y):
         ("x/a", "", "a"),
     ],
 )
-def test_linear_parameters_are_found_and_inner_ones_are_drawn_first(model, linear, curved):
+def test_linear_parameters_are_found_and_inner_ones_are_drawn_first(model, linear, nonlinear):
     anatomy = Anatomy(FitJob(target="y", model=model), ["x"])
-    assert ("".join(anatomy.linear), "".join(anatomy.curved)) == (linear, curved)
+    assert ("".join(anatomy.linear), "".join(anatomy.nonlinear)) == (linear, nonlinear)
 
 
 @pytest.mark.parametrize(

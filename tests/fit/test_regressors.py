@@ -33,7 +33,7 @@ def regressors(first="x0", second="x1"):
         ModelFitter("a*exp(k*x0)", generations=2, workers=1),
         FormulaRegressor(generations=1, workers=1),
     ],
-    ids=["linear", "curved", "formula"],
+    ids=["linear", "nonlinear", "formula"],
 )
 def test_scikit_learn_finds_no_fault(estimator):
     statuses = [check["status"] for check in check_estimator(estimator)]

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from skerry_agents.problems.contract import IslandContext
-from skerry_agents.problems.formula.bench import genomes_of
-from skerry_agents.problems.formula.encoding import encode, terms_of, well_formed
-from skerry_agents.problems.formula.frames import cut_open, genes_of
-from skerry_agents.problems.formula.outlook import outlook_for
+from skerry_agents.problems.formula.evaluation.evaluator import genomes_of
+from skerry_agents.problems.formula.genome.encoding import encode, terms_of, well_formed
+from skerry_agents.problems.formula.islands.semantic_backpropagation import cut_open, genes_of
+from skerry_agents.problems.formula.islands.subproblem import subproblem_for
 from skerry_agents.regression.tape import TARGET
 from skerry_shared.evolution.island_settings import IslandConfig
 from skerry_shared.evolution.population import Population
@@ -25,7 +25,7 @@ def puzzles_for(patron, view):
     config, stop = IslandConfig.of({"rows": 64, "largest": 20}), np.zeros(1, np.uint8)
     patron = Population.of(genome_of(patron, view))
     return [
-        outlook_for(view, IslandContext(config, 0, np.random.default_rng(seed), stop, patron)).puzzle
+        subproblem_for(view, IslandContext(config, 0, np.random.default_rng(seed), stop, patron)).puzzle
         for seed in range(40)
     ]
 

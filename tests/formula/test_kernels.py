@@ -5,11 +5,11 @@ import math
 import numpy as np
 import pytest
 
-from skerry_agents.problems.formula.bench import Plan, genomes_of
-from skerry_agents.problems.formula.common import CommonView
-from skerry_agents.problems.formula.decoding import printable
-from skerry_agents.problems.formula.encoding import encode, terms_of, well_formed
-from skerry_agents.problems.formula.evolution.batches import AT_RANDOM, POLE_COST
+from skerry_agents.problems.formula.data.common_view import CommonView
+from skerry_agents.problems.formula.evaluation.batches import AT_RANDOM, POLE_COST
+from skerry_agents.problems.formula.evaluation.evaluator import Plan, genomes_of
+from skerry_agents.problems.formula.genome.decoding import printable
+from skerry_agents.problems.formula.genome.encoding import encode, terms_of, well_formed
 from skerry_agents.regression import functions
 from skerry_agents.regression.tape import METHODS
 from skerry_shared.data.table import Table
@@ -33,7 +33,7 @@ def view_of(law, noise=0.0, rows=ROWS, **options):
 
 def developed(view, formulas, plan):
     genomes = encode(terms_of(formula, view.dataset) for formula in parse_list(formulas))
-    return view.bench().develop(genomes, view.dataset.lanes(np.arange(view.dataset.rows)), plan)
+    return view.evaluator().develop(genomes, view.dataset.lanes(np.arange(view.dataset.rows)), plan)
 
 
 def error_of(view, genome):
@@ -94,12 +94,12 @@ def test_each_optimiser_finds_a_rate_and_a_frequency(optimizer):
 @pytest.mark.parametrize("seed", range(3))
 def test_any_descendant_is_well_formed_and_has_the_loss_of_its_printed_formula(seed):
     view, rng = view_of("a*sin(s)/(1 + b/20) + exp(s/2)", noise=0.05), np.random.default_rng(seed)
-    bench, data = view.bench(), view.dataset.lanes(np.arange(ROWS))
+    evaluator, data = view.evaluator(), view.dataset.lanes(np.arange(ROWS))
     genomes = genomes_of(developed(view, "a + s", SIMPLIFIED).population)[np.zeros(40, int)]
     plan = Plan(iterations=4, gain=0.01, price=0.0, idle=0.001, loosening=AT_RANDOM)
     for _ in range(6):
-        children = bench.children(genomes, rng.permutation(genomes), data, 1.0, 90, rng)
-        born = np.isfinite(bench.develop(children, data, plan, seed).population.cost)
+        children = evaluator.children(genomes, rng.permutation(genomes), data, 1.0, 90, rng)
+        born = np.isfinite(evaluator.develop(children, data, plan, seed).population.cost)
         genomes[born] = children[born]
     assert well_formed(genomes, 3).all()
     errors = np.array([error_of(view, genome) for genome in genomes])

@@ -3,8 +3,8 @@ import math
 import numpy as np
 import pytest
 
-from skerry_agents.problems.formula.precision import rounding
-from skerry_agents.problems.formula.tidying import plainest
+from skerry_agents.problems.formula.data.precision import rounding
+from skerry_agents.problems.formula.selection.constant_snapping import plainest
 
 
 @pytest.mark.parametrize(

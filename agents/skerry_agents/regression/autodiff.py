@@ -27,30 +27,30 @@ from skerry_agents.regression.tape import (
     TANH,
     TARGET,
     WEIGHT,
-    Machine,
+    Tape,
 )
 from skerry_shared.jit.decorators import subroutine
 from skerry_shared.record import Floats
 
 
 @subroutine
-def forward(machine: Machine, data: Floats, start: int) -> int:
+def forward(tape: Tape, data: Floats, start: int) -> int:
     """Bring the registers up to date for the block of rows at `start`, and return its width."""
     width = min(BLOCK, data.shape[1] - start)
-    stale = machine.stale if data.shape[1] <= BLOCK else ON_ANYTHING
-    machine.stale = 0
-    for index in range(machine.length):
-        step = machine.steps[index]
+    stale = tape.stale if data.shape[1] <= BLOCK else ON_ANYTHING
+    tape.stale = 0
+    for index in range(tape.length):
+        step = tape.steps[index]
         if not step.depends & stale:
             continue
-        operation, out = step.operation, machine.values[index]
+        operation, out = step.operation, tape.values[index]
         if operation == LOAD:
             lane = data[step.left, start:]
             for row in range(width):
                 out[row] = lane[row]
             continue
-        left, right = machine.values[step.left], machine.values[step.right]
-        factor = step.factor if step.slot == NO_SLOT else machine.parameters[step.slot]
+        left, right = tape.values[step.left], tape.values[step.right]
+        factor = step.factor if step.slot == NO_SLOT else tape.parameters[step.slot]
         if operation == ADD_SCALED:
             for row in range(width):
                 out[row] = left[row] + factor * right[row]
@@ -122,33 +122,33 @@ def _add_product(out: Floats, left: Floats, right: Floats, width: int) -> None:
 
 
 @subroutine
-def backward(machine: Machine, data: Floats, start: int, width: int, count: int) -> None:
+def backward(tape: Tape, data: Floats, start: int, width: int, count: int) -> None:
     """Fill the Jacobian for the first `count` parameters (none, the linear or all), then the residual."""
-    last = machine.length - 1
-    wanted = ON_PARAMETERS if count > machine.linear else ON_LINEAR if count else 0
+    last = tape.length - 1
+    wanted = ON_PARAMETERS if count > tape.linear else ON_LINEAR if count else 0
     for index in range(last):
-        if machine.steps[index].depends & wanted:
-            _clear(machine.adjoints[index], width)
+        if tape.steps[index].depends & wanted:
+            _clear(tape.adjoints[index], width)
     for slot in range(count):
-        _clear(machine.jacobian[slot], width)
+        _clear(tape.jacobian[slot], width)
     target, weight = data[TARGET, start:], data[WEIGHT, start:]
     for row in range(width):
-        machine.adjoints[last, row] = weight[row]
-        machine.jacobian[count, row] = weight[row] * (target[row] - machine.values[last, row])
+        tape.adjoints[last, row] = weight[row]
+        tape.jacobian[count, row] = weight[row] * (target[row] - tape.values[last, row])
 
     for index in range(last, -1, -1):
-        step = machine.steps[index]
+        step = tape.steps[index]
         if not step.depends & wanted:
             continue
-        operation, out, pull = step.operation, machine.values[index], machine.adjoints[index]
-        left, right = machine.values[step.left], machine.values[step.right]
+        operation, out, pull = step.operation, tape.values[index], tape.adjoints[index]
+        left, right = tape.values[step.left], tape.values[step.right]
         if NO_SLOT < step.slot < count:
-            _add_product(machine.jacobian[step.slot], pull, right, width)
+            _add_product(tape.jacobian[step.slot], pull, right, width)
 
-        if machine.steps[step.right].depends & wanted:
-            adjoint = machine.adjoints[step.right]
+        if tape.steps[step.right].depends & wanted:
+            adjoint = tape.adjoints[step.right]
             if operation == ADD_SCALED:
-                factor = step.factor if step.slot == NO_SLOT else machine.parameters[step.slot]
+                factor = step.factor if step.slot == NO_SLOT else tape.parameters[step.slot]
                 for row in range(width):
                     adjoint[row] += pull[row] * factor
             elif operation == MULTIPLY:
@@ -160,8 +160,8 @@ def backward(machine: Machine, data: Floats, start: int, width: int, count: int)
                 for row in range(width):
                     adjoint[row] += pull[row] * out[row] * math.log(left[row]) if out[row] else 0.0
 
-        if machine.steps[step.left].depends & wanted:
-            adjoint = machine.adjoints[step.left]
+        if tape.steps[step.left].depends & wanted:
+            adjoint = tape.adjoints[step.left]
             if operation == ADD_SCALED:
                 for row in range(width):
                     adjoint[row] += pull[row]
@@ -182,8 +182,8 @@ def backward(machine: Machine, data: Floats, start: int, width: int, count: int)
             else:
                 for row in range(width):
                     adjoint[row] += pull[row] * _rare_slope(operation, left[row], right[row])
-    for slot in range(machine.linear, count):
-        _mend(machine.jacobian[slot], width)
+    for slot in range(tape.linear, count):
+        _mend(tape.jacobian[slot], width)
 
 
 @subroutine
@@ -202,20 +202,20 @@ def dot(left: Floats, right: Floats, width: int) -> float:
 
 
 @subroutine
-def accumulate(machine: Machine, width: int, count: int, afresh: bool) -> None:
+def accumulate(tape: Tape, width: int, count: int, afresh: bool) -> None:
     """Add the block of the Jacobian to the normal matrix of the first `count` parameters."""
     for first in range(count + 1):
         for second in range(first, count + 1):
-            product = dot(machine.jacobian[first], machine.jacobian[second], width)
-            machine.normal[first, second] = product if afresh else machine.normal[first, second] + product
+            product = dot(tape.jacobian[first], tape.jacobian[second], width)
+            tape.normal[first, second] = product if afresh else tape.normal[first, second] + product
 
 
 @subroutine
-def linearise(machine: Machine, data: Floats, count: int) -> float:
+def linearise(tape: Tape, data: Floats, count: int) -> float:
     """Fill the normal matrix for the first `count` parameters, and return the loss: infinity for NaN."""
     for start in range(0, data.shape[1], BLOCK):
-        width = forward(machine, data, start)
-        backward(machine, data, start, width, count)
-        accumulate(machine, width, count, start == 0)
-    loss: float = machine.normal[count, count]
+        width = forward(tape, data, start)
+        backward(tape, data, start, width, count)
+        accumulate(tape, width, count, start == 0)
+    loss: float = tape.normal[count, count]
     return loss if loss < math.inf else math.inf

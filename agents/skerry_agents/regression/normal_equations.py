@@ -6,7 +6,7 @@ Every test is relative to a parameter's own diagonal entry, so the scale of a pa
 import math
 
 from skerry_agents.regression.autodiff import linearise
-from skerry_agents.regression.tape import ON_LINEAR, Machine
+from skerry_agents.regression.tape import ON_LINEAR, Tape
 from skerry_shared.jit.decorators import subroutine
 from skerry_shared.record import Floats
 
@@ -15,28 +15,28 @@ CANCELLATION = 1e-10  # the share of a loss below which elimination cannot predi
 
 
 @subroutine
-def held(machine: Machine, slot: int) -> bool:
+def held(tape: Tape, slot: int) -> bool:
     """Whether a parameter is at a bound, and the loss would push it further."""
-    if not machine.bounded or slot < machine.linear:
+    if not tape.bounded or slot < tape.linear:
         return False
-    value, push = machine.parameters[slot], machine.normal[slot, machine.count]
-    return bool(value <= machine.lower[slot] if push < 0.0 else value >= machine.upper[slot])
+    value, push = tape.parameters[slot], tape.normal[slot, tape.count]
+    return bool(value <= tape.lower[slot] if push < 0.0 else value >= tape.upper[slot])
 
 
 @subroutine
-def eliminate(machine: Machine, count: int, pivots: int, damping: float) -> float:
+def eliminate(tape: Tape, count: int, pivots: int, damping: float) -> float:
     """Eliminate the first `pivots` of `count` parameters, and return the loss that their best move leaves.
 
     Each pivot is replaced by its reciprocal, or by zero if the parameter is to stay where it is.
     """
-    reduced = machine.reduced
+    reduced = tape.reduced
     for first in range(count + 1):
         for second in range(first, count + 1):
-            reduced[first, second] = machine.normal[first, second]
+            reduced[first, second] = tape.normal[first, second]
     for pivot in range(pivots):
-        whole = machine.normal[pivot, pivot]
-        left = reduced[pivot, pivot] + (damping * whole if pivot >= machine.linear else 0.0)
-        if not SINGULAR * whole < left < math.inf or held(machine, pivot):
+        whole = tape.normal[pivot, pivot]
+        left = reduced[pivot, pivot] + (damping * whole if pivot >= tape.linear else 0.0)
+        if not SINGULAR * whole < left < math.inf or held(tape, pivot):
             reduced[pivot, pivot] = 0.0
             continue
         reduced[pivot, pivot] = 1.0 / left
@@ -49,38 +49,38 @@ def eliminate(machine: Machine, count: int, pivots: int, damping: float) -> floa
 
 
 @subroutine
-def substitute(machine: Machine, count: int, pivots: int) -> None:
+def substitute(tape: Tape, count: int, pivots: int) -> None:
     """Set the moves of the eliminated parameters, given those of the rest."""
     for pivot in range(pivots - 1, -1, -1):
-        push = machine.reduced[pivot, count]
+        push = tape.reduced[pivot, count]
         for later in range(pivot + 1, count):
-            if machine.move[later] != 0.0:
-                push -= machine.reduced[pivot, later] * machine.move[later]
-        machine.move[pivot] = push * machine.reduced[pivot, pivot] if machine.reduced[pivot, pivot] else 0.0
+            if tape.move[later] != 0.0:
+                push -= tape.reduced[pivot, later] * tape.move[later]
+        tape.move[pivot] = push * tape.reduced[pivot, pivot] if tape.reduced[pivot, pivot] else 0.0
 
 
 @subroutine
-def solve_linear(machine: Machine, data: Floats) -> float:
+def solve_linear(tape: Tape, data: Floats) -> float:
     """Give the linear parameters their best values, and return the loss, or a bound on it if it is tiny."""
-    loss = linearise(machine, data, machine.linear)
-    if not machine.linear or loss == math.inf:
+    loss = linearise(tape, data, tape.linear)
+    if not tape.linear or loss == math.inf:
         return loss
-    left_over = eliminate(machine, machine.linear, machine.linear, 0.0)
-    substitute(machine, machine.linear, machine.linear)
-    for slot in range(machine.linear):
-        machine.parameters[slot] += machine.move[slot]
-    machine.stale |= ON_LINEAR
+    left_over = eliminate(tape, tape.linear, tape.linear, 0.0)
+    substitute(tape, tape.linear, tape.linear)
+    for slot in range(tape.linear):
+        tape.parameters[slot] += tape.move[slot]
+    tape.stale |= ON_LINEAR
     return max(left_over, CANCELLATION * loss) if abs(left_over) < math.inf else math.inf
 
 
 @subroutine
-def orthonormalise(machine: Machine, width: int) -> None:
+def orthonormalise(tape: Tape, width: int) -> None:
     """Turn the block of the Jacobian into an orthonormal basis, after all parameters were eliminated."""
-    for pivot in range(machine.count):
-        reciprocal, basis = machine.reduced[pivot, pivot], machine.jacobian[pivot]
+    for pivot in range(tape.count):
+        reciprocal, basis = tape.reduced[pivot, pivot], tape.jacobian[pivot]
         if reciprocal:
-            for later in range(pivot + 1, machine.count):
-                share, other = machine.reduced[pivot, later] * reciprocal, machine.jacobian[later]
+            for later in range(pivot + 1, tape.count):
+                share, other = tape.reduced[pivot, later] * reciprocal, tape.jacobian[later]
                 for row in range(width):
                     other[row] -= share * basis[row]
         scale = math.sqrt(reciprocal)

@@ -15,7 +15,7 @@ from skerry_agents.regression.tape import (
     ON_PARAMETERS,
     TARGET,
     WEIGHT,
-    Machine,
+    Tape,
 )
 from skerry_shared.jit.decorators import subroutine
 from skerry_shared.record import Floats
@@ -34,60 +34,60 @@ FREEDOM = 2.0  # of the Student's t errors that a robust fit assumes: up to a th
 
 
 @subroutine
-def _descent_move(machine: Machine, damping: float) -> None:
+def _descent_move(tape: Tape, damping: float) -> None:
     """Go down the gradient, or along the coordinate that gains most, as far as the curvature suggests."""
-    reduced, count = machine.reduced, machine.count
-    eliminate(machine, count, machine.linear, 0.0)
-    steepest, most = machine.linear, 0.0
-    for slot in range(machine.linear, count):
-        usable = 0.0 < reduced[slot, slot] < math.inf and not held(machine, slot)
-        machine.move[slot] = reduced[slot, count] / reduced[slot, slot] if usable else 0.0
-        if machine.move[slot] * reduced[slot, count] > most:
-            steepest, most = slot, machine.move[slot] * reduced[slot, count]
+    reduced, count = tape.reduced, tape.count
+    eliminate(tape, count, tape.linear, 0.0)
+    steepest, most = tape.linear, 0.0
+    for slot in range(tape.linear, count):
+        usable = 0.0 < reduced[slot, slot] < math.inf and not held(tape, slot)
+        tape.move[slot] = reduced[slot, count] / reduced[slot, slot] if usable else 0.0
+        if tape.move[slot] * reduced[slot, count] > most:
+            steepest, most = slot, tape.move[slot] * reduced[slot, count]
     slope = curvature = 0.0
-    for slot in range(machine.linear, count):
-        if machine.method == COORDINATE_DESCENT and slot != steepest:
-            machine.move[slot] = 0.0
-        slope += machine.move[slot] * reduced[slot, count]
-        for earlier in range(machine.linear, slot + 1):
+    for slot in range(tape.linear, count):
+        if tape.method == COORDINATE_DESCENT and slot != steepest:
+            tape.move[slot] = 0.0
+        slope += tape.move[slot] * reduced[slot, count]
+        for earlier in range(tape.linear, slot + 1):
             twice = 1.0 if earlier == slot else 2.0
-            curvature += twice * machine.move[earlier] * reduced[earlier, slot] * machine.move[slot]
-    for slot in range(machine.linear, count):
-        machine.move[slot] *= slope / curvature / (1.0 + damping / FIRST_DAMPING) if curvature > 0.0 else 0.0
-    substitute(machine, count, machine.linear)
+            curvature += twice * tape.move[earlier] * reduced[earlier, slot] * tape.move[slot]
+    for slot in range(tape.linear, count):
+        tape.move[slot] *= slope / curvature / (1.0 + damping / FIRST_DAMPING) if curvature > 0.0 else 0.0
+    substitute(tape, count, tape.linear)
 
 
 @subroutine
-def _descend(machine: Machine, data: Floats, iterations: int, gain: float, stop: Flag) -> None:
+def _descend(tape: Tape, data: Floats, iterations: int, gain: float, stop: Flag) -> None:
     """The three methods that use derivatives. They differ only in the move that they try."""
-    damping, slow, count = FIRST_DAMPING, 0, machine.count
+    damping, slow, count = FIRST_DAMPING, 0, tape.count
     for iteration in range(iterations):
-        loss = linearise(machine, data, count)
-        if loss <= machine.floor or stop[0]:
+        loss = linearise(tape, data, count)
+        if loss <= tape.floor or stop[0]:
             return
         for slot in range(count):
-            machine.origin[slot] = machine.parameters[slot]
+            tape.origin[slot] = tape.parameters[slot]
         trial = promised = math.inf
         for _attempt in range(ATTEMPTS + iterations // 3):
-            if machine.method == LEVENBERG_MARQUARDT:
-                promised = eliminate(machine, count, count, damping)
-                if machine.bar and promised > loss * (1.0 - gain):
+            if tape.method == LEVENBERG_MARQUARDT:
+                promised = eliminate(tape, count, count, damping)
+                if tape.bar and promised > loss * (1.0 - gain):
                     return
-                substitute(machine, count, count)
+                substitute(tape, count, count)
             else:
-                _descent_move(machine, damping)
+                _descent_move(tape, damping)
             for slot in range(count):
-                value = machine.origin[slot] + machine.move[slot]
-                if machine.bounded and slot >= machine.linear:
-                    value = min(max(value, machine.lower[slot]), machine.upper[slot])
-                machine.parameters[slot] = value
-            machine.stale |= ON_PARAMETERS
-            trial = solve_linear(machine, data)
+                value = tape.origin[slot] + tape.move[slot]
+                if tape.bounded and slot >= tape.linear:
+                    value = min(max(value, tape.lower[slot]), tape.upper[slot])
+                tape.parameters[slot] = value
+            tape.stale |= ON_PARAMETERS
+            trial = solve_linear(tape, data)
             if trial < loss:
                 break
             for slot in range(count):
-                machine.parameters[slot] = machine.origin[slot]
-            machine.stale |= ON_PARAMETERS
+                tape.parameters[slot] = tape.origin[slot]
+            tape.stale |= ON_PARAMETERS
             if trial <= loss * (1.0 + gain * gain) or damping > 1 / RETREAT_DAMPING or stop[0]:
                 return
             damping = max(damping * STIFFEN, math.sqrt(damping * RETREAT_DAMPING))
@@ -95,14 +95,14 @@ def _descend(machine: Machine, data: Floats, iterations: int, gain: float, stop:
         if trial >= loss * (1.0 - gain) or slow >= PATIENCE:
             return
         pace = trial / loss
-        if iteration and pace > BRISK and 0.0 < machine.bar < trial * pace**FORESIGHT:
+        if iteration and pace > BRISK and 0.0 < tape.bar < trial * pace**FORESIGHT:
             return
         as_promised = loss - trial > KEPT_PROMISE * (loss - promised)
         damping = max(damping * (RELAX_FAST if as_promised else RELAX), LEAST_DAMPING)
 
 
 @subroutine
-def _reweigh(machine: Machine, data: Floats) -> float:
+def _reweigh(tape: Tape, data: Floats) -> float:
     """Weigh down the rows that miss by most, and return a loss that they barely affect.
 
     It is the sum of squares that normal errors would need to be as likely as these are under Student's t.
@@ -110,9 +110,9 @@ def _reweigh(machine: Machine, data: Floats) -> float:
     rows, squares = data.shape[1], data[WEIGHT]
     mean_log = 0.0
     for start in range(0, rows, BLOCK):
-        for row in range(start, start + forward(machine, data, start)):
-            miss = data[TARGET, row] - machine.values[machine.length - 1, row - start]
-            squares[row] = (miss * data[GIVEN_WEIGHT, row]) ** 2 + machine.floor / rows + 1e-300
+        for row in range(start, start + forward(tape, data, start)):
+            miss = data[TARGET, row] - tape.values[tape.length - 1, row - start]
+            squares[row] = (miss * data[GIVEN_WEIGHT, row]) ** 2 + tape.floor / rows + 1e-300
             mean_log += math.log(squares[row]) / rows
     variance = math.exp(mean_log)
     for _ in range(SCALE_UPDATES):
@@ -130,23 +130,23 @@ def _reweigh(machine: Machine, data: Floats) -> float:
 
 
 @subroutine
-def optimise(machine: Machine, data: Floats, iterations: int, gain: float, stop: Flag) -> float:
+def optimise(tape: Tape, data: Floats, iterations: int, gain: float, stop: Flag) -> float:
     """Fit until an iteration takes less than the share `gain` off the loss, and return the loss.
 
     A robust fit writes to the weights in `data`.
     """
-    loss = _reweigh(machine, data) if machine.robust else 0.0
-    for _ in range(REWEIGHTINGS + iterations // 8 if machine.robust else 1):
-        earlier, loss = loss, solve_linear(machine, data)
+    loss = _reweigh(tape, data) if tape.robust else 0.0
+    for _ in range(REWEIGHTINGS + iterations // 8 if tape.robust else 1):
+        earlier, loss = loss, solve_linear(tape, data)
         if loss == math.inf:
             break
-        if machine.count == machine.linear:
-            solve_linear(machine, data)  # again, for the digits that the normal equations lose
-        elif machine.method == NELDER_MEAD:
-            nelder_mead(machine, data, loss, iterations, gain, stop)
+        if tape.count == tape.linear:
+            solve_linear(tape, data)  # again, for the digits that the normal equations lose
+        elif tape.method == NELDER_MEAD:
+            nelder_mead(tape, data, loss, iterations, gain, stop)
         else:
-            _descend(machine, data, iterations, gain, stop)
-        loss = _reweigh(machine, data) if machine.robust else linearise(machine, data, 0)
+            _descend(tape, data, iterations, gain, stop)
+        loss = _reweigh(tape, data) if tape.robust else linearise(tape, data, 0)
         if loss >= earlier * (1.0 - gain) or stop[0]:
             break
     return loss

@@ -29,8 +29,8 @@ ZERO, ONE = range(2)  # the registers that every tape starts with
 NO_SLOT = -1
 
 # What the value of a step depends on, as bits.
-ON_DATA, ON_LINEAR, ON_CURVED = 1, 2, 4
-ON_PARAMETERS = ON_LINEAR | ON_CURVED
+ON_DATA, ON_LINEAR, ON_NONLINEAR = 1, 2, 4
+ON_PARAMETERS = ON_LINEAR | ON_NONLINEAR
 ON_ANYTHING = ON_DATA | ON_PARAMETERS
 
 LEVENBERG_MARQUARDT, COORDINATE_DESCENT, GRADIENT_DESCENT, NELDER_MEAD = range(4)
@@ -55,7 +55,7 @@ class Step(Struct):
     depends: Int
 
 
-class Machine(Struct):
+class Tape(Struct):
     values: Annotated[Floats, np.float64, (MAX_STEPS, STRIDE)]
     adjoints: Annotated[Floats, np.float64, (MAX_STEPS, STRIDE)]  # d(weighted output) / d(register)
     jacobian: Annotated[Floats, np.float64, (_ORDER, STRIDE)]
@@ -85,24 +85,24 @@ def data_of(target: Floats, weights: Floats, inputs: Sequence[Floats]) -> Floats
 
 
 @subroutine
-def append(machine: Machine, operation: int, left: int, right: int, slot: int, factor: float) -> int:
+def append(tape: Tape, operation: int, left: int, right: int, slot: int, factor: float) -> int:
     """Add a step, and return its register. A tape that reaches MAX_STEPS must not be run."""
-    if machine.length == MAX_STEPS:
+    if tape.length == MAX_STEPS:
         return ZERO
-    step = machine.steps[machine.length]
+    step = tape.steps[tape.length]
     step.operation, step.left, step.right, step.slot, step.factor = operation, left, right, slot, factor
     step.depends = ON_DATA
     if operation > LOAD:
-        step.depends = machine.steps[left].depends | machine.steps[right].depends
+        step.depends = tape.steps[left].depends | tape.steps[right].depends
     if slot != NO_SLOT:
-        step.depends |= ON_LINEAR if slot < machine.linear else ON_CURVED
-    machine.length += 1
-    return machine.length - 1
+        step.depends |= ON_LINEAR if slot < tape.linear else ON_NONLINEAR
+    tape.length += 1
+    return tape.length - 1
 
 
 @subroutine
-def begin(machine: Machine, linear: int) -> None:
+def begin(tape: Tape, linear: int) -> None:
     """Start a new tape, whose first `linear` parameters will be solved for exactly."""
-    machine.length, machine.count, machine.linear, machine.stale = 0, linear, linear, ON_ANYTHING
-    append(machine, NUMBER, ZERO, ZERO, NO_SLOT, 0.0)
-    append(machine, NUMBER, ZERO, ZERO, NO_SLOT, 1.0)
+    tape.length, tape.count, tape.linear, tape.stale = 0, linear, linear, ON_ANYTHING
+    append(tape, NUMBER, ZERO, ZERO, NO_SLOT, 0.0)
+    append(tape, NUMBER, ZERO, ZERO, NO_SLOT, 1.0)

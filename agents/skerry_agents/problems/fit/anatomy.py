@@ -41,7 +41,7 @@ class Wave(NamedTuple):
 
 
 class Anatomy:
-    """Parameters take their slots in this order: linear and unbounded, linear but bounded, curved."""
+    """Parameters take their slots in this order: linear and unbounded, linear but bounded, nonlinear."""
 
     def __init__(self, job: FitJob, columns: Collection[str]) -> None:
         self.formula = parse(job.model).substituted(job.fixed)
@@ -55,8 +55,8 @@ class Anatomy:
                 linear.append(name)
         self.linear = linear
         self.unbounded_linear = len(set(linear) - bounded)
-        self.curved = sorted((name for name in free if name not in linear), key=self._urgency)
-        self.parameters = [*linear, *self.curved]
+        self.nonlinear = sorted((name for name in free if name not in linear), key=self._urgency)
+        self.parameters = [*linear, *self.nonlinear]
         self.lower, self.upper = np.array([job.limits(name) for name in self.parameters]).T
         self.guess = np.array([job.guess.get(name, np.nan) for name in self.parameters])
         self.components = self._components()
@@ -64,7 +64,7 @@ class Anatomy:
         self.waves = list(self._waves())
         self.phases = [
             name
-            for name in self.curved
+            for name in self.nonlinear
             if any(Name(name) in terms(node.operands[0]) for node in self.formula.walk() if _is(node, WAVES))
         ]
 
@@ -97,16 +97,16 @@ class Anatomy:
 
     def _parts(self) -> NDArray[np.bool_]:
         """Masks of the parameters that a mutation changes together. About half are whole components."""
-        subtrees = {frozenset(node.names()).intersection(self.curved) for node in self.formula.walk()}
+        subtrees = {frozenset(node.names()).intersection(self.nonlinear) for node in self.formula.walk()}
         pieces = sorted(self.mask(names) for names in subtrees if names)
         groups = [{name for term in group for name in term.names()} for group in self.components]
-        wholes = [self.mask(group) for group in groups if group.intersection(self.curved or self.linear)]
+        wholes = [self.mask(group) for group in groups if group.intersection(self.nonlinear or self.linear)]
         return np.array(wholes * max(len(pieces) // len(wholes), 1) + pieces)
 
     def _waves(self) -> Iterator[Wave]:
         for node in self.formula.walk():
             for term in terms(node.operands[0]) if _is(node, WAVES) else ():
-                for name in self.curved if self.varies(term) else ():
+                for name in self.nonlinear if self.varies(term) else ():
                     if any(all(not _is(link.node, SUMS) for link in path) for path in paths(term, name)):
                         yield Wave(node.operands[0], name)
 

@@ -32,7 +32,7 @@ def conventional(setup: Setup, fitter: Fitter, equals: Floats) -> Floats:
         return np.asarray(others[gaps <= SAME_CURVE])
 
     with np.errstate(all="ignore"):
-        for _ in anatomy.curved:
+        for _ in anatomy.nonlinear:
             options = np.array([genes, *same_curve(np.array(list(_images(anatomy, genes))))])
             best = _awkwardness(anatomy, options).round(3).argmin()
             if not best:
@@ -42,7 +42,7 @@ def conventional(setup: Setup, fitter: Fitter, equals: Floats) -> Floats:
 
 
 def _awkwardness(anatomy: Anatomy, genes: Floats) -> Floats:
-    signs = (genes < 0) * np.where(anatomy.mask(anatomy.curved), 2.0, 1.0)
+    signs = (genes < 0) * np.where(anatomy.mask(anatomy.nonlinear), 2.0, 1.0)
     plain = np.where(anatomy.mask(anatomy.phases), np.abs(genes) > np.pi, signs)
     straying = np.abs(genes - anatomy.guess) / (np.abs(genes) + np.abs(anatomy.guess) + 1e-300)
     return np.asarray(np.where(np.isnan(anatomy.guess), plain, STRAYING * straying).sum(axis=1))
@@ -53,7 +53,7 @@ def _images(anatomy: Anatomy, genes: Floats) -> Iterator[Floats]:
     phases = np.array(anatomy.mask(anatomy.phases))
     centre = np.nan_to_num(anatomy.guess)
     for component in anatomy.components:
-        own = [name for name in anatomy.curved if any(name in term.names() for term in component)]
+        own = [name for name in anatomy.nonlinear if any(name in term.names() for term in component)]
         for names in [*combinations(own, 1), *combinations(own[:8], 2)]:
             chosen = np.array(anatomy.mask(names))
             yield np.where(chosen, -genes, genes)
@@ -70,7 +70,7 @@ def _in_order(setup: Setup, genes: Floats) -> Floats:
     for component in anatomy.components:
         own = list(dict.fromkeys(name for term in component for name in term.names() if name in values))
         blanks = {name: Name(f"#{place}") for place, name in enumerate(own)}
-        if not set(own).isdisjoint(anatomy.curved):
+        if not set(own).isdisjoint(anatomy.nonlinear):
             shapes[tuple(term.substituted(blanks) for term in component)].append(own)
 
     def rank(names: list[str], values: dict[str, float]) -> float:
@@ -78,11 +78,11 @@ def _in_order(setup: Setup, genes: Floats) -> Floats:
             if frequency in names:
                 ends = {name: column[[0, -1]] for name, column in setup.whole.inputs.items()}
                 return float(np.ptp(evaluate(angle, {**values, **ends}, 2)))
-        return next(values[name] for name in anatomy.curved if name in names)
+        return next(values[name] for name in anatomy.nonlinear if name in names)
 
     ordered = dict(values)
     for twins in shapes.values():
-        guessed = [any(name in guesses for name in names if name in anatomy.curved) for names in twins]
+        guessed = [any(name in guesses for name in names if name in anatomy.nonlinear) for names in twins]
         if any(guessed) and not all(guessed):
             continue
         homes = sorted(twins, key=lambda names: rank(names, values | guesses)) if all(guessed) else twins

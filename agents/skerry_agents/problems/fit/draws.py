@@ -1,4 +1,4 @@
-"""New values for curved parameters, drawn from the data and from where a model misses it."""
+"""New values for nonlinear parameters, drawn from the data and from where a model misses it."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -36,7 +36,7 @@ class Draws:
         self._terms = np.array(setup.anatomy.mask(balanced))
 
     def redraw(self, genes: Floats, chosen: NDArray[np.bool_]) -> None:
-        """Replace the curved `genes` that are `chosen`. Those of one component share their two rows."""
+        """Replace the nonlinear `genes` that are `chosen`. Those of one component share their two rows."""
         anatomy = self._anatomy
         parameters = {name: genes[:, slot] for slot, name in enumerate(anatomy.parameters)}
         # A term that is yet to be drawn should not set the scale of the others.
@@ -47,7 +47,7 @@ class Draws:
                 slots = [
                     slot
                     for slot, name in enumerate(anatomy.parameters)
-                    if name in own and name in anatomy.curved and chosen[:, slot].any()
+                    if name in own and name in anatomy.nonlinear and chosen[:, slot].any()
                 ]
                 if slots:
                     rows = self._pairs_of_rows(len(genes))

@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from skerry_agents.problems.contract import Flag
+from skerry_agents.problems.fit.lowering import differentiate, fit_each
 from skerry_agents.problems.fit.sample import Sample
 from skerry_agents.problems.fit.setup import Setup
-from skerry_agents.problems.fit.tape import differentiate, fit_each
-from skerry_agents.regression.tape import GIVEN_WEIGHT, METHODS, WEIGHT, Machine, data_of
+from skerry_agents.regression.tape import GIVEN_WEIGHT, METHODS, WEIGHT, Tape, data_of
 from skerry_shared.record import Floats
 
 
@@ -32,18 +32,18 @@ class Fitter:
             sample.target, np.sqrt(sample.weights) / setup.spread, list(sample.inputs.values())
         )
         anatomy = setup.anatomy
-        self._machine = machine = Machine.blank()
-        machine.method, machine.robust = METHODS[setup.job.optimizer], setup.robust and not squared
-        machine.floor = (setup.rounding / 16) ** 2
-        machine.bounded = bool(setup.job.bounds)
-        machine.lower[: len(anatomy.lower)] = anatomy.lower / setup.units
-        machine.upper[: len(anatomy.upper)] = anatomy.upper / setup.units
+        self._tape = tape = Tape.blank()
+        tape.method, tape.robust = METHODS[setup.job.optimizer], setup.robust and not squared
+        tape.floor = (setup.rounding / 16) ** 2
+        tape.bounded = bool(setup.job.bounds)
+        tape.lower[: len(anatomy.lower)] = anatomy.lower / setup.units
+        tape.upper[: len(anatomy.upper)] = anatomy.upper / setup.units
 
     def improve(self, genes: Floats, effort: Effort) -> Floats:
         """Fit each row of `genes` in place. Return the logs of their errors, in units of the spread."""
         setup, losses = self._setup, np.full(len(genes), np.inf)
         linear = len(setup.anatomy.linear), setup.anatomy.unbounded_linear
-        fit_each(self._machine, setup.tape, linear, self._data, genes, losses, *effort, self._stop)
+        fit_each(self._tape, setup.steps, linear, self._data, genes, losses, *effort, self._stop)
         with np.errstate(over="ignore"):
             genes *= setup.units
         losses[~np.isfinite(genes).all(axis=1)] = np.inf
@@ -55,6 +55,6 @@ class Fitter:
         trust = (data[WEIGHT] / data[GIVEN_WEIGHT]) ** 2
         data[WEIGHT] = data[GIVEN_WEIGHT]
         jacobian = np.empty((len(genes), data.shape[1]))
-        differentiate(self._machine, setup.tape, data, genes / setup.units, jacobian)
+        differentiate(self._tape, setup.steps, data, genes / setup.units, jacobian)
         jacobian /= setup.units[:, None]
         return np.nan_to_num(jacobian, posinf=0, neginf=0), trust

@@ -31,7 +31,7 @@ from skerry_shared.protocol.results import Highlight
 STARTING_DRAWS = (16, 256, 4096)  # the later ones only if none before gave a finite error
 EXACT = 1e-11
 AGREEMENT = 1e-6  # in cost
-VOTES, QUIET = 6, 12  # independent runs that must agree, and generations for each curved parameter
+VOTES, QUIET = 6, 12  # independent runs that must agree, and generations for each nonlinear parameter
 DOUBT = 4  # times as many of both, while the residual still shows a pattern
 
 
@@ -76,10 +76,10 @@ class FitProblem(SearchProblem):
         """Whether the fit is close enough, or so many runs reached it alone that no better is likely."""
         setup = self._setup
         tolerance = max(EXACT, 2 * setup.rounding) if self._job.tolerance is None else self._job.tolerance
-        if math.exp(champions.cost[0]) <= tolerance or not setup.anatomy.curved:
+        if math.exp(champions.cost[0]) <= tolerance or not setup.anatomy.nonlinear:
             return True
         votes = np.count_nonzero(self._equals(champions).traits["key"] >= FIRST_INDEPENDENT)
-        evidence = min(votes / VOTES, quiet / (QUIET * len(setup.anatomy.curved)))
+        evidence = min(votes / VOTES, quiet / (QUIET * len(setup.anatomy.nonlinear)))
         if self._job.tolerance is not None or evidence < 1:
             return False
         return bool(evidence >= DOUBT or pattern(setup, champions.genes(np.float64)[0]) <= 1)

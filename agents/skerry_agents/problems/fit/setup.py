@@ -5,8 +5,8 @@ import numpy as np
 from skerry_agents.problems.fit.aliases import Aliases
 from skerry_agents.problems.fit.anatomy import Anatomy
 from skerry_agents.problems.fit.anchors import anchors_of
+from skerry_agents.problems.fit.lowering import steps_of
 from skerry_agents.problems.fit.sample import Sample
-from skerry_agents.problems.fit.tape import tape_of
 from skerry_shared.data.table import Table
 from skerry_shared.expression.evaluation import evaluate
 from skerry_shared.expression.simplification import fold_signs
@@ -23,7 +23,7 @@ class Setup:
     def __init__(self, job: FitJob, table: Table) -> None:
         self.job = job
         self.anatomy = anatomy = Anatomy(job, table.columns)
-        self.anchors = {name: anchors_of(anatomy, name) for name in anatomy.curved}
+        self.anchors = {name: anchors_of(anatomy, name) for name in anatomy.nonlinear}
         self.robust = job.loss == "robust"
 
         weights = np.ones(table.rows) if job.weights is None else table.columns[job.weights]
@@ -46,7 +46,7 @@ class Setup:
         self.rounding = float(ROUNDING * whole.rms(whole.target / self.spread))
         # The kernels square derivatives, so they count linear parameters in a power of two near the spread.
         self.units = np.where(anatomy.mask(anatomy.linear), 2.0 ** np.floor(np.log2(self.spread)), 1.0)
-        self.tape = tape_of(anatomy, self.units)
+        self.steps = steps_of(anatomy, self.units)
         steps = np.diff(self.common.target / self.spread, prepend=self.common.target[0] / self.spread)
         # The share of the variance that looks like noise. To a robust fit, outliers are not noise.
         self.roughness = (np.median(steps**2) if self.robust else self.common.rms(steps) ** 2) / 2

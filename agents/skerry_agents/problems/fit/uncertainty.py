@@ -92,11 +92,11 @@ def verdict(setup: Setup, slope: Slope, genes: Floats) -> Verdict:
     anatomy = setup.anatomy
     vague = (slope.standard_errors > np.abs(genes)) & (slope.freedom > 0)
     idle = slope.lengths == 0
-    for slot in np.flatnonzero(vague & ~idle & anatomy.mask(anatomy.curved)).tolist():
+    for slot in np.flatnonzero(vague & ~idle & anatomy.mask(anatomy.nonlinear)).tolist():
         idle[slot] = _is_flat(setup, slope, genes, slot)
     # A linear parameter or a phase may simply be near zero, unless it is tied to one that has run away.
     loose = vague & (slope.inflation > ENTANGLED)
-    runaway = (loose & anatomy.mask(set(anatomy.curved) - set(anatomy.phases))).any()
+    runaway = (loose & anatomy.mask(set(anatomy.nonlinear) - set(anatomy.phases))).any()
     entangled = (slope.unseen | (loose & runaway)) & ~idle
     at_bound = (genes == anatomy.lower) | (genes == anatomy.upper)
     findings = {

@@ -9,17 +9,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skerry_agents.problems.contract import IslandContext, Searcher, SearchOutcome, SearchProblem
-from skerry_agents.problems.formula import seeds
-from skerry_agents.problems.formula.bench import genomes_of
-from skerry_agents.problems.formula.common import CommonView
-from skerry_agents.problems.formula.conclusion import conclude
-from skerry_agents.problems.formula.decoding import printable
-from skerry_agents.problems.formula.encoding import encode, well_formed
-from skerry_agents.problems.formula.evolution.genome import Genome
-from skerry_agents.problems.formula.evolution.rounding import IN_ALL_TERMS
-from skerry_agents.problems.formula.judging import Judge
-from skerry_agents.problems.formula.precision import COARSEST, NEAR_EXACT
-from skerry_agents.problems.formula.searcher import FormulaSearcher
+from skerry_agents.problems.formula.data.common_view import CommonView
+from skerry_agents.problems.formula.data.precision import COARSEST, NEAR_EXACT
+from skerry_agents.problems.formula.evaluation.evaluator import genomes_of
+from skerry_agents.problems.formula.evaluation.exponent_rounding import IN_ALL_TERMS
+from skerry_agents.problems.formula.genome.decoding import printable
+from skerry_agents.problems.formula.genome.encoding import encode, well_formed
+from skerry_agents.problems.formula.genome.genes import Genome
+from skerry_agents.problems.formula.islands import initial_solutions as seeds
+from skerry_agents.problems.formula.islands.searcher import FormulaSearcher
+from skerry_agents.problems.formula.selection.pareto_front import conclude
+from skerry_agents.problems.formula.selection.refitting import Judge
 from skerry_shared.data.table import Table
 from skerry_shared.evolution.population import Population
 from skerry_shared.expression.printing import SHORT, to_text
@@ -47,12 +47,12 @@ class FormulaProblem(SearchProblem):
         yield FormulaJob(data={"x": x, "y": x * np.sin(3 * x) + 2}, target="y", generations=2)
 
     def initial_solutions(self) -> Population:
-        bench, data, plan = self._common.bench(), self._common.data(), self._common.plan
+        evaluator, data, plan = self._common.evaluator(), self._common.data(), self._common.plan
         plain = encode([seeds.CONSTANT, *seeds.linear_models(self._dataset, data)])
         loose = replace(plan, loosening=IN_ALL_TERMS, stubborn=plan.idle)
-        power_law = bench.develop(encode([seeds.power_law(self._dataset, data)]), data, loose).population
+        power_law = evaluator.develop(encode([seeds.power_law(self._dataset, data)]), data, loose).population
         as_given, loosened = seeds.fitted_starts(self._common, data)
-        return as_given + loosened + bench.develop(plain, data, plan).population + power_law
+        return as_given + loosened + evaluator.develop(plain, data, plan).population + power_law
 
     def searcher(self, view: IslandContext) -> Searcher:
         return FormulaSearcher(self._common, view)
@@ -89,7 +89,7 @@ class FormulaProblem(SearchProblem):
         )
 
     def conclude(self, closing: SearchOutcome) -> Findings:
-        constant = self._common.bench().develop(
+        constant = self._common.evaluator().develop(
             encode([seeds.CONSTANT]), self._common.data(), self._common.plan
         )
         return conclude(self._common, closing.champions + constant.population, closing.stop)

@@ -1,0 +1,1 @@
+"""A job's table as the search sees it."""

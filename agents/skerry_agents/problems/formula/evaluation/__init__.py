@@ -1,0 +1,1 @@
+"""Fitting a genome's constants, and scoring it."""

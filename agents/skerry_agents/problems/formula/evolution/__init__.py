@@ -1,1 +1,0 @@
-"""The compiled steps in the life of a formula: mutation, simplification, fitting and appraisal."""

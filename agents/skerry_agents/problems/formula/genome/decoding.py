@@ -1,0 +1,156 @@
+"""From a genome to a formula in the user's units."""
+
+import math
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import reduce
+
+import numpy as np
+
+from skerry_agents.problems.formula.data.dataset import Axis, Dataset
+from skerry_agents.problems.formula.genome.genes import (
+    ABS,
+    ASIN,
+    ATAN,
+    COLUMN,
+    COS,
+    FUNCTION_NAMES,
+    GROUP,
+    SIN,
+    TAN,
+    TANH,
+    TERM,
+    Genome,
+)
+from skerry_agents.problems.formula.genome.rewrite_rules import respelled
+from skerry_shared.expression.simplification import fold_signs, simplify
+from skerry_shared.expression.tree import Expression, Number, apply
+from skerry_shared.models.formula.job import FormulaJob
+
+SAFE_LOG = 300.0  # no product can overflow while the logs of all its scales add up to less
+PARITIES = {COS: 0, SIN: 1, TAN: 1, TANH: 1, ASIN: 1, ATAN: 1}  # so that no angle starts with a minus
+CHECKED_ROWS = slice(256)
+
+
+@dataclass
+class Node:
+    """A gene with those under it."""
+
+    index: int
+    kind: int
+    value: float
+    column: int
+    children: list["Node"] = field(default_factory=list)
+
+    def leader(self) -> "Node":
+        """The term that people would give the coefficient 1: x in x - 3, else the 1 in 1 + 0.4*x**2."""
+
+        def bare(term: Node) -> bool:
+            return [(factor.kind, factor.value) for factor in term.children] == [(COLUMN, 1)]
+
+        return min(self.children, key=lambda term: (not bare(term), _order(term)))
+
+
+class Reading:
+    """A genome as a tree, with the number that takes each coefficient to the user's units.
+
+    In each pair of brackets one term, the leader, gets the coefficient 1. Columns that are `shrunk` are
+    divided by a power of ten, so that their own powers stay within floats.
+    """
+
+    def __init__(self, genome: Genome, dataset: Dataset, shrunk: bool = False) -> None:
+        self._dataset = dataset
+        self._shrunk = shrunk
+        self.nodes: list[Node] = []
+        path = [Node(-1, GROUP, 1.0, 0)]
+        for value, kind, depth, _, column in np.asarray(genome.genes)[: genome.length].tolist():
+            self.nodes.append(node := Node(len(self.nodes), kind, value, column))
+            path[depth].children.append(node)
+            path[depth + 1 :] = [node]
+        self._terms = path[0].children
+        self.leaders: list[int] = []
+        self.units: dict[int, float] = {}
+        for term in self._terms:
+            self.units[term.index] = self._unit(term) * dataset.target_scale
+
+    def _divisor(self, axis: Axis) -> float:
+        decades = round(math.log10(abs(axis.scale)))
+        return float(f"1e{decades}") if self._shrunk and abs(decades) > 3 else 1.0
+
+    def _unit(self, term: Node) -> float:
+        unit = 1.0
+        for factor in term.children:
+            if factor.kind == COLUMN:
+                axis = self._dataset.axes[factor.column]
+                unit *= (self._divisor(axis) / abs(axis.scale)) ** factor.value
+                continue
+            inside = {inner.index: self._unit(inner) for inner in factor.children}
+            scale = 1.0
+            if factor.kind in (GROUP, ABS):
+                leader = factor.leader()
+                self.leaders.append(leader.index)
+                scale = leader.value * inside[leader.index]
+                scale = abs(scale) if factor.value % 1 or factor.kind == ABS else scale
+                unit *= scale**factor.value
+            elif factor.kind in PARITIES and factor.value % 1 == 0:
+                leader = min(factor.children, key=lambda inner: (not inner.children, _order(inner)))
+                scale = math.copysign(1.0, leader.value * inside[leader.index])
+                unit *= (scale ** PARITIES[factor.kind]) ** factor.value
+            self.units |= {index: inner / scale for index, inner in inside.items()}
+        return unit
+
+    def formula(self, exact: dict[int, float]) -> Expression:
+        """The tree as it stands, with the `exact` coefficients of some terms."""
+        coefficients = {index: self.nodes[index].value * unit for index, unit in self.units.items()}
+        coefficients |= {index: math.copysign(1.0, coefficients[index]) for index in self.leaders} | exact
+        return self._sum(self._terms, coefficients)
+
+    def _sum(self, terms: list[Node], coefficients: dict[int, float]) -> Expression:
+        products = []
+        for term in sorted(terms, key=lambda term: (not term.children and len(terms) > 2, _order(term))):
+            factors = [self._factor(factor, coefficients) for factor in sorted(term.children, key=_order)]
+            lead = [] if coefficients[term.index] == 1 and factors else [Number(coefficients[term.index])]
+            products.append(reduce(Expression.__mul__, [*lead, *factors]))
+        return reduce(Expression.__add__, products)
+
+    def _factor(self, factor: Node, coefficients: dict[int, float]) -> Expression:
+        if factor.kind == COLUMN:
+            axis = self._dataset.axes[factor.column]
+            base = axis.written if self._divisor(axis) == 1 else axis.written / self._divisor(axis)
+        else:
+            base = self._sum(factor.children, coefficients)
+            base = base if factor.kind == GROUP else apply(FUNCTION_NAMES[factor.kind], base)
+        return base if factor.value == 1 else base**factor.value
+
+
+def printable(
+    genome: Genome, dataset: Dataset, exact: dict[int, float], job: FormulaJob
+) -> Expression | None:
+    """The genome's formula as people would write it; None if a constant is beyond floats.
+
+    `exact` coefficients are those of the columns as they are, and are of no use to shrunk ones.
+    """
+    plain = shrunk = None
+    with suppress(ArithmeticError, ValueError):
+        plain = respelled(simplify(Reading(genome, dataset).formula(exact)), job)
+    genes = np.asarray(genome.genes)[: genome.length]
+    columns = genes[genes["kind"] == COLUMN]
+    reach = np.abs(columns["value"] * dataset.columns["log_scale"][columns["column"]]).sum()
+    if reach + abs(math.log(dataset.target_scale)) < SAFE_LOG:
+        return plain
+    with suppress(ArithmeticError, ValueError):
+        shrunk = respelled(fold_signs(Reading(genome, dataset, shrunk=True).formula({})), job)
+    if plain is None or shrunk is None:
+        return plain or shrunk
+    values = [dataset.values(formula, CHECKED_ROWS) for formula in (plain, shrunk)]
+    return plain if np.allclose(values[0], values[1], rtol=1e-9, atol=1e-12 * dataset.deviation) else shrunk
+
+
+def _order(node: Node) -> tuple[object, ...]:
+    """Columns in the table's order before functions, and high powers before low."""
+    return (
+        node.kind,
+        node.column,
+        [_order(child) for child in node.children],
+        -node.value * (node.kind != TERM),
+    )

@@ -1,0 +1,1 @@
+"""What each island searches: its subproblem and its initial solutions."""

@@ -1,0 +1,109 @@
+"""A formula with a gap, so that an island can search for one part while the rest stands."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, Self, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from skerry_agents.problems.formula.genome.genes import (
+    COLUMN,
+    FITTED,
+    GROUP,
+    MAX_DEPTH,
+    MAX_GENES,
+    PINNED,
+    TERM,
+    Gene,
+    Genome,
+    Genomes,
+)
+
+Genes: TypeAlias = NDArray[Any]  # of Gene.dtype
+Indices: TypeAlias = NDArray[np.intp]
+
+OUTERMOST = 0.6  # the share of cuts that are kept to the outermost sum or product
+WIDENINGS = 2  # at most, of a part to the siblings that share a column with it
+
+
+def genes_of(genome: Genome) -> Genes:
+    return np.asarray(genome.genes)[: genome.length]
+
+
+def columns_in(genes: Genes) -> Indices:
+    return np.unique(genes["column"][genes["kind"] == COLUMN])
+
+
+def gene(kind: int, depth: int, value: float = 1.0) -> Genes:
+    return np.array([(value, kind, depth, FITTED if kind == TERM else PINNED, 0)], Gene.dtype)
+
+
+def _no_genes() -> Genes:
+    return np.zeros(0, Gene.dtype)
+
+
+@dataclass(frozen=True)
+class Frame:
+    """The gap takes the terms of a sum, at `depth`, between the genes `before` and `after`."""
+
+    before: Genes = field(default_factory=_no_genes)
+    after: Genes = field(default_factory=_no_genes)
+    depth: int = 0
+    scale: float = 1.0  # multiplies a filling
+    columns: Indices | None = None  # what a filling's columns stand for, if it has its own
+
+    @classmethod
+    def inside(cls, kind: int, exponent: float) -> Self:
+        """A function or a power of the gap, and nothing else."""
+        return cls(np.append(gene(TERM, 0), gene(kind, 1, exponent)), depth=2)
+
+    def filled(self, fillings: Sequence[Genes]) -> Genomes:
+        """A genome for each filling, or no genes if it would not fit."""
+        genomes = np.zeros(len(fillings), Genome.dtype)
+        for genome, filling in zip(genomes, fillings, strict=True):
+            genes = np.concatenate([self.before, self._placed(filling), self.after])
+            if len(genes) < MAX_GENES and genes["depth"].max() <= MAX_DEPTH:
+                genome.length = len(genes)
+                genome.genes[: len(genes)] = genes
+        return genomes
+
+    def _placed(self, filling: Genes) -> Genes:
+        placed = filling.copy()
+        placed["value"][filling["depth"] == 0] *= self.scale
+        placed["depth"] += self.depth
+        if self.columns is not None:
+            placed["column"] = self.columns[filling["column"]] * (filling["kind"] == COLUMN)
+        return placed
+
+
+def cut_open(genes: Genes, rng: np.random.Generator) -> tuple[Frame, Genes]:
+    """Take out some terms of a sum, or some factors of a term. Return the frame, and that part as a sum."""
+    depths = genes["depth"]
+    is_product = len(genes) > 1 and np.count_nonzero(depths == 0) == 1
+    first = rng.choice(np.flatnonzero(depths == is_product) if rng.random() < OUTERMOST else len(genes))
+    depth = int(depths[first])
+    shallower = np.flatnonzero(depths < depth)
+    start = shallower[shallower < first].max(initial=-1) + 1
+    end = shallower[shallower > first].min(initial=len(genes))
+    family = genes[start:end]
+    taken = _kindred(family, first - start, rng)
+    before, part = np.append(genes[:start], family[~taken]), family[taken]
+    if genes["kind"][first] != TERM:  # the factors become the one term in a pair of brackets
+        before, part = np.append(before, gene(GROUP, depth)), np.append(gene(TERM, depth - 1), part)
+        depth += 1
+    part["depth"] -= part["depth"][0]
+    return Frame(before, genes[end:], depth), part
+
+
+def _kindred(family: Genes, first: int, rng: np.random.Generator) -> NDArray[np.bool_]:
+    """The genes of those siblings that use no columns but the `first`'s, or a few that go with them."""
+    sibling = np.cumsum(family["depth"] == family["depth"][0]) - 1
+    is_column = family["kind"] == COLUMN
+    uses = np.zeros((sibling[-1] + 1, family["column"].max() + 1), bool)
+    uses[sibling[is_column], family["column"][is_column]] = True
+    wanted = uses[sibling[first] if uses[sibling[first]].any() else rng.integers(len(uses))]
+    for _ in range(rng.integers(WIDENINGS + 1)):
+        wider = uses[uses[:, wanted].any(axis=1)].any(axis=0)
+        wanted = wider if uses[:, ~wider].any() else wanted
+    return np.isin(sibling, np.flatnonzero(~uses[:, ~wanted].any(axis=1)))

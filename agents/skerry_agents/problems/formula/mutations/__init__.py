@@ -1,0 +1,1 @@
+"""The variation operators of symbolic regression."""

@@ -1,0 +1,152 @@
+"""The small random parts that mutations are made of. Each is appended to `workspace.piece`."""
+
+import math
+
+from skerry_agents.problems.formula.evaluation.workspace import (
+    POSITIVE,
+    Workspace,
+    below,
+    chance,
+    either_sign,
+    log_uniform,
+    value_lane,
+)
+from skerry_agents.problems.formula.genome.genes import (
+    COLUMN,
+    GROUP,
+    PINNED,
+    TERM,
+    Genome,
+    enclose,
+    end_of,
+    graft,
+    owner_of,
+    push,
+    push_column,
+)
+from skerry_shared.jit.decorators import subroutine
+from skerry_shared.record import Floats
+
+NATURAL_MULTIPLES = (1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 0.5, 2.0, 0.5, 2.0, math.pi, 2 * math.pi, 0.5 / math.pi)
+NATURAL_RANGE = (0.02, 200.0)  # beyond it, in scaled units, the user's units are no hint
+BRACKET_EXPONENTS = (1.0, 1.0, 1.0, -1.0, -1.0, -1.0, -1.0, -0.5, 0.5, 2.0, -2.0)
+FUNCTION_EXPONENTS = (1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 2.0, 2.0, -1.0, -2.0)
+CENTRED = 0.3
+
+
+@subroutine
+def any_gene(genome: Genome, lowest_kind: int, highest_kind: int) -> int:
+    """A gene of one of these kinds, or -1 if there is none."""
+    chosen, seen = -1, 0
+    for index in range(genome.length):
+        if lowest_kind <= genome.genes[index].kind <= highest_kind:
+            seen += 1
+            chosen = index if below(seen) == 0 else chosen
+    return chosen
+
+
+@subroutine
+def any_term(child: Genome, may_gather: bool) -> int:
+    """A term, or perhaps a new one that holds it and the siblings after it in brackets."""
+    term = 0 if chance(0.2) else any_gene(child, TERM, TERM)
+    if may_gather and chance(0.3):
+        owner = owner_of(child, term)
+        term, end = owner + 1 if chance(0.8) else term, end_of(child, owner) if owner >= 0 else child.length
+        if end_of(child, term) < end:
+            enclose(child, term, end, GROUP)
+    return term
+
+
+@subroutine
+def place(workspace: Workspace, child: Genome, at: int, depth: int) -> None:
+    """Put the whole piece into the child."""
+    graft(child, at, depth, workspace.piece, 0, workspace.piece.length)
+
+
+@subroutine
+def bracket_exponent() -> float:
+    return BRACKET_EXPONENTS[below(len(BRACKET_EXPONENTS))]
+
+
+@subroutine
+def borrow_columns(
+    workspace: Workspace, source: Genome, term: int, depth: int, power: float, kept: float
+) -> None:
+    """The columns of a term, raised to a power and rounded to halves, each with the chance `kept`."""
+    for index in range(term + 1, end_of(source, term)):
+        gene = source.genes[index]
+        if gene.kind == COLUMN and gene.depth == source.genes[term].depth + 1 and chance(kept):
+            push_column(workspace.piece, depth, gene.column, math.floor(2.0 * power * gene.value + 0.5) / 2.0)
+
+
+@subroutine
+def monomial(workspace: Workspace, parent: Genome, depth: int, coefficient: float, columns: int) -> int:
+    """A term of so many random columns or, now and then, of most of those in one of the parent's terms."""
+    piece = workspace.piece
+    term = push(piece, TERM, depth, coefficient)
+    power = 2.0 if chance(0.15) else 1.0
+    if columns and chance(0.25):
+        model, kept = any_gene(parent, TERM, TERM), 1.0 if chance(0.5) else 0.6
+        borrow_columns(workspace, parent, model, depth + 1, -power if chance(0.15) else power, kept)
+        columns, power = below(2) if piece.length > term + 1 else 1, 1.0
+    column = below(workspace.inputs)
+    for drawn in range(columns):
+        column = (column + 1 + below(workspace.inputs - 1)) % workspace.inputs
+        divides = (
+            workspace.rules.divides
+            and chance(0.4 if drawn else 0.15)
+            and workspace.columns[column].domain == POSITIVE
+        )
+        push_column(piece, depth + 1, column, -power if divides else power)
+    return term
+
+
+@subroutine
+def some_columns() -> int:
+    return 1 if chance(0.55) else 2 if chance(0.6) else 3
+
+
+@subroutine
+def natural_coefficient(workspace: Workspace, genome: Genome, term: int) -> float:
+    """A coefficient that is a plain number in the user's units, or else one of about the right size."""
+    log_unit = 0.0
+    for index in range(term + 1, end_of(genome, term)):
+        gene = genome.genes[index]
+        if gene.kind == COLUMN and gene.depth == genome.genes[term].depth + 1:
+            log_unit += gene.value * workspace.columns[gene.column].log_scale
+    value = math.exp(log_unit) * NATURAL_MULTIPLES[below(len(NATURAL_MULTIPLES))]
+    return value if NATURAL_RANGE[0] < value < NATURAL_RANGE[1] else log_uniform(0.3, 6.0)
+
+
+@subroutine
+def difference(
+    workspace: Workspace, data: Floats, depth: int, column: int, scale: float, centred: float
+) -> None:
+    """A column less another, or, with the chance `centred`, less its own value in some row."""
+    piece = workspace.piece
+    push(piece, TERM, depth, scale)
+    push_column(piece, depth + 1, column, 1.0)
+    other = below(workspace.inputs)
+    if other == column or chance(centred):
+        push(piece, TERM, depth, -scale * data[value_lane(column), below(data.shape[1])])
+        return
+    ratio = math.exp(workspace.columns[other].log_scale - workspace.columns[column].log_scale)
+    push(piece, TERM, depth, scale * (ratio if 0.1 < ratio < 10.0 else 1.0) * (-1.0 if chance(0.75) else 1.0))
+    push_column(piece, depth + 1, other, 1.0)
+
+
+@subroutine
+def function_exponent() -> float:
+    return FUNCTION_EXPONENTS[below(len(FUNCTION_EXPONENTS))]
+
+
+@subroutine
+def one_plus(workspace: Workspace, depth: int) -> None:
+    """The start of a factor (1 + ...)**p."""
+    push(workspace.piece, GROUP, depth, bracket_exponent())
+    workspace.piece.genes[push(workspace.piece, TERM, depth + 1, 1.0)].state = PINNED
+
+
+@subroutine
+def small_coefficient() -> float:
+    return either_sign(log_uniform(0.05, 1.0))

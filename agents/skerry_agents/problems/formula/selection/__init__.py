@@ -1,0 +1,1 @@
+"""Model selection: from the champions to a Pareto front, and one formula from it."""
