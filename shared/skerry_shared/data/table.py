@@ -1,15 +1,18 @@
-"""Named columns of numbers: what every job is given, whatever the user brought."""
+"""Named columns of numbers, categories and times: what every job is given, whatever the user brought."""
 
 import json
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
 
-from skerry_shared.data.timeline import Stamps, Timeline
+from skerry_shared.data.category import NO_LABEL, Category, Rows
+from skerry_shared.data.timeline import Stamps, Timeline, stamp_texts
 from skerry_shared.errors import InputError, listed, suggestion
 from skerry_shared.limits import MAX_CELLS, MAX_COLUMNS, MAX_NAME_LENGTH
 from skerry_shared.record import Floats
@@ -22,15 +25,18 @@ class Table:
     columns: Mapping[str, Floats]
     source: str = "the data"
     dates: Mapping[str, Stamps] = field(default_factory=dict)
-    labels: tuple[str, ...] = ()  # columns of words, or of row numbers: no job needs them
+    labels: tuple[str, ...] = ()  # the names of columns that no job can use, such as row numbers
     axes: Mapping[str, Floats] = field(default_factory=dict)  # labels that can order the rows, such as clocks
     faults: Mapping[str, str] = field(default_factory=dict)  # columns of numbers that cannot be used, and why
     notes: tuple[str, ...] = ()  # what was left out on the way here, for the user to read
     timeline: Timeline | None = None
     empty_line: int | None = None  # the first among the rows that could as well be a row of missing values
+    categories: Mapping[str, Category] = field(default_factory=dict)
+    units: Mapping[str, str] = field(default_factory=dict)  # of numbers, as written, and so perhaps no unit
+    origins: Mapping[str, str] = field(default_factory=dict)  # of numbers that count days: the date of day 0
 
     def __post_init__(self) -> None:
-        if len({len(column) for column in self.columns.values()}) > 1:
+        if len({len(column) for column in (*self.columns.values(), *self.categories.values())}) > 1:
             raise InputError(f"the columns of {self.source} differ in length; give each the same rows")
         check_size(self.rows, len(self.columns), self.source)
         if any(len(name) > MAX_NAME_LENGTH for name in self.columns):
@@ -38,11 +44,16 @@ class Table:
 
     @property
     def rows(self) -> int:
-        return next((len(column) for column in self.columns.values()), 0)
+        return next((len(column) for column in (*self.columns.values(), *self.categories.values())), 0)
+
+    @property
+    def names(self) -> list[str]:
+        """Of every column, of whatever type."""
+        return list(dict.fromkeys([*self.columns, *self.faults, *self.dates, *self.categories, *self.labels]))
 
     def find(self, name: str) -> str:
         """The exact name of the column that the user calls `name`, in any letter case."""
-        known = [*self.columns, *self.faults, *self.dates, *self.labels]
+        known = self.names
         matches = [name] if name in known else [other for other in known if _folded(other) == _folded(name)]
         if not matches and self.timeline and _folded(name) == _folded(self.timeline.column):
             raise InputError(f"column {name!r} of {self.source} is the time; name a column of measurements")
@@ -69,20 +80,74 @@ class Table:
         taken = set(taken)
         return [self.resolve(name) for name in [*self.columns, *self.faults] if name not in taken]
 
-    def only(self, names: Iterable[str]) -> Self:
-        """These columns in this order, with a note of the rest."""
+    def category(self, name: str) -> Category:
+        """Any column as labels."""
+        name = self.find(name)
+        if name in self.categories:
+            return self.categories[name]
+        if name in self.dates and not self.dates[name].fault:
+            return Category.of(stamp_texts(self.dates[name].instants))
+        return Category.of_numbers(self.axes[name] if name in self.axes else self.columns[self.resolve(name)])
+
+    def with_columns(self, columns: Mapping[str, Floats]) -> Self:
+        """With these numbers added, or in the place of those of the same name."""
+        return replace(self, columns={**self.columns, **columns})
+
+    def with_note(self, note: str) -> Self:
+        return replace(self, notes=(*self.notes, note))
+
+    def with_days(self, names: Iterable[str], origins: Mapping[str, str] | None = None) -> Self:
+        """With any dates among `names` as numbers: days since their origin, by default their first day."""
+        table = self
+        for name in dict.fromkeys(map(self.find, names)):
+            if (stamps := self.dates.get(name)) is None:
+                continue
+            if stamps.fault:
+                raise InputError(f"column {name!r} of {self.source}: {stamps.fault}")
+            given = {_folded(other): origin for other, origin in (origins or {}).items()}.get(_folded(name))
+            origin = np.datetime64(given or np.fmin.reduce(stamps.instants), "D")
+            table = replace(
+                table.with_columns({name: (stamps.instants - origin) / np.timedelta64(1, "D")}),
+                dates={other: dates for other, dates in table.dates.items() if other != name},
+                units={**table.units, name: "day"},
+                origins={**table.origins, name: str(origin)},
+            ).with_note(f"Column {name!r} counts days since {origin}.")
+        return table
+
+    def only(self, names: Iterable[str], categories: Iterable[str] = ()) -> Self:
+        """These columns of numbers in this order, and these as labels, with a note of the rest."""
         columns = {name: self.columns[name] for name in map(self.resolve, names)}
-        unused = [
-            name for name in [*self.columns, *self.faults, *self.dates, *self.labels] if name not in columns
-        ]
+        labelled = {name: self.category(name) for name in map(self.find, categories)}
+        unused = [name for name in self.names if name not in columns and name not in labelled]
         note = [f"Columns not used ({len(unused)}): {listed(unused, 20)}."] if unused else []
-        return type(self)(columns, self.source, notes=(*self.notes, *note), timeline=self.timeline)
+        return type(self)(
+            columns,
+            self.source,
+            notes=(*self.notes, *note),
+            timeline=self.timeline,
+            categories=labelled,
+            units={name: unit for name, unit in self.units.items() if name in columns},
+            origins={name: origin for name, origin in self.origins.items() if name in columns},
+        )
+
+    def take(self, rows: Rows | NDArray[np.bool_] | slice) -> Self:
+        """These rows of every column."""
+        return replace(
+            self,
+            columns={name: column[rows] for name, column in self.columns.items()},
+            categories={name: category.take(rows) for name, category in self.categories.items()},
+            dates={name: stamps.take(rows) for name, stamps in self.dates.items()},
+            axes={name: axis[rows] for name, axis in self.axes.items()},
+        )
 
     def complete_rows(self) -> Self:
-        """The rows that have a finite number in every column, with a note of the rest."""
+        """The rows that have a finite number or a label in every column, with a note of the rest."""
         complete, holes = np.ones(self.rows, bool), Counter[str]()
-        for name, column in self.columns.items():
-            complete &= (known := np.isfinite(column))
+        for name, known in chain(
+            ((name, np.isfinite(column)) for name, column in self.columns.items()),
+            ((name, category.codes != NO_LABEL) for name, category in self.categories.items()),
+        ):
+            complete &= known
             holes[name] = self.rows - int(known.sum())
         culprits = listed([name for name, count in holes.most_common() if count], 5)
         if not complete.any():
@@ -92,26 +157,50 @@ class Table:
         if complete.all():
             return self
         missing = (np.flatnonzero(~complete) + 1).tolist()
-        note = (
+        return self.take(complete).with_note(
             f"Rows left out for missing values in {culprits} ({len(missing)}): data rows {listed(missing)}."
         )
-        columns = {name: column[complete] for name, column in self.columns.items()}
-        return replace(self, columns=columns, dates={}, notes=(*self.notes, note))
 
     def pack(self) -> bytearray:
-        """The names as a line of JSON, padded so that the numbers after it are aligned."""
-        header = json.dumps(list(self.columns)).encode()
+        """A line of JSON, padded so that the columns after it are aligned, at 8 bytes a cell.
+
+        The JSON is an object, or just the list of names if there is nothing more to say.
+        """
+        dates = {name: stamps for name, stamps in self.dates.items() if not stamps.fault}
+        more = {
+            "categories": {name: category.labels for name, category in self.categories.items()},
+            "dates": {name: stamps.universal for name, stamps in dates.items()},
+            "units": dict(self.units),
+            "origins": dict(self.origins),
+        }
+        names = list(self.columns)
+        header = json.dumps({"columns": names, **more} if any(more.values()) else names).encode()
         packed = bytearray(header.ljust(len(header) // 8 * 8 + 7) + b"\n")
         for column in self.columns.values():
             packed += np.ascontiguousarray(column, "<f8").data
+        for category in self.categories.values():
+            packed += np.ascontiguousarray(category.codes, "<i8").data
+        for stamps in dates.values():
+            packed += np.ascontiguousarray(stamps.instants, "<M8[us]").view("<i8").data
         return packed
 
     @classmethod
     def unpack(cls, packed: bytearray) -> Self:
         start = packed.index(b"\n") + 1
-        names = json.loads(packed[:start])
-        values = np.frombuffer(packed, "<f8", offset=start).reshape(len(names), -1)
-        return cls(dict(zip(names, values, strict=True)))
+        header = json.loads(packed[:start])
+        header = header if isinstance(header, dict) else {"columns": header}
+        names, labels, zoned = header["columns"], header.get("categories", {}), header.get("dates", {})
+        cells = np.frombuffer(packed, "<i8", offset=start)
+        arrays = iter(cells.reshape(len(names) + len(labels) + len(zoned), -1))
+        return cls(
+            {name: next(arrays).view("<f8") for name in names},
+            categories={name: Category(next(arrays), tuple(texts)) for name, texts in labels.items()},
+            dates={
+                name: Stamps(next(arrays).view("<M8[us]"), universal) for name, universal in zoned.items()
+            },
+            units=header.get("units", {}),
+            origins=header.get("origins", {}),
+        )
 
 
 def _folded(name: str) -> str:

@@ -1,7 +1,7 @@
 """When the rows of a series were taken."""
 
-from dataclasses import dataclass
-from typing import Literal, Self, TypeAlias
+from dataclasses import dataclass, replace
+from typing import Any, Literal, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -37,6 +37,9 @@ class Stamps:
     def unusable(cls, fault: str) -> Self:
         return cls(np.empty(0, "datetime64[us]"), fault=fault)
 
+    def take(self, rows: NDArray[Any] | slice) -> Self:
+        return self if self.fault else replace(self, instants=self.instants[rows])
+
 
 class Timeline(Record):
     """The regular stamps of a series, from which future stamps follow."""
@@ -71,12 +74,7 @@ class Timeline(Record):
             stamps = np.busday_offset(today, whole, roll="backward") + (last - today)
         else:
             stamps = month_days(today.astype("datetime64[M]") + whole, self.day) + (last - today)
-        both = np.append(stamps, last)
-        unit = next(
-            unit for unit in ("D", "s", "ms", "us") if (both.astype(f"datetime64[{unit}]") == both).all()
-        )
-        texts = stamps.astype(f"datetime64[{unit}]").astype(str)
-        return [text.replace("T", " ") + ("Z" if self.universal and unit != "D" else "") for text in texts]
+        return stamp_texts(np.append(stamps, last), self.universal)[:-1]
 
     def step_text(self) -> str:
         if self.unit == "number":
@@ -92,3 +90,12 @@ def month_days(months: Instants, day: int) -> Instants:
     ends = (months + 1).astype("datetime64[D]") - 1
     days: Instants = np.minimum(months.astype("datetime64[D]") + (day - 1), ends)
     return days
+
+
+def stamp_texts(stamps: Instants, universal: bool = False) -> list[str]:
+    """In ISO form, all as short as the finest of them allows. A missing one is empty."""
+    known = stamps[~np.isnat(stamps)]
+    unit = next(unit for unit in ("D", "s", "ms", "us") if (known.astype(f"M8[{unit}]") == known).all())
+    zone = "Z" if universal and unit != "D" else ""
+    texts = stamps.astype(f"M8[{unit}]").astype(str).tolist()
+    return ["" if text == "NaT" else text.replace("T", " ") + zone for text in texts]

@@ -40,6 +40,6 @@ def add_in_bulk(grid: Grid, text: str, first_line: int, separator: str) -> bool:
     for name, column in zip(names, grid.columns, strict=True):
         if name in numeric:
             column.add_numbers(values[name])
-        elif column.holds != "words":
+        else:
             column.add(block[name].to_pylist(), range(first_line, first_line + len(block)))
     return True

@@ -5,7 +5,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import TypeAlias
 
@@ -13,6 +13,7 @@ import numpy as np
 
 from skerry.tables.cells import MISSING, Mark, decimal_mark, is_missing, is_number, number
 from skerry.tables.dates import is_clock, is_date, read_clocks, read_dates
+from skerry_shared.data.category import Category
 from skerry_shared.data.table import Table, check_size
 from skerry_shared.data.timeline import Stamps
 from skerry_shared.errors import InputError
@@ -37,7 +38,7 @@ class Axis:
     values: Floats
 
 
-Content: TypeAlias = Floats | Stamps | Axis | Flawed | None  # None stands for words
+Content: TypeAlias = Floats | Stamps | Category | Axis | Flawed | None
 
 
 class TextColumn:
@@ -46,7 +47,7 @@ class TextColumn:
     def __init__(self, mark: Mark | None = None, place: str = "line", points_may_group: bool = False) -> None:
         self.mark = mark
         self.holds: str | None = None  # "numbers", "dates", "clocks", "flags" or "words"
-        self.texts: list[str] = []  # of dates, clocks and flags only
+        self.texts: list[str] = []  # of all but numbers
         self._place = place
         self._points_may_group = points_may_group
         self._blocks: list[Floats] = []
@@ -62,7 +63,7 @@ class TextColumn:
             self._blocks.append(np.full(len(cells), np.nan))
         elif self.holds == "numbers":
             self._blocks.append(self._numbers(cells, lines))
-        elif self.holds != "words":
+        else:
             self.texts += [text if text.casefold() not in MISSING else "" for text in map(str.strip, cells)]
 
     def content(self) -> Content:
@@ -75,6 +76,8 @@ class TextColumn:
         if self.holds == "flags":
             flags = [_FLAGS.get(text.casefold()) for text in self.texts]
             return None if None in flags else np.array(flags)
+        if self.holds == "words":
+            return Category.of(self.texts)
         if self.holds != "numbers":
             return None
         blocks, self._blocks = self._blocks, []
@@ -94,7 +97,7 @@ class TextColumn:
             if 0 < len(pointed) < len(filled):  # 987 beside 1.234
                 self._flaw = f"the point in {pointed[0]!r} could mark decimals or thousands; "
                 self._flaw += "write no marks for thousands, or the same decimals in every row"
-        if self.holds in ("dates", "clocks", "flags"):
+        if self.holds != "numbers":
             self.texts = [""] * sum(map(len, self._blocks))
 
     def _numbers(self, cells: Sequence[str], lines: Sequence[int]) -> Floats:
@@ -138,14 +141,14 @@ def assemble(named: Sequence[tuple[str, Content]], source: str, notes: Sequence[
     check_size(0, len(named), source)
     names = [_tidy(name) for name, _ in named]
     repeats = Counter(names)
-    columns, dates, labels, axes, faults = {}, {}, [], {}, {}
+    columns, dates, labels, axes, faults, categories = {}, {}, [], {}, {}, {}
     for position, (name, (_, content)) in enumerate(zip(names, named, strict=True)):
         if position == 0 and name in ("", "Unnamed: 0") and len(named) > 1 and _is_index(content):
             labels.append(name or "(index)")
             continue
-        if not name and isinstance(content, Axis | None):
+        if not name and isinstance(content, Axis | Category | None):
             continue
-        if name and repeats[name] > 1 and not isinstance(content, Axis | None):
+        if name and repeats[name] > 1 and not isinstance(content, Axis | Category | None):
             faults[name] = f"{source} has {repeats[name]} columns named {name!r}; rename all but one"
             continue
         name = name or (f"x{position}" if f"x{position}" not in repeats else f"column {position + 1}")
@@ -156,6 +159,9 @@ def assemble(named: Sequence[tuple[str, Content]], source: str, notes: Sequence[
         elif isinstance(content, Axis):
             labels.append(name)
             axes[name] = content.values
+        elif isinstance(content, Category):
+            labels.append(name)
+            categories[name] = content
         elif content is None:
             labels.append(name)
         else:
@@ -163,6 +169,8 @@ def assemble(named: Sequence[tuple[str, Content]], source: str, notes: Sequence[
     if not columns:
         raise InputError(next(iter(faults.values()), f"{source} has no column of numbers; give one that has"))
     table = Table(columns, source, dates, tuple(dict.fromkeys(labels)), axes, faults, tuple(notes))
+    units = {name: match[1] for name in columns if (match := re.search(r"[(\[](.+)[)\]]$", name))}
+    table = replace(table, categories=categories, units=units)
     if not table.rows:
         raise InputError(f"{source} has no rows; give a table with a row for each observation")
     return table
