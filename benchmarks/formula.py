@@ -2,24 +2,28 @@
 
     python -m benchmarks.formula                          laws, noisy, mixed, tables and million
     python -m benchmarks.formula unseen unseen-noisy      laws that nothing was tuned on
+    python -m benchmarks.formula srsd srsd-idle srsd-noisy --srsd FILE
     python -m benchmarks.formula laws --no-peer --every 4
 
-formula_cases.py says when a law counts as recovered. The peer and the tables need the `benchmarks` extra.
+formula_cases.py and formula_srsd.py say when a law counts as recovered.
+The peer and the tables need the `benchmarks` extra.
 """
 
 import argparse
 import json
 import os
+import re
 import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from benchmarks import formula_cases, formula_tables
+from benchmarks import formula_cases, formula_srsd, formula_tables
 from benchmarks.formula_operon import operon, text_of
 from skerry.client import run
 from skerry_agents.problems.formula.problem import FormulaProblem
@@ -37,6 +41,8 @@ LAW_SUITES = {
     "unseen": ("unseen", 0.0),
     "unseen-noisy": ("unseen", 0.01),
 }
+# The relative noise, and whether there are idle columns.
+SRSD_SUITES = {"srsd": (0.0, False), "srsd-idle": (0.0, True), "srsd-noisy": (0.01, False)}
 USUAL_SUITES = ["laws", "noisy", "mixed", "tables", "million"]
 LAW_SECONDS, TABLE_SECONDS, QUICK_SECONDS = 5.0, 10.0, 0.25
 FAR_BELOW = 0.03
@@ -48,9 +54,31 @@ def search(X, y, names, seconds, seed):
     return run(FormulaJob(data=data, target=TARGET, time_limit=seconds, seed=seed), workers=1)
 
 
+def chosen(cases, names, options):
+    named = [case for case, name in zip(cases, names, strict=True) if re.search(options.only, name)]
+    return named[:: options.every]
+
+
+def srsd(suite: str, options: argparse.Namespace) -> str:
+    noise, idle = SRSD_SUITES[suite]
+    cases = formula_srsd.load(options.srsd)
+    cases, found = chosen(cases, [law["name"] for law in cases], options), 0
+    for law in cases:
+        X, y = formula_srsd.draw(law, options.seed, noise=noise, dummies=idle)
+        names = [f"x{column}" for column in range(X.shape[1])]
+        result = search(X, y, names, options.seconds or LAW_SECONDS, options.seed)
+        text = result.formula
+        right = formula_srsd.accurate(law, text, noise) if noise else formula_srsd.recovered(law, text)
+        found += right
+        verdict = f"{'yes' if right else 'NO':3} {result.seconds:5.2f} s {result.status:10}"
+        print(f"{law['name']:20} {verdict} {to_text(parse(text), 4)[:110]}", flush=True)
+    return f"{suite}: {found}/{len(cases)} {'accurate' if noise else 'recovered'}"
+
+
 def laws(suite: str, options: argparse.Namespace) -> str:
     table, noise = LAW_SUITES[suite]
-    cases = formula_cases.load(Path(__file__).with_name(f"formula_{table}.csv"))[:: options.every]
+    cases = formula_cases.load(Path(__file__).with_name(f"formula_{table}.csv"))
+    cases = chosen(cases, [case.name for case in cases], options)
     seconds = options.seconds or LAW_SECONDS
     found = quick = peer_found = candidates = spent = 0
     for case in cases:
@@ -130,9 +158,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument(
-        "suites", nargs="*", metavar="SUITE", help=", ".join([*LAW_SUITES, "tables", "million"])
-    )
+    runners = {suite: partial(laws, suite) for suite in LAW_SUITES}
+    runners |= {suite: partial(srsd, suite) for suite in SRSD_SUITES}
+    runners |= {"tables": tables, "million": million}
+    parser.add_argument("suites", nargs="*", metavar="SUITE", help=", ".join(runners))
+    parser.add_argument("--srsd", type=Path, metavar="FILE", help="the laws of SRSD-Feynman, as JSON")
+    parser.add_argument("--only", default="", metavar="REGEX", help="take the laws whose names match")
     parser.add_argument("--no-peer", dest="peer", action="store_false", help="leave Operon out")
     parser.add_argument("--every", type=int, default=1, metavar="K", help="take every K-th case")
     parser.add_argument(
@@ -140,15 +171,16 @@ def main() -> None:
     )
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
-    others = {"tables": tables, "million": million}
-    if unknown := set(options.suites) - {*LAW_SUITES, *others}:
+    if unknown := set(options.suites) - set(runners):
         parser.error(f"there is no suite {unknown.pop()}")
+    if set(options.suites) & set(SRSD_SUITES) and not options.srsd:
+        parser.error("the SRSD suites need --srsd FILE")
     for rehearsal in FormulaProblem.warm_up_jobs():
         run(rehearsal, workers=1)
     with threadpool_limits(1):
         # The million rows go first: a child's peak memory counts that of its parent at the fork.
         suites = sorted(options.suites or USUAL_SUITES, key=lambda suite: suite != "million")
-        lines = [laws(suite, options) if suite in LAW_SUITES else others[suite](options) for suite in suites]
+        lines = [runners[suite](options) for suite in suites]
     print("", *lines, sep="\n")
 
 
