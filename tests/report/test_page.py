@@ -7,7 +7,7 @@ from playwright.sync_api import sync_playwright
 from skerry.report.charts import svg
 from skerry.report.page import page
 from skerry.report.typeset import typeset
-from skerry.views.blocks import Chart, Headline, Trace
+from skerry.views.blocks import Chart, Grid, Heading, Headline, Trace
 from skerry_shared.expression.export_latex import to_latex
 from skerry_shared.expression.tree import Name
 
@@ -56,10 +56,10 @@ def test_a_name_that_the_maths_font_lacks_is_shown_as_text():
     assert '<p class="headline">温度</p>' in html
 
 
-@pytest.mark.parametrize("style", ["line", "faint", "points", "steps", "band"])
+@pytest.mark.parametrize("style", ["line", "faint", "points", "dashed", "steps", "band"])
 @pytest.mark.parametrize("values", [[], [0], [np.nan, np.inf], [1e308, -1e308, 1]])
 def test_any_numbers_can_be_drawn(style, values):
-    trace = Trace("a", np.arange(len(values)), values, style, values)
+    trace = Trace("a", np.arange(len(values)), values, style, values, values)
     assert svg(Chart("", "x", "y", [trace], log_y=True), False, "").startswith("<svg")
 
 
@@ -69,3 +69,19 @@ def test_a_long_line_makes_a_small_picture_that_keeps_its_spike():
     picture = svg(Chart("", "x", "y", [Trace("a", np.arange(len(values)) / 1e6, values)]), True, "")
     assert len(picture) < 200_000
     assert ">800</text>" in picture
+
+
+def test_dates_label_an_axis():
+    days = np.datetime64("2021-01-01") + np.arange(1200)
+    picture = svg(Chart("", "day", "y", [Trace("a", days, np.arange(1200))]), True, "")
+    assert ">2023</text>" in picture
+
+
+def test_the_answer_leads_and_the_search_comes_last():
+    def chart(title):
+        return Chart(title, "x", "y", [Trace("a", [1, 2], [1, 2])])
+
+    grids = [Grid("Second", ["a"], [], leads=True), Grid("Fourth", ["a"], [])]
+    html = page("", "", [Headline("First"), *grids, chart("Third"), Heading("Fifth"), chart("Sixth")])
+    places = [html.index(word) for word in ("First", "Second", "Third", "Fourth", "Fifth", "Sixth")]
+    assert places == sorted(places)

@@ -3,15 +3,18 @@
 import io
 import re
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import cycle
 from typing import Any
 
 import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter, date2num
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
+from numpy.typing import ArrayLike
 
 from skerry.views.blocks import Chart, Trace
 from skerry.views.terminal import plain
@@ -20,12 +23,14 @@ from skerry_shared.record import Floats
 WIDE, NARROW = (10.4, 3.7), (5.1, 3.3)  # inches
 MOST_VERTICES = 4_000  # of a line over time; more could not be seen
 MOST_POINTS = 1_500
+LOG_SPAN = 20  # the least ratio of the ends of a logarithmic axis, which would else have no ticks
 LARGEST = 1e300  # Matplotlib's margins overflow beyond it
 
 _COLOURS = (
     *("#1f6f8b", "#e0762f", "#3f9b6d", "#b8456b", "#7461a8", "#a8862c"),
     *("#56a9d6", "#8a5a44", "#d383b5", "#7a9a2e", "#2b3f7a", "#767f88"),
 )
+_CALENDAR = np.array(["0001-01-02", "9999-12-30"], "datetime64[D]")  # the dates that Matplotlib can write
 _INK, _FAINT = "#4a5560", "#8d99a5"
 _STYLE: dict[Any, Any] = {
     "svg.fonttype": "none",  # text stays text, in the reader's fonts
@@ -78,14 +83,39 @@ def _draw(figure: Figure, chart: Chart, wide: bool) -> None:
         axes.set_axis_off()
         return
     axes.set(xlabel=_short(chart.x_label), ylabel=_short(chart.y_label))
-    if all(np.asarray(trace.x).dtype.kind in "iu" for trace in chart.traces):
+    if chart.zero_line:
+        axes.axhline(0, color=_FAINT, linewidth=0.8, zorder=1)
+    kinds = {np.asarray(trace.x).dtype.kind for trace in chart.traces}
+    if kinds == {"M"}:
+        _date_ticks(axes, 12 if wide else 7)
+    elif chart.log_x and _decades(trace.x for trace in chart.traces):
+        axes.set_xscale("log")
+        _log_ticks(axes.xaxis)
+    elif kinds <= {"i", "u"}:
         axes.xaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5, 10]))
-    heights = np.concatenate([[np.nan], *(_numbers(trace.y) for trace in chart.traces)])
-    heights = heights[heights > 0]
-    if chart.log_y and len(heights) and heights.max() > 20 * heights.min():  # else it would have no ticks
+    if chart.log_y and (ends := _decades(trace.y for trace in chart.traces if trace.style != "band")):
         axes.set_yscale("log")
-        axes.yaxis.set_major_formatter("{x:g}")
-        axes.minorticks_off()
+        _log_ticks(axes.yaxis)
+        axes.set_ylim(bottom=max(axes.get_ylim()[0], ends[0] / 4))  # a band may reach down to zero
+
+
+def _decades(rows: Iterable[ArrayLike]) -> tuple[float, float] | None:
+    """The least and greatest of the positive values, if a logarithmic axis can show them."""
+    values = np.concatenate([[np.nan], *map(_numbers, rows)])
+    values = values[values > 0]
+    return (values.min(), values.max()) if len(values) and values.max() > LOG_SPAN * values.min() else None
+
+
+def _log_ticks(axis: Axis) -> None:
+    axis.set_major_formatter("{x:g}")
+    axis.minorticks_off()
+
+
+def _date_ticks(axes: Axes, most: int) -> None:
+    locator = AutoDateLocator(minticks=3, maxticks=most)  # type: ignore[no-untyped-call]
+    axes.xaxis.set_major_locator(locator)
+    axes.xaxis.set_major_formatter(ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
+    axes.set_xlim(*np.clip(axes.get_xlim(), *_numbers(_CALENDAR)))
 
 
 def _colours(traces: Sequence[Trace]) -> list[str]:
@@ -114,7 +144,12 @@ def _trace(axes: Axes, trace: Trace, colour: str, drawing: bool) -> Any:
         case "points":
             every = slice(None, None, len(x) // MOST_POINTS + 1)
             size, alpha = (5, 0.9) if len(x) < 100 else (2.8, 0.55)
+            if trace.errors is not None:
+                low, high = (y + sign * _numbers(trace.errors) for sign in (-1, 1))
+                axes.vlines(x[every], low[every], high[every], color=colour, alpha=alpha, linewidth=0.8)
             return axes.plot(x[every], y[every], "o", color=colour, markersize=size, alpha=alpha, mew=0)[0]
+        case "dashed":
+            return axes.plot(*_outline(x, y), color=colour, linewidth=1.1, linestyle="--")[0]
         case "steps":
             return axes.step(
                 x, y, where="post", color=colour, linewidth=1.5, marker="." if len(x) < 3 else ""
@@ -137,7 +172,8 @@ def _outline(x: Floats, y: Floats) -> tuple[Floats, Floats]:
 
 
 def _numbers(values: Any) -> Floats:
-    numbers = np.asarray(values, np.float64)
+    dated = np.asarray(values).dtype.kind == "M"
+    numbers = np.asarray(date2num(values) if dated else values, np.float64)  # type: ignore[no-untyped-call]
     return np.where(np.abs(numbers) < LARGEST, numbers, np.nan)
 
 

@@ -3,12 +3,13 @@
 from collections.abc import Iterable
 from importlib.metadata import version
 from itertools import takewhile
+from typing import NamedTuple
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from skerry.report.charts import svg
 from skerry.views import full
-from skerry.views.blocks import Block, Chart, Headline, Remark, written
+from skerry.views.blocks import Block, Chart, Grid, Heading, Headline, Remark, written
 from skerry.views.terminal import plain
 from skerry_shared.protocol.results import Result
 
@@ -17,13 +18,28 @@ def report(result: Result) -> str:
     return page(f"skerry {result.kind}", f"job {result.id}, {result.status}", full(result))
 
 
+class _Figure(NamedTuple):
+    title: str
+    wide: bool
+    picture: str
+
+
+class _Section(NamedTuple):
+    heading: str
+    figures: list[_Figure]
+    details: list[Block]
+
+
 def page(title: str, subtitle: str, blocks: Iterable[Block]) -> str:
-    """The answer comes first, then the charts, then the tables and remarks in their own order."""
+    """The answer comes first. Then each section has its charts, and its tables and remarks in order."""
     blocks = list(blocks)
-    answer = list(takewhile(lambda block: isinstance(block, Headline | Remark), blocks))
-    charts = [block for block in blocks if isinstance(block, Chart)]
-    # The first chart is wide, and so is the second if the rest would not otherwise pair up.
-    wide = 2 - len(charts) % 2
+    answer = list(takewhile(_leads, blocks))
+    sections: list[tuple[str, list[Block]]] = [("", [])]
+    for block in blocks[len(answer) :]:
+        if isinstance(block, Heading):
+            sections.append((block.text, []))
+        else:
+            sections[-1][1].append(block)
     templates = Environment(
         loader=PackageLoader("skerry.report", ""),
         autoescape=True,
@@ -37,12 +53,24 @@ def page(title: str, subtitle: str, blocks: Iterable[Block]) -> str:
         title=title,
         subtitle=subtitle,
         answer=answer,
-        figures=[
-            (chart, place < wide, svg(chart, place < wide, str(place))) for place, chart in enumerate(charts)
-        ],
-        details=[block for block in blocks[len(answer) :] if not isinstance(block, Chart)],
+        sections=[_section(number, *section) for number, section in enumerate(sections)],
         version=version("skerry"),
     )
+
+
+def _leads(block: Block) -> bool:
+    return isinstance(block, Headline | Remark) or (isinstance(block, Grid) and block.leads)
+
+
+def _section(number: int, heading: str, blocks: list[Block]) -> _Section:
+    charts = [block for block in blocks if isinstance(block, Chart)]
+    # The page's first chart is wide, and so is any that the rest need in order to pair up.
+    wide = len(charts) % 2 or (0 if heading else 2)
+    figures = [
+        _Figure(chart.title, place < wide, svg(chart, place < wide, f"{number}.{place}"))
+        for place, chart in enumerate(charts)
+    ]
+    return _Section(heading, figures, [block for block in blocks if not isinstance(block, Chart)])
 
 
 def _typeset(latex: str | None) -> str | None:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from skerry.views.blocks import Block, Remark
+from skerry.views.blocks import Block, Heading, Remark
 
 if TYPE_CHECKING:
     from skerry_shared.protocol.results import Result
@@ -31,4 +31,6 @@ def full(result: "Result") -> Iterator[Block]:
     yield from brief(result)
     if result.findings:
         yield from import_module(f"{__name__}.{result.kind}").charts(result)
-    yield from course(result)
+    if search := list(course(result)):
+        yield Heading("The search")
+        yield from search

@@ -26,6 +26,13 @@ class Headline:
 
 
 @dataclass(frozen=True)
+class Heading:
+    """Starts a new section of a report."""
+
+    text: str
+
+
+@dataclass(frozen=True)
 class Remark:
     text: str
 
@@ -36,15 +43,17 @@ class Grid:
     header: Sequence[str]
     rows: Sequence[Sequence[Cell]]
     marked: int | None = None  # the row that was picked
+    leads: bool = False  # it is part of the answer, so a report shows it above the charts
 
 
 @dataclass(frozen=True)
 class Trace:
     label: str
-    x: ArrayLike
+    x: ArrayLike  # numbers, or datetime64 in every trace of a chart
     y: ArrayLike
-    style: Literal["line", "faint", "points", "steps", "band"] = "line"
+    style: Literal["line", "faint", "points", "dashed", "steps", "band"] = "line"
     upper: ArrayLike | None = None  # a band runs from `y` to here
+    errors: ArrayLike | None = None  # for points: half the length of each error bar
 
 
 @dataclass(frozen=True)
@@ -54,7 +63,9 @@ class Chart:
     y_label: str
     traces: Sequence[Trace]
     log_y: bool = False
+    log_x: bool = False
+    zero_line: bool = False  # as residuals have
     drawing: bool = False  # equal scales, and no axes
 
 
-Block: TypeAlias = Headline | Remark | Grid | Chart
+Block: TypeAlias = Headline | Heading | Remark | Grid | Chart
