@@ -6,7 +6,7 @@ import pytest
 from skerry_agents.problems.contract import IslandContext
 from skerry_agents.problems.formula.evaluation.evaluator import genomes_of
 from skerry_agents.problems.formula.genome.encoding import encode, terms_of, well_formed
-from skerry_agents.problems.formula.islands.semantic_backpropagation import cut_open, genes_of
+from skerry_agents.problems.formula.islands.semantic_backpropagation import genes_of, split_off_subtree
 from skerry_agents.problems.formula.islands.subproblem import subproblem_for
 from skerry_agents.regression.tape import TARGET
 from skerry_shared.evolution.island_settings import IslandConfig
@@ -35,7 +35,7 @@ def test_any_part_put_back_gives_the_formula_again(law):
     view = view_of(law)
     genes, rng = genes_of(genome_of(law, view)[0]), np.random.default_rng(0)
     for _ in range(40):
-        frame, part = cut_open(genes, rng)
+        frame, part = split_off_subtree(genes, rng)
         again = frame.filled([part])
         assert well_formed(again, 3).all()
         assert error_of(view, again[0]) < 1e-12

@@ -7,7 +7,7 @@ import pytest
 
 from skerry_agents.problems.formula.data.common_view import CommonView
 from skerry_agents.problems.formula.evaluation.batches import AT_RANDOM, POLE_COST
-from skerry_agents.problems.formula.evaluation.evaluator import Plan, genomes_of
+from skerry_agents.problems.formula.evaluation.evaluator import FitSettings, genomes_of
 from skerry_agents.problems.formula.genome.decoding import printable
 from skerry_agents.problems.formula.genome.encoding import encode, terms_of, well_formed
 from skerry_agents.regression import functions
@@ -19,8 +19,8 @@ from skerry_shared.jit.decorators import compiler
 from skerry_shared.models.formula.job import FormulaJob
 
 ROWS = 300  # more than one block
-AS_IT_IS = Plan(iterations=50, gain=1e-9, price=0.0, appraised=True)
-SIMPLIFIED = Plan(iterations=50, gain=1e-9, price=0.0, idle=0.02)
+AS_IT_IS = FitSettings(iterations=50, gain=1e-9, price=0.0, cross_validated=True)
+SIMPLIFIED = FitSettings(iterations=50, gain=1e-9, price=0.0, prune_threshold=0.02)
 
 
 def view_of(law, noise=0.0, rows=ROWS, **options):
@@ -33,7 +33,7 @@ def view_of(law, noise=0.0, rows=ROWS, **options):
 
 def developed(view, formulas, plan):
     genomes = encode(terms_of(formula, view.dataset) for formula in parse_list(formulas))
-    return view.evaluator().develop(genomes, view.dataset.lanes(np.arange(view.dataset.rows)), plan)
+    return view.evaluator().fit(genomes, view.dataset.lanes(np.arange(view.dataset.rows)), plan)
 
 
 def error_of(view, genome):
@@ -87,7 +87,7 @@ def test_every_operator_is_fitted_to_full_precision(law, guess):
 @pytest.mark.parametrize("optimizer", METHODS)
 def test_each_optimiser_finds_a_rate_and_a_frequency(optimizer):
     view = view_of("3*exp(-0.8*a)*sin(2.2*s) + 1")
-    plan = Plan(iterations=200, gain=1e-9, price=0.0, optimizer=optimizer)
+    plan = FitSettings(iterations=200, gain=1e-9, price=0.0, optimizer=optimizer)
     assert error_of(view, genomes_of(developed(view, "exp(-a)*sin(2*s) + 2", plan).population)[0]) < 1e-8
 
 
@@ -96,10 +96,10 @@ def test_any_descendant_is_well_formed_and_has_the_loss_of_its_printed_formula(s
     view, rng = view_of("a*sin(s)/(1 + b/20) + exp(s/2)", noise=0.05), np.random.default_rng(seed)
     evaluator, data = view.evaluator(), view.dataset.lanes(np.arange(ROWS))
     genomes = genomes_of(developed(view, "a + s", SIMPLIFIED).population)[np.zeros(40, int)]
-    plan = Plan(iterations=4, gain=0.01, price=0.0, idle=0.001, loosening=AT_RANDOM)
+    plan = FitSettings(iterations=4, gain=0.01, price=0.0, prune_threshold=0.001, relaxation=AT_RANDOM)
     for _ in range(6):
         children = evaluator.children(genomes, rng.permutation(genomes), data, 1.0, 90, rng)
-        born = np.isfinite(evaluator.develop(children, data, plan, seed).population.cost)
+        born = np.isfinite(evaluator.fit(children, data, plan, seed).population.cost)
         genomes[born] = children[born]
     assert well_formed(genomes, 3).all()
     errors = np.array([error_of(view, genome) for genome in genomes])

@@ -49,10 +49,10 @@ class FormulaProblem(SearchProblem):
     def initial_solutions(self) -> Population:
         evaluator, data, plan = self._common.evaluator(), self._common.data(), self._common.plan
         plain = encode([seeds.CONSTANT, *seeds.linear_models(self._dataset, data)])
-        loose = replace(plan, loosening=IN_ALL_TERMS, stubborn=plan.idle)
-        power_law = evaluator.develop(encode([seeds.power_law(self._dataset, data)]), data, loose).population
+        loose = replace(plan, relaxation=IN_ALL_TERMS, rounding_threshold=plan.prune_threshold)
+        power_law = evaluator.fit(encode([seeds.power_law(self._dataset, data)]), data, loose).population
         as_given, loosened = seeds.fitted_starts(self._common, data)
-        return as_given + loosened + evaluator.develop(plain, data, plan).population + power_law
+        return as_given + loosened + evaluator.fit(plain, data, plan).population + power_law
 
     def searcher(self, view: IslandContext) -> Searcher:
         return FormulaSearcher(self._common, view)
@@ -89,7 +89,7 @@ class FormulaProblem(SearchProblem):
         )
 
     def conclude(self, closing: SearchOutcome) -> Findings:
-        constant = self._common.evaluator().develop(
+        constant = self._common.evaluator().fit(
             encode([seeds.CONSTANT]), self._common.data(), self._common.plan
         )
         return conclude(self._common, closing.champions + constant.population, closing.stop)

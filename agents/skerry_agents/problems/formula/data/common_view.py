@@ -8,7 +8,7 @@ import numpy as np
 from skerry_agents.problems.contract import Flag
 from skerry_agents.problems.formula.data.dataset import Dataset, Rows
 from skerry_agents.problems.formula.data.precision import Precision
-from skerry_agents.problems.formula.evaluation.evaluator import Evaluator, Plan
+from skerry_agents.problems.formula.evaluation.evaluator import Evaluator, FitSettings
 from skerry_agents.problems.formula.evaluation.workspace import EXACT
 from skerry_shared.data.table import Table
 from skerry_shared.models.formula.job import FormulaJob
@@ -54,11 +54,14 @@ class CommonView:
         """So many rows, or fewer if the table is very wide."""
         return min(rows, MOST_CELLS // (len(self.dataset.axes) + 2))
 
-    def plan_for(self, rows: float) -> Plan:
+    def plan_for(self, rows: float) -> FitSettings:
         """How to judge a formula by so many rows' worth of evidence."""
         price = nats_per_unit(rows, self.dataset.inputs) / rows
-        plan = Plan(iterations=12, gain=1e-4, price=price, appraised=True)
+        plan = FitSettings(iterations=12, gain=1e-4, price=price, cross_validated=True)
         least_loss = max(EXACT, self.precision.of_exact_fit**2)
         return replace(
-            plan, idle=min(2 * price, 0.5), resolution=self.precision.of_target**2, least_loss=least_loss
+            plan,
+            prune_threshold=min(2 * price, 0.5),
+            resolution=self.precision.of_target**2,
+            least_loss=least_loss,
         )

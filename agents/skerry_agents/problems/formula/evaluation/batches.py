@@ -59,13 +59,13 @@ class Effort(Struct):
 
     iterations: Int
     gain: Real  # a fit ends when an iteration takes less than this share off the loss
-    loosening: Int  # bits for `loosen`, or AT_RANDOM
-    idle: Real  # as for `settle`; with 0, the structure stays exactly as it is
-    stubborn: Real
+    relaxation: Int  # bits for `loosen`, or AT_RANDOM
+    prune_threshold: Real  # as for `settle`; with 0, the structure stays exactly as it is
+    rounding_threshold: Real
     price: Real  # the cost of a unit of complexity
     resolution: Real  # the loss that the digits of the data explain
     least_loss: Real  # what an exact fit counts as
-    appraised: Bool  # whether the cost allows for rows left out, and for poles
+    cross_validated: Bool  # whether the cost allows for rows left out, and for poles
 
 
 @lean_kernel
@@ -104,20 +104,26 @@ def mutate_all(
 @subroutine
 def _develop(workspace: Workspace, genome: Genome, data: Floats, effort: Effort, stop: Flag) -> float:
     """Simplify, fit and round a genome, which is left on the tape, and return its loss."""
-    loosening, idle, stubborn = effort.loosening, effort.idle, effort.stubborn
-    workspace.tape.bar = genome.loss + EXACT if loosening == AT_RANDOM else 0.0
-    if loosening == AT_RANDOM:
-        loosening, idle = LOOSENINGS[below(len(LOOSENINGS))], idle * log_uniform(0.3, 3.0)
-        stubborn = log_uniform(idle, 3.0) if workspace.rules.powers and chance(KEEPS_EXPONENTS) else math.inf
+    relaxation, idle, rounding_threshold = (
+        effort.relaxation,
+        effort.prune_threshold,
+        effort.rounding_threshold,
+    )
+    workspace.tape.bar = genome.loss + EXACT if relaxation == AT_RANDOM else 0.0
+    if relaxation == AT_RANDOM:
+        relaxation, idle = LOOSENINGS[below(len(LOOSENINGS))], idle * log_uniform(0.3, 3.0)
+        rounding_threshold = (
+            log_uniform(idle, 3.0) if workspace.rules.powers and chance(KEEPS_EXPONENTS) else math.inf
+        )
     loose = False
     if idle:
-        if effort.loosening != AT_RANDOM:
+        if effort.relaxation != AT_RANDOM:
             simplify(workspace, genome)
-        loose = loosen(workspace, genome, loosening)
+        loose = loosen(workspace, genome, relaxation)
     if not loose and not admissible(workspace, genome):
         return math.inf
     loss = fit(workspace, genome, data, effort.iterations + loose * LOOSE_ITERATIONS, effort.gain, stop)
-    hopeless = effort.loosening == AT_RANDOM and loss > SETBACK * genome.loss + EXACT
+    hopeless = effort.relaxation == AT_RANDOM and loss > SETBACK * genome.loss + EXACT
     if loss == math.inf or (loose and hopeless):
         return math.inf
     if not idle or hopeless:
@@ -128,7 +134,7 @@ def _develop(workspace: Workspace, genome: Genome, data: Floats, effort: Effort,
         if not loose:
             read_back(workspace, genome)
             copy(workspace.favourite, genome)
-        if not settle(workspace, genome, data, idle, stubborn):
+        if not settle(workspace, genome, data, idle, rounding_threshold):
             return loss
         simplify(workspace, genome)
         loosen(workspace, genome, 0)
@@ -140,7 +146,7 @@ def _develop(workspace: Workspace, genome: Genome, data: Floats, effort: Effort,
             copy(genome, workspace.favourite)
             loss = fit(workspace, genome, data, 1, effort.gain, stop)
             break
-        if loss == math.inf or (effort.loosening == AT_RANDOM and loss > genome.loss + EXACT):
+        if loss == math.inf or (effort.relaxation == AT_RANDOM and loss > genome.loss + EXACT):
             break
         loose = False
     if loss < math.inf:
@@ -181,7 +187,7 @@ def develop_all(
         own["size"], own["key"] = complexity(genome), fingerprint(workspace, genome, False)
         own["niche"] = niche(workspace, genome)
         penalty = 0.0
-        if effort.appraised:
+        if effort.cross_validated:
             loss *= optimism(tape, data)
             penalty = POLE_COST * has_pole(tape, probes)
         for place in range(DESCRIPTOR_LENGTH):

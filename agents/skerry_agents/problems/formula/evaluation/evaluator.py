@@ -34,24 +34,24 @@ SEEDS = 2**32
 
 
 @dataclass(frozen=True)
-class Plan:
+class FitSettings:
     """The fields of an Effort, which see."""
 
     iterations: int
     gain: float
     price: float
-    idle: float = 0.0
-    loosening: int = 0
-    stubborn: float = 0.0
+    prune_threshold: float = 0.0
+    relaxation: int = 0
+    rounding_threshold: float = 0.0
     resolution: float = 0.0
     least_loss: float = EXACT
-    appraised: bool = False
+    cross_validated: bool = False
     optimizer: str = "levenberg-marquardt"
 
 
 class Scored(NamedTuple):
     population: Population  # a row for each genome given, with an infinite cost if it failed
-    left_out: Floats  # leave-one-out losses, if the plan was appraised
+    left_out: Floats  # leave-one-out losses, if the plan was cross_validated
 
 
 def genomes_of(population: Population) -> Genomes:
@@ -90,7 +90,7 @@ class Evaluator:
         )
         return children
 
-    def develop(self, genomes: Genomes, data: Floats, plan: Plan, seed: int = 0) -> Scored:
+    def fit(self, genomes: Genomes, data: Floats, plan: FitSettings, seed: int = 0) -> Scored:
         """Fit the genomes, in place. Each has its own row as `parent`."""
         for name in Effort.dtype.names or ():
             setattr(self._effort, name, getattr(plan, name))
@@ -110,7 +110,7 @@ class Evaluator:
         return Scored(population, left_out)
 
     def curvature(self, length: int) -> tuple[list[int], Floats]:
-        """The fitted genes of the genome that was appraised last, and the normal matrix of their values."""
+        """The fitted genes of the genome that was cross-validated last, and their normal matrix."""
         slots = np.asarray(self._workspace.places)["slot"][:length]
         fitted = np.flatnonzero(slots != NO_SLOT)
         upper = np.triu(self._workspace.tape.normal)

@@ -127,11 +127,13 @@ def _goal(workspace: Workspace, genome: Genome, index: int, value: float, doubt:
 
 
 @subroutine
-def settle(workspace: Workspace, genome: Genome, data: Floats, idle: float, stubborn: float) -> bool:
+def settle(
+    workspace: Workspace, genome: Genome, data: Floats, idle: float, rounding_threshold: float
+) -> bool:
     """Round the loose exponents of the genome on the tape, zero its idle coefficients, and say if any moved.
 
     A coefficient is idle if losing it adds less than the share `idle` to the loss. An exponent stays as it
-    was fitted if rounding it adds more than the share `stubborn`.
+    was fitted if rounding it adds more than the share `rounding_threshold`.
     """
     tape, moved = workspace.tape, False
     loss = linearise(tape, data, tape.count) + EXACT
@@ -140,7 +142,7 @@ def settle(workspace: Workspace, genome: Genome, data: Floats, idle: float, stub
         tape.origin[slot] = tape.parameters[slot]
     for of_terms in (False, True):
         while True:
-            cheapest, least, its_goal = -1, idle * loss if of_terms else stubborn * loss, 0.0
+            cheapest, least, its_goal = -1, idle * loss if of_terms else rounding_threshold * loss, 0.0
             for index in range(genome.length):
                 gene, slot = genome.genes[index], workspace.places[index].slot
                 if slot == NO_SLOT or gene.state != (FITTED if of_terms else LOOSE):

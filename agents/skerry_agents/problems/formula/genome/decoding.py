@@ -51,7 +51,7 @@ class Node:
         return min(self.children, key=lambda term: (not bare(term), _order(term)))
 
 
-class Reading:
+class Decoder:
     """A genome as a tree, with the number that takes each coefficient to the user's units.
 
     In each pair of brackets one term, the leader, gets the coefficient 1. Columns that are `shrunk` are
@@ -132,14 +132,14 @@ def printable(
     """
     plain = shrunk = None
     with suppress(ArithmeticError, ValueError):
-        plain = respelled(simplify(Reading(genome, dataset).formula(exact)), job)
+        plain = respelled(simplify(Decoder(genome, dataset).formula(exact)), job)
     genes = np.asarray(genome.genes)[: genome.length]
     columns = genes[genes["kind"] == COLUMN]
     reach = np.abs(columns["value"] * dataset.columns["log_scale"][columns["column"]]).sum()
     if reach + abs(math.log(dataset.target_scale)) < SAFE_LOG:
         return plain
     with suppress(ArithmeticError, ValueError):
-        shrunk = respelled(fold_signs(Reading(genome, dataset, shrunk=True).formula({})), job)
+        shrunk = respelled(fold_signs(Decoder(genome, dataset, shrunk=True).formula({})), job)
     if plain is None or shrunk is None:
         return plain or shrunk
     values = [dataset.values(formula, CHECKED_ROWS) for formula in (plain, shrunk)]

@@ -55,8 +55,10 @@ def fitted_starts(common: CommonView, data: Floats) -> tuple[Population, Populat
     evaluator, plan = common.evaluator(), common.plan_for(data.shape[1])
     plan = replace(plan, iterations=START_ITERATIONS, gain=START_GAIN, optimizer=common.job.optimizer)
     sums = [terms_of(start, common.dataset) for start in common.job.starts]
-    as_given = evaluator.develop(encode(sums), data, plan)
-    loosened = evaluator.develop(encode(sums, loose=True), data, replace(plan, stubborn=plan.idle))
+    as_given = evaluator.fit(encode(sums), data, plan)
+    loosened = evaluator.fit(
+        encode(sums, loose=True), data, replace(plan, rounding_threshold=plan.prune_threshold)
+    )
     return as_given.population, loosened.population
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from skerry_agents.problems.contract import IslandContext, Searcher
 from skerry_agents.problems.formula.data.common_view import CommonView
 from skerry_agents.problems.formula.evaluation.batches import AT_RANDOM
-from skerry_agents.problems.formula.evaluation.evaluator import SEEDS, Plan, genomes_of
+from skerry_agents.problems.formula.evaluation.evaluator import SEEDS, FitSettings, genomes_of
 from skerry_agents.problems.formula.evaluation.exponent_rounding import IN_ALL_TERMS
 from skerry_agents.problems.formula.genome.encoding import encode
 from skerry_agents.problems.formula.genome.genes import Genomes
@@ -34,15 +34,17 @@ class FormulaSearcher(Searcher):
         self._evaluator = common.evaluator(view.stop, self._puzzle.dataset)
         self._evaluator.restrict(operators)
         rows, optimizer = self._data.shape[1], common.job.optimizer
-        iterations = ITERATIONS * (1 if optimizer == Plan.optimizer else SLOWER_OPTIMIZERS)
+        iterations = ITERATIONS * (1 if optimizer == FitSettings.optimizer else SLOWER_OPTIMIZERS)
         price = 1.0 / rows
-        self._plan = Plan(iterations, GAIN, price, idle=min(3 * price, 0.3), optimizer=optimizer)
+        self._plan = FitSettings(
+            iterations, GAIN, price, prune_threshold=min(3 * price, 0.3), optimizer=optimizer
+        )
 
     def initialise(self, count: int, rng: np.random.Generator) -> Population:
         power_law = seeds.power_law(self._puzzle.dataset, self._data)
-        rounded = replace(self._plan, loosening=IN_ALL_TERMS, stubborn=np.inf)
+        rounded = replace(self._plan, relaxation=IN_ALL_TERMS, rounding_threshold=np.inf)
         founders = self._developed(encode([seeds.CONSTANT, power_law]), rounded)
-        founders += self._developed(encode([power_law]), replace(rounded, stubborn=1.0))
+        founders += self._developed(encode([power_law]), replace(rounded, rounding_threshold=1.0))
         if not len(founders):
             return founders
         parents = founders[rng.integers(len(founders), size=count)]
@@ -58,17 +60,17 @@ class FormulaSearcher(Searcher):
         children = self._evaluator.children(
             genomes_of(parents), genomes_of(mates), self._data, mutation_scale, self._largest, rng
         )
-        return self._developed(children, replace(self._plan, loosening=AT_RANDOM), int(rng.integers(SEEDS)))
+        return self._developed(children, replace(self._plan, relaxation=AT_RANDOM), int(rng.integers(SEEDS)))
 
     def adopt(self, immigrants: Population) -> Population:
-        return self._developed(genomes_of(immigrants).copy(), replace(self._plan, idle=0.0))
+        return self._developed(genomes_of(immigrants).copy(), replace(self._plan, prune_threshold=0.0))
 
     def export(self, natives: Population) -> Population:
         genomes = self._puzzle.frame.filled([*map(genes_of, genomes_of(natives))])
-        return self._exporter.develop(genomes, self._common_data, self._common.plan).population
+        return self._exporter.fit(genomes, self._common_data, self._common.plan).population
 
-    def _developed(self, genomes: Genomes, plan: Plan, seed: int = 0) -> Population:
+    def _developed(self, genomes: Genomes, plan: FitSettings, seed: int = 0) -> Population:
         before = self._evaluator.evaluations
-        population = self._evaluator.develop(genomes, self._data, plan, seed).population
+        population = self._evaluator.fit(genomes, self._data, plan, seed).population
         self.evaluations += self._evaluator.evaluations - before
         return population[np.isfinite(population.cost)]

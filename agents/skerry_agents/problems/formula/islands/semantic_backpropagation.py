@@ -44,7 +44,7 @@ def _no_genes() -> Genes:
 
 
 @dataclass(frozen=True)
-class Frame:
+class Context:
     """The gap takes the terms of a sum, at `depth`, between the genes `before` and `after`."""
 
     before: Genes = field(default_factory=_no_genes)
@@ -77,7 +77,7 @@ class Frame:
         return placed
 
 
-def cut_open(genes: Genes, rng: np.random.Generator) -> tuple[Frame, Genes]:
+def split_off_subtree(genes: Genes, rng: np.random.Generator) -> tuple[Context, Genes]:
     """Take out some terms of a sum, or some factors of a term. Return the frame, and that part as a sum."""
     depths = genes["depth"]
     is_product = len(genes) > 1 and np.count_nonzero(depths == 0) == 1
@@ -93,7 +93,7 @@ def cut_open(genes: Genes, rng: np.random.Generator) -> tuple[Frame, Genes]:
         before, part = np.append(before, gene(GROUP, depth)), np.append(gene(TERM, depth - 1), part)
         depth += 1
     part["depth"] -= part["depth"][0]
-    return Frame(before, genes[end:], depth), part
+    return Context(before, genes[end:], depth), part
 
 
 def _kindred(family: Genes, first: int, rng: np.random.Generator) -> NDArray[np.bool_]:

@@ -10,15 +10,15 @@ from skerry_agents.problems.contract import IslandContext
 from skerry_agents.problems.formula.data.common_view import CommonView
 from skerry_agents.problems.formula.data.dataset import Dataset, Rows, deviation, root_mean_square
 from skerry_agents.problems.formula.evaluation.evaluator import genomes_of
-from skerry_agents.problems.formula.genome.decoding import Reading
+from skerry_agents.problems.formula.genome.decoding import Decoder
 from skerry_agents.problems.formula.genome.genes import EXP, GROUP, TERM
 from skerry_agents.problems.formula.islands.semantic_backpropagation import (
-    Frame,
+    Context,
     Genes,
     columns_in,
-    cut_open,
     gene,
     genes_of,
+    split_off_subtree,
 )
 from skerry_agents.regression.tape import FIRST_INPUT, GIVEN_WEIGHT, TARGET, WEIGHT
 from skerry_shared.record import Floats
@@ -52,7 +52,7 @@ class Puzzle:
 
     dataset: Dataset
     data: Floats
-    frame: Frame = field(default_factory=Frame)
+    frame: Context = field(default_factory=Context)
 
 
 class Subproblem(NamedTuple):
@@ -108,22 +108,22 @@ def _raised(plain: Puzzle, power: float) -> Puzzle | None:
     softened = magnitude + np.median(magnitude) * (power > 1)
     data[TARGET] = np.log(magnitude) if power == LOGARITHM else magnitude**power
     data[WEIGHT] = data[GIVEN_WEIGHT] = data[GIVEN_WEIGHT] * softened ** (1 - power) / (abs(power) or 1)
-    undoing = Frame.inside(EXP, 1.0) if power == LOGARITHM else Frame.inside(GROUP, 1 / power)
+    undoing = Context.inside(EXP, 1.0) if power == LOGARITHM else Context.inside(GROUP, 1 / power)
     return Puzzle(plain.dataset, data, undoing)
 
 
 def _part_of(patron: Genes, plain: Puzzle, rows: Rows, rng: np.random.Generator) -> Puzzle | None:
     """What one part of the `patron` would have to be, to first order, if the rest of it were right."""
     dataset = plain.dataset
-    frame, part = cut_open(patron, rng)
+    frame, part = split_off_subtree(patron, rng)
     columns = np.arange(dataset.inputs)
     if rng.random() < NARROW:
         columns = np.setdiff1d(columns, np.setdiff1d(columns_in(patron), columns_in(part)))
-    genomes = [*Frame().filled([part]), *frame.filled([part, np.append(part, gene(TERM, 0, NUDGE))])]
+    genomes = [*Context().filled([part]), *frame.filled([part, np.append(part, gene(TERM, 0, NUDGE))])]
     if not len(columns) or not all(genome.length for genome in genomes):
         return None
     own, whole, nudged = (
-        dataset.values(Reading(genome, dataset).formula({}), rows) / dataset.target_scale
+        dataset.values(Decoder(genome, dataset).formula({}), rows) / dataset.target_scale
         for genome in genomes
     )
     lever = (nudged - whole) / NUDGE

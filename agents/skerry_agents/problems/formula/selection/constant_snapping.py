@@ -13,9 +13,9 @@ import numpy as np
 
 from skerry_agents.problems.formula.data.dataset import Dataset
 from skerry_agents.problems.formula.data.precision import MARGIN
-from skerry_agents.problems.formula.evaluation.evaluator import Evaluator, Plan
+from skerry_agents.problems.formula.evaluation.evaluator import Evaluator, FitSettings
 from skerry_agents.problems.formula.evaluation.workspace import EXACT
-from skerry_agents.problems.formula.genome.decoding import Reading
+from skerry_agents.problems.formula.genome.decoding import Decoder
 from skerry_agents.problems.formula.genome.genes import FITTED, LOG, PINNED, TERM, Genomes
 from skerry_shared.record import Floats
 
@@ -69,9 +69,9 @@ def plainest(value: float, deviation: float, with_pi: bool = True) -> tuple[floa
     return math.copysign(best, value), most
 
 
-def tidy(genomes: Genomes, evaluator: Evaluator, dataset: Dataset, data: Floats, plan: Plan) -> Tidied:
+def tidy(genomes: Genomes, evaluator: Evaluator, dataset: Dataset, data: Floats, plan: FitSettings) -> Tidied:
     """One genome with its exponents and then its coefficients snapped."""
-    plan, genomes = replace(plan, idle=0.0, appraised=True), genomes.copy()
+    plan, genomes = replace(plan, prune_threshold=0.0, cross_validated=True), genomes.copy()
     genes = genomes[0].genes[: genomes[0].length]
     genes["state"][genes["kind"] == TERM] = FITTED
     tidied = Tidied(genomes)
@@ -79,7 +79,7 @@ def tidy(genomes: Genomes, evaluator: Evaluator, dataset: Dataset, data: Floats,
         suppress(ArithmeticError, np.linalg.LinAlgError),
         np.errstate(all="ignore"),
     ):  # constants beyond floats
-        genes["state"][Reading(genomes[0], dataset).leaders] = PINNED
+        genes["state"][Decoder(genomes[0], dataset).leaders] = PINNED
         for logarithm in np.flatnonzero(genes["kind"] == LOG).tolist():
             tidied = _with_unit_argument(tidied, logarithm, evaluator, dataset, data, plan)
         for of_terms in (False, True):
@@ -89,30 +89,30 @@ def tidy(genomes: Genomes, evaluator: Evaluator, dataset: Dataset, data: Floats,
 
 
 def _with_unit_argument(
-    before: Tidied, logarithm: int, evaluator: Evaluator, dataset: Dataset, data: Floats, plan: Plan
+    before: Tidied, logarithm: int, evaluator: Evaluator, dataset: Dataset, data: Floats, plan: FitSettings
 ) -> Tidied:
     """Scale what a logarithm takes so that it leads with 1, if the other constants can make up for that."""
     genomes = before.genomes.copy()
-    genes, reading = genomes[0].genes, Reading(genomes[0], dataset)
+    genes, reading = genomes[0].genes, Decoder(genomes[0], dataset)
     terms = [term.index for term in reading.nodes[logarithm].children]
     leader = reading.nodes[logarithm].leader()
     genes["value"][terms] /= abs(leader.value * reading.units[leader.index])
     genes["state"][leader.index] = PINNED
-    evaluator.develop(genomes, data, plan)
+    evaluator.fit(genomes, data, plan)
     if not genomes[0].loss <= before.genomes[0].loss * (1 + UNIT_NATS * 2 / data.shape[1]) + EXACT:
         return before
     return Tidied(genomes, before.exact | {leader.index: math.copysign(1.0, leader.value)})
 
 
 def _snapped(
-    before: Tidied, of_terms: bool, evaluator: Evaluator, dataset: Dataset, data: Floats, plan: Plan
+    before: Tidied, of_terms: bool, evaluator: Evaluator, dataset: Dataset, data: Floats, plan: FitSettings
 ) -> Tidied:
     genomes = before.genomes.copy()
     genome = genomes[0]
     genes = genome.genes[: genome.length]
     if of_terms:  # a coefficient's unit depends on the exponents, so they stay as they are now
         genes["state"][genes["kind"] != TERM] = PINNED
-    if not np.isfinite(evaluator.develop(genomes, data, plan).population.cost[0]):
+    if not np.isfinite(evaluator.fit(genomes, data, plan).population.cost[0]):
         return before
     refitted = genomes.copy()
     refitted["genes"]["state"] = before.genomes["genes"]["state"]
@@ -124,7 +124,7 @@ def _snapped(
     covariance = np.linalg.inv(normal * np.outer(scale, scale) + 1e-13 * np.eye(len(scale)))
     covariance *= variance * np.outer(scale, scale)
 
-    units = Reading(genome, dataset).units
+    units = Decoder(genome, dataset).units
     values, exact, saving = genes["value"][fitted], {}, 0.0
     waiting = [place for place, index in enumerate(fitted) if (genes["kind"][index] == TERM) == of_terms]
     while waiting:
@@ -146,7 +146,7 @@ def _snapped(
         return replace(before, genomes=refitted)
     genes["value"][fitted] = values
     genes["value"][list(exact)] = [plain / units.get(index, 1.0) for index, plain in exact.items()]
-    evaluator.develop(genomes, data, replace(plan, appraised=False))
+    evaluator.fit(genomes, data, replace(plan, cross_validated=False))
     if not genome.loss <= loss + len(exact) * MOST_DEVIATIONS**2 * variance + EXACT * 1e-3:
         return before  # the fit was not as linear as the covariance took it to be
     return Tidied(genomes, before.exact | exact if of_terms else before.exact, before.saving + saving)

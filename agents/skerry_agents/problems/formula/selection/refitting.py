@@ -12,7 +12,7 @@ from skerry_agents.problems.formula.data.precision import NEAR_EXACT
 from skerry_agents.problems.formula.evaluation.evaluator import genomes_of
 from skerry_agents.problems.formula.evaluation.exponent_rounding import IN_ALL_TERMS
 from skerry_agents.problems.formula.evaluation.workspace import EXACT
-from skerry_agents.problems.formula.genome.decoding import Reading, printable
+from skerry_agents.problems.formula.genome.decoding import Decoder, printable
 from skerry_agents.problems.formula.genome.encoding import encode
 from skerry_agents.problems.formula.genome.genes import COLUMN, TERM, Genome, Genomes
 from skerry_agents.problems.formula.islands.initial_solutions import power_law
@@ -74,8 +74,8 @@ def _for_relative_errors(common: CommonView, champions: Population) -> Populatio
     genomes = np.concatenate(
         [genomes_of(champions), encode([power_law(common.dataset, data)])], dtype=Genome.dtype
     )
-    plan = replace(common.plan, loosening=IN_ALL_TERMS, stubborn=common.plan.idle)
-    return fittest(common.evaluator().develop(genomes, data, plan).population, CONTENDERS)
+    plan = replace(common.plan, relaxation=IN_ALL_TERMS, rounding_threshold=common.plan.prune_threshold)
+    return fittest(common.evaluator().fit(genomes, data, plan).population, CONTENDERS)
 
 
 class Judge:
@@ -93,7 +93,7 @@ class Judge:
         self._data = self._lanes(self.rows)
         self._plan = common.plan_for(len(self.rows))
         self._champions = champions
-        self._scored = self._evaluator.develop(genomes_of(champions).copy(), self._data, self._plan)
+        self._scored = self._evaluator.fit(genomes_of(champions).copy(), self._data, self._plan)
         self._ranked = fittest(self._scored.population, len(champions))
 
     @classmethod
@@ -176,7 +176,7 @@ class Judge:
         """The error on the rows that were held out, with the constants as the search had them."""
         if len(self._common.held_out):
             with suppress(ArithmeticError, ValueError):
-                formula = Reading(as_searched, self._dataset, shrunk=True).formula({})
+                formula = Decoder(as_searched, self._dataset, shrunk=True).formula({})
                 return self._dataset.error(formula, self._common.held_out)
             return math.inf
         if self.relative or self._common.job.loss != "squared":  # the loss is not the square of the error
