@@ -98,7 +98,7 @@ def simulate(job: Job, workers: int = 1, until: Callable[[Findings], object] | N
 
     def concluded(champions: Population) -> Findings:
         return bench.problem.conclude(
-            SearchOutcome(champions, [], np.random.default_rng(0), np.zeros(1, np.uint8))
+            SearchOutcome(champions, {}, np.random.default_rng(0), np.zeros(1, np.uint8))
         )
 
     bank = MigrationAgent()

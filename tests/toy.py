@@ -7,7 +7,11 @@ import numpy as np
 
 from skerry_agents.problems import PROBLEMS
 from skerry_agents.problems.contract import Searcher, SearchProblem
+from skerry_agents.worker.workshop import Bench
+from skerry_shared.data.table import Table
+from skerry_shared.evolution.island_settings import IslandConfig
 from skerry_shared.evolution.population import Population
+from skerry_shared.evolution.roles import Role
 from skerry_shared.protocol.findings import Findings
 from skerry_shared.protocol.jobs import Job
 from skerry_shared.protocol.kinds import KINDS, Kind
@@ -23,7 +27,7 @@ class LineFindings(Findings):
         return {"y": self.slope * table.columns["x"] + self.intercept}
 
 
-class LineJob(Job):
+class LineJob(Job[LineFindings]):
     kind: ClassVar[str] = "line"
 
     start: tuple[float, float] = (0.0, 0.0)
@@ -32,20 +36,23 @@ class LineJob(Job):
     def prepared(self, table):
         return self.model_copy(update={"data": table.only(["x", "y"]).complete_rows()})
 
-    def roles(self):
-        shared = {"capacity": [24], "founders": [8], "brood": [16], "patience": [6, 12]}
-        return [
-            {**shared, "reach": [1.0, 3.0]},
-            {**shared, "reach": [0.3, 0.1], "recruits": [4], "immigrants": [2], "heirs": [2]},
-        ]
-
     def continuing(self, findings):
         return self.model_copy(update={"start": (findings.slope, findings.intercept)})
 
 
-class LineProblem(SearchProblem):
+class LineConfig(IslandConfig):
+    reach: float
+
+
+class LineProblem(SearchProblem[LineJob, LineConfig]):
     def __init__(self, job, table):
-        self.job, self.x, self.y = job, table.columns["x"], table.columns["y"]
+        super().__init__(job, table)
+        self.x, self.y = table.columns["x"], table.columns["y"]
+
+    def roles(self):
+        explorer = LineConfig(capacity=24, founders=8, brood=16, patience=6, reach=1.0)
+        exploiter = explorer.model_copy(update={"reach": 0.3, "recruits": 4, "immigrants": 2, "heirs": 2})
+        return [Role(explorer, patience=[12], reach=[3.0]), Role(exploiter, patience=[12], reach=[0.1])]
 
     @classmethod
     def warm_up_jobs(cls):
@@ -57,14 +64,20 @@ class LineProblem(SearchProblem):
         descriptors = np.pad(lines, ((0, 0), (0, 6)))
         niches = (keys % np.uint64(1009)).astype(np.int32)
         return Population.of(
-            lines, cost=np.log(errors + 1e-300), key=keys, niche=niches, descriptor=descriptors, **traits
+            lines,
+            {"error": errors},
+            cost=np.log(errors + 1e-300),
+            key=keys,
+            niche=niches,
+            descriptor=descriptors,
+            **traits,
         )
 
     def initial_solutions(self):
         return self.scored(np.array([self.job.start]))
 
     def searcher(self, view):
-        return LineSearcher(self, view.config.options["reach"])
+        return LineSearcher(self, view.config.reach, view.state)
 
     def well_formed(self, genomes):
         return np.isfinite(genomes.view(np.float64)).all(axis=1)
@@ -76,7 +89,7 @@ class LineProblem(SearchProblem):
 
     def highlight(self, champions):
         slope, intercept = champions.genes(np.float64)[0]
-        return Highlight(text=f"{slope:.4g}*x + {intercept:.4g}", error=np.exp(champions.cost[0]))
+        return Highlight(text=f"{slope:.4g}*x + {intercept:.4g}", error=champions.metric("error")[0])
 
     def conclude(self, closing):
         if self.job.fault == "concluding":
@@ -86,8 +99,8 @@ class LineProblem(SearchProblem):
 
 
 class LineSearcher(Searcher):
-    def __init__(self, problem, reach):
-        self.problem, self.reach = problem, reach
+    def __init__(self, problem, reach, state):
+        self.problem, self.reach, self.state = problem, reach, state
 
     def initialise(self, count, rng):
         self.evaluations += count
@@ -107,6 +120,12 @@ class LineSearcher(Searcher):
 def line_job(**options):
     x = np.linspace(-1, 1, 20)
     return LineJob(data={"x": x, "y": 3 * x - 2}, **options)
+
+
+def loaded_line(**options):
+    job = line_job(seed=0, **options)
+    job = job.prepared(Table(job.data))
+    return Bench(job, LineProblem(job, job.data))
 
 
 KINDS["line"] = Kind(f"{__name__}:LineJob", f"{__name__}:LineFindings")

@@ -4,11 +4,12 @@ from skerry.preparing import PreparedJob, prepare
 from skerry_agents.cluster.agent import ClusterAgent
 from skerry_agents.cluster.store import Store
 from skerry_agents.runner import deliver
+from skerry_agents.worker.island import new_archipelago
 from skerry_shared.protocol.messages.blobs import Blob, PutChunk
 from skerry_shared.protocol.messages.commands import GetProgress, Wanted
 from skerry_shared.protocol.messages.envelope import CLUSTER, Post
-from skerry_shared.protocol.messages.turns import Orders, Report, Sync
-from tests.toy import LineProblem, line_job
+from skerry_shared.protocol.messages.turns import Checkpoint, Orders, Report, Sync
+from tests.toy import line_job, loaded_line
 
 
 def submission(job_id, parts=0, **options):
@@ -17,8 +18,11 @@ def submission(job_id, parts=0, **options):
 
 
 def champions():
-    job = prepare(line_job()).job
-    return LineProblem(job, job.data).initial_solutions().pack()
+    return loaded_line().starters.pack()
+
+
+def checkpoint_after(turn):
+    return Checkpoint(islands=turn.checkpoint.islands or new_archipelago(loaded_line(), turn.id.archipelago))
 
 
 class Stage:
@@ -71,7 +75,8 @@ class Stage:
         turn = next(turn for turn in self.held[worker].values() if job in (None, turn.id.job))
         del self.held[worker][turn.id]
         if turn.checkpoint:
-            usual = {"checkpoint": turn.checkpoint, "champions": champions(), "evaluations": 10, "seconds": 1}
+            usual = {"checkpoint": checkpoint_after(turn), "champions": champions()}
+            usual |= {"evaluations": 10, "seconds": 1}
         else:
             usual = {"findings": self.upload(b'{"slope": 3, "intercept": -2, "error": 0}')}
         report = Report(turn=turn.id, **{**usual, **fields})

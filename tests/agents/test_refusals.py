@@ -5,7 +5,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from skerry_agents.cluster import ledger, scheduler
-from skerry_agents.cluster.configuring import FRUITLESS_EPOCHS
 from skerry_agents.migration.agent import MigrationAgent
 from skerry_agents.runner import Agent, deliver, serve
 from skerry_agents.user import UserAgent
@@ -17,7 +16,6 @@ from skerry_shared.protocol.messages.commands import Cancel, Delete, GetProgress
 from skerry_shared.protocol.messages.envelope import USER, Envelope, Post, Refused, decode
 from skerry_shared.protocol.messages.turns import Orders, Report, Sync
 from tests.agents.stage import submission
-from tests.toy import LineJob
 
 
 def user_agents_answer(message):
@@ -52,17 +50,6 @@ def test_no_damage_to_a_message_raises(junk, place):
     for agent in (UserAgent(), MigrationAgent()):
         posts = deliver(agent, raw[:place] + junk + raw[place:], 0)
         assert all(isinstance(post.message, Refused | Cancel) for post in posts)
-
-
-@pytest.mark.parametrize("damage", [{"number": -1}, {"role": 99}, {"settings": {}}])
-def test_islands_that_do_not_fit_their_job_fail_it(stage, damage):
-    stage.submit("a")
-    stage.join("w")
-    (turn,) = stage.held["w"].values()
-    island = turn.checkpoint.islands[0]
-    island.history, island.fruitless = island.history.model_copy(update=damage), FRUITLESS_EPOCHS
-    stage.finish("w")
-    assert "islands that do not fit" in stage.progress("a").failure
 
 
 def test_a_refusal_is_never_answered():
@@ -103,16 +90,12 @@ def test_an_open_job_and_its_parts_cannot_be_deleted_nor_a_part_cancelled(stage)
     assert "only a part" in stage.ask(Cancel(job="a.0")).reason
 
 
-def test_a_part_that_cannot_start_holds_up_neither_its_job_nor_the_worker(stage, monkeypatch):
-    stage.submit("a", parts=2)
+def test_a_search_that_ends_early_on_a_model_that_does_not_hold_has_only_finished(stage):
+    stage.submit("a")
     stage.join("w")
     stage.finish("w", solved=True)
-    monkeypatch.setattr(LineJob, "roles", lambda _: [])
-    stage.finish("w")
-    stage.wait(1)
-    stage.finish("w")
-    assert "describe no search" in stage.progress("a.1").failure
-    assert stage.progress("a").ended
+    stage.finish("w", holds=False)
+    assert stage.progress("a").status == "finished"
 
 
 def test_a_report_too_large_to_send_fails_its_job(stage):

@@ -6,6 +6,7 @@ from skerry_agents.cluster.scheduler import LEASE_SECONDS
 from skerry_shared.protocol.messages.commands import Cancel, GetResult, ListWorkers
 from skerry_shared.protocol.messages.turns import CONCLUSION
 from skerry_shared.protocol.results import Improvement
+from tests.agents.stage import checkpoint_after
 
 
 def only_turn(stage, worker):
@@ -176,10 +177,11 @@ def test_a_result_describes_a_bounded_number_of_islands_and_always_the_winner(st
     stage.submit("a", time_limit=1e6)
     stage.join("w", threads=MAX_HISTORIES)
     for turn in list(stage.held["w"].values()):
-        for island in turn.checkpoint.islands:
+        checkpoint = checkpoint_after(turn)
+        for island in checkpoint.islands:
             island.history.evaluations = 1000 - island.history.number
         best = Improvement(text="", error=0, cost=-turn.id.archipelago, seconds=0, evaluations=0, island=511)
-        stage.finish("w", improvements=[best])
+        stage.finish("w", checkpoint=checkpoint, improvements=[best])
     stage.die("w")
     stage.ask(Cancel(job="a"))
     stage.wait(LEASE_SECONDS + 1)

@@ -56,7 +56,7 @@ def test_only_a_worker_loads_numba():
 def test_json_is_one_object_with_the_fixed_keys_and_nothing_else(skerry):
     status, out, err = skerry(*KEPLER, "--json")
     result = json.loads(out)
-    assert (status, err, result["format"], result["kind"]) == (0, "", 1, "formula")
+    assert (status, err, result["format"], result["kind"]) == (0, "", 2, "formula")
     assert {"id", "status", "seconds", "evaluations", "workers", "formula", "error", "size", "front"} <= set(
         result
     )

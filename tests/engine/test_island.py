@@ -1,20 +1,19 @@
 import numpy as np
+import pytest
 
-from skerry.preparing import prepare
-from skerry_agents.cluster.configuring import FRUITLESS_EPOCHS, new_archipelago, reconfigure
-from skerry_agents.worker.island import Island
-from skerry_agents.worker.workshop import Bench
+from skerry_agents.cluster.configuring import FRUITLESS_EPOCHS, reconfigure
+from skerry_agents.worker.island import Island, new_archipelago
 from skerry_shared.evolution.population import Population
+from skerry_shared.evolution.roles import Role
 from skerry_shared.protocol.messages.turns import IslandState
 from skerry_shared.protocol.results import IslandHistory
-from tests.toy import LineProblem, line_job
+from tests.toy import LineConfig, loaded_line
 
 
 def island_of(cooperation=None, state=None, **settings):
-    job = prepare(line_job(seed=0, cooperation=cooperation or {})).job
     settings = {"capacity": 24, "founders": 8, "brood": 16, "reach": 1.0, "patience": 1000} | settings
     state = state or IslandState(history=IslandHistory(number=0, role=0, settings=settings))
-    return Island(state, Bench(job, LineProblem(job, job.data)), np.zeros(1, np.uint8))
+    return Island(state, loaded_line(cooperation=cooperation or {}), np.zeros(1, np.uint8))
 
 
 def steps(island, count):
@@ -111,19 +110,17 @@ def test_genomes_that_the_kernels_could_not_take_are_dropped():
 
 
 def test_every_core_after_the_first_varies_its_configurations():
-    job = line_job(seed=0)
-    first, second = (new_archipelago(job, number).islands for number in (0, 1))
+    first, second = (new_archipelago(loaded_line(), number) for number in (0, 1))
     assert [island.history.number for island in first + second] == [0, 1, 2, 3]
     assert all(a.history.settings != b.history.settings for a, b in zip(first, second, strict=True))
-    alike = new_archipelago(line_job(seed=0, cooperation={"variety": False}), 1).islands
+    alike = new_archipelago(loaded_line(cooperation={"variety": False}), 1)
     assert [island.history.settings for island in alike] == [first[0].history.settings] * 2
 
 
 def test_a_configuration_that_keeps_failing_gives_way_at_the_next_regeneration():
-    job = line_job(seed=0)
-    failing, fine = new_archipelago(job, 0).islands
+    failing, fine = new_archipelago(loaded_line(), 0)
     failing.fruitless, before = FRUITLESS_EPOCHS, failing.history.settings
-    reconfigure(job, [failing, fine], [failing, fine])
+    reconfigure([failing, fine], [failing, fine])
     assert fine.next_settings is None
     island = island_of(state=failing)
     while not island.history.regenerations:
@@ -133,7 +130,7 @@ def test_a_configuration_that_keeps_failing_gives_way_at_the_next_regeneration()
     assert island.history.reconfigurations == 1
 
 
-def test_a_patron_shapes_the_next_epoch_without_joining_and_is_thanked_when_bettered():
+def test_an_elite_shapes_the_next_epoch_without_joining_and_is_thanked_when_bettered():
     island = island_of(patrons=1, patience=1, progress=1e9, stride=3)
     steps(island, 1)
     island.receive(lines(island, [[1e6, 1e6]], origin=7))
@@ -141,5 +138,39 @@ def test_a_patron_shapes_the_next_epoch_without_joining_and_is_thanked_when_bett
     assert 7 not in island.population.traits["origin"]
     assert island.gene_pool().recruiting
     steps(island, 1)
-    assert Population.unpack(island.state.patron).genes(np.float64).tolist() == [[1e6, 1e6]]
+    assert Population.unpack(island.state.elite).genes(np.float64).tolist() == [[1e6, 1e6]]
     assert island.credit == {7: 1.0}
+
+
+@pytest.mark.parametrize("alternatives", [{"raech": [2.0]}, {"capacity": [0]}, {"reach": ["far"]}])
+def test_a_role_refuses_a_misspelt_setting_and_a_wrong_value(alternatives):
+    with pytest.raises(ValueError, match="validation error"):
+        Role(LineConfig(reach=1.0), **alternatives)
+
+
+def test_a_searchers_state_and_the_metrics_travel_in_the_checkpoint():
+    island = island_of()
+    steps(island, 1)
+    island.searcher.state.array("tried", 4, np.int64)[2] = 7
+    moved = island_of(state=IslandState.model_validate_json(island.checkpoint(10**6).model_dump_json()))
+    assert moved.searcher.state.array("tried", 4, np.int64).tolist() == [0, 0, 7, 0]
+    assert moved.searcher.state.array("tried", 3, np.int64, initial=1).tolist() == [1, 1, 1]
+    assert moved.population.metric("error") == pytest.approx(np.exp(moved.population.cost))
+    assert np.isnan(moved.population.metric("unknown")).all()
+
+
+def test_partial_solutions_breed_but_rank_last_and_never_leave():
+    island = island_of(generational=True, heirs=9, patience=2, progress=1e9)
+    breed, seen = island.searcher.breed, []
+
+    def with_a_partial(parents, *arguments):
+        seen.append(parents.traits["partial"].any())
+        return Population.of(np.zeros((1, 2)), cost=-1e9, partial=True) + breed(parents, *arguments)
+
+    island.searcher.breed = with_a_partial
+    emigrants = island.step(lambda: False)
+    assert island.population.traits["partial"].tolist()[-2:] == [False, True]
+    assert seen[-1]
+    assert len(emigrants)
+    assert not emigrants.traits["partial"].any()
+    assert island.state.mark > -1e9

@@ -19,7 +19,7 @@ from skerry_shared.protocol.messages.envelope import USER, MalformedError, Messa
 from skerry_shared.protocol.messages.trade import Exchange, GenePool
 from skerry_shared.protocol.messages.turns import Report, Sync, TurnId
 from skerry_shared.protocol.results import Improvement
-from tests.agents.stage import Stage, champions
+from tests.agents.stage import Stage, champions, checkpoint_after
 from tests.damage import DAMAGE, places
 from tests.toy import line_job
 
@@ -64,7 +64,7 @@ def requests(stage):
     """One of each message that the stage or a migration agent would act on."""
     (turn,) = stage.held["w"].values()
     blob, bred = Blob.of(b"data"), champions()
-    checkpoint = turn.checkpoint.model_copy(deep=True)
+    checkpoint = checkpoint_after(turn)
     checkpoint.islands[0].fruitless = FRUITLESS_EPOCHS
     found = Improvement(text="x", error=1, cost=0, seconds=0, evaluations=1, island=0)
     report = Report(turn=turn.id, checkpoint=checkpoint, champions=bred, improvements=[found])

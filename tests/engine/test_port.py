@@ -1,11 +1,10 @@
 import numpy as np
 
 from skerry.preparing import prepare
-from skerry_agents.cluster.configuring import new_archipelago
 from skerry_agents.migration.agent import MigrationAgent
 from skerry_agents.runner import deliver
 from skerry_agents.worker import port
-from skerry_agents.worker.island import Island
+from skerry_agents.worker.island import Island, new_archipelago
 from skerry_agents.worker.workshop import Bench
 from skerry_shared.evolution.population import Population
 from skerry_shared.protocol.bus.local import LocalBus
@@ -17,7 +16,7 @@ def test_a_slow_migration_agent_gets_one_trade_at_a_time_and_no_emigrant_is_lost
     monkeypatch.setattr(port, "GIVEN_UP_AFTER", 1e6)
     job, bus = prepare(line_job(seed=0)).job, LocalBus()
     bench, bank = Bench(job, LineProblem(job, job.data)), bus.open(MIGRATION)
-    island = Island(new_archipelago(job, 0).islands[0], bench, np.zeros(1, np.uint8))
+    island = Island(new_archipelago(bench, 0)[0], bench, np.zeros(1, np.uint8))
     harbour = port.Port("j", bench, [island], bus.open(), np.zeros(1, np.uint8))
     for slope in (1.0, 2.0, 3.0):
         harbour.trade(island, bench.problem.scored(np.array([[slope, 0.0]])))

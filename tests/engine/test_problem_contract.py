@@ -4,14 +4,12 @@ import numpy as np
 import pytest
 
 import tests.toy  # noqa: F401  (adds a kind)
-from skerry.client import Client, run
+from skerry.client import Client
 from skerry.preparing import prepare
-from skerry_agents.cluster.configuring import new_archipelago
 from skerry_agents.problems import PROBLEMS, problem_class
 from skerry_agents.problems.contract import SearchProblem
-from skerry_agents.worker.island import Island
+from skerry_agents.worker.island import Island, new_archipelago
 from skerry_agents.worker.workshop import Bench
-from skerry_shared.evolution.island_settings import IslandConfig
 from skerry_shared.evolution.population import Population
 from skerry_shared.protocol.results import Result
 
@@ -29,9 +27,10 @@ def benches(kind):
 
 
 @pytest.mark.parametrize("kind", PROBLEMS)
-def test_a_seed_fixes_the_model_and_the_result_reads_back(kind):
+def test_a_seed_fixes_the_model_whatever_ran_before_and_the_result_reads_back(kind):
     for job in warm_up_jobs(kind):
-        first, second = run(job, workers=1), run(job, workers=1)
+        with Client(workers=1) as client:
+            first, second = client.submit(job).result(), client.submit(job).result()
         assert first.status in ("solved", "finished"), first.failure
         assert first.findings.model_dump_json() == second.findings.model_dump_json()
         assert first.evaluations == second.evaluations > 0
@@ -48,20 +47,20 @@ def test_going_on_from_a_result_starts_from_its_best(kind):
 
 
 @pytest.mark.parametrize("kind", SEARCHED)
-def test_every_choice_of_every_role_is_a_valid_configuration(kind):
-    for bench in benches(kind):
-        for role in bench.job.roles():
-            for name, choices in role.items():
-                for choice in choices:
-                    config = IslandConfig.of({name: choice})
-                    assert {**dict(config), **config.options}[name] == choice
+def test_every_variation_of_every_role_gives_an_island_that_works(kind):
+    bench = next(benches(kind))
+    for number in range(4):
+        for state in new_archipelago(bench, number):
+            assert len(
+                Island(state, bench, np.zeros(1, np.uint8)).searcher.initialise(2, np.random.default_rng(0))
+            )
 
 
 @pytest.mark.parametrize("kind", SEARCHED)
 def test_whatever_an_island_makes_passes_the_check_on_arrival(kind):
     for bench in benches(kind):
         assert len(bench.vetted(bench.starters.pack())) == len(bench.starters) > 0
-        for state in new_archipelago(bench.job, 1).islands:
+        for state in new_archipelago(bench, 1):
             island = Island(state, bench, np.zeros(1, np.uint8))
             made = island.step(lambda: False) + island.population
             assert len(bench.vetted(made.pack())) == len(made)
@@ -71,7 +70,7 @@ def test_whatever_an_island_makes_passes_the_check_on_arrival(kind):
 def test_damaged_immigrants_are_dropped_or_harmless(kind):
     rng = np.random.default_rng(0)
     for bench in benches(kind):
-        for state in new_archipelago(bench.job, 0).islands:
+        for state in new_archipelago(bench, 0):
             island = Island(state, bench, np.zeros(1, np.uint8))
             sound = island.step(lambda: False) + bench.starters
             copies = sound[rng.integers(len(sound), size=60)]

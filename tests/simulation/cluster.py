@@ -99,7 +99,7 @@ class Worker(Process):
             if isinstance(chunk, Refused):
                 return Report(turn=turn.id, failure=chunk.reason)
             self._tables[data] = Table.unpack(bytearray(chunk.content))
-        bench = self._workshop.bench(turn.spec, self._tables[data])
+        bench = self._workshop.bench(turn.id.job, turn.spec, self._tables[data])
         if self.running[turn.id] and self.world.random.random() < 0.5:  # as if stopped while fetching
             return Report(turn=turn.id)
         if bench.job.fault == "crash":
@@ -122,7 +122,7 @@ class Worker(Process):
     def _conclude(self, turn, bench):
         champions = bench.vetted(turn.champions)
         closing = SearchOutcome(
-            champions if len(champions) else bench.starters, [], None, np.zeros(1, np.uint8)
+            champions if len(champions) else bench.starters, {}, None, np.zeros(1, np.uint8)
         )
         findings = bench.problem.conclude(closing).model_dump_json().encode()
         yield PutChunk(blob=Blob.of(findings), index=0, content=findings)

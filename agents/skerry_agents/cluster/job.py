@@ -6,10 +6,9 @@ from typing import Self
 
 from pydantic import ConfigDict
 
-from skerry_agents.cluster.configuring import new_archipelago, reconfigure
+from skerry_agents.cluster.configuring import reconfigure
 from skerry_shared.data.table import Table
 from skerry_shared.errors import InputError
-from skerry_shared.evolution.island_settings import Role
 from skerry_shared.evolution.population import NOBODY, Population
 from skerry_shared.evolution.survival import fittest
 from skerry_shared.limits import MAX_WORKERS
@@ -58,9 +57,6 @@ class UnreadableJob(Job):
 
     def prepared(self, table: Table) -> Self:
         return self
-
-    def roles(self) -> list[Role]:
-        return []
 
 
 @dataclass
@@ -127,7 +123,7 @@ class OpenJob:
         return TurnId(self.id, len(self.archipelagos), 0)
 
     def found(self, number: int) -> None:
-        self.archipelagos[number] = Archipelago(turn=0, checkpoint=new_archipelago(self.job, number))
+        self.archipelagos[number] = Archipelago(turn=0, checkpoint=Checkpoint())
 
     def absorb(self, report: Report, checkpoint: Checkpoint, now: float) -> None:
         """Take in the report of a search turn, and close the job if that was the last."""
@@ -149,7 +145,8 @@ class OpenJob:
         del self.archipelagos[number]
         self.archipelagos[number] = Archipelago(turn=report.turn.number + 1, checkpoint=checkpoint)
         peers = [island for other in self.archipelagos.values() for island in other.checkpoint.islands]
-        reconfigure(self.job, checkpoint.islands, peers)
+        if self.job.cooperation.variety:
+            reconfigure(checkpoint.islands, peers)
         if report.solved:
             self.close("solved", now)
         elif self.search_seconds_left < SPENT or all(map(self._exhausted, self.archipelagos.values())):
@@ -239,5 +236,5 @@ class OpenJob:
         return Ending(summary=summary, findings=report and report.findings, data=self.spec.data)
 
     def _exhausted(self, archipelago: Archipelago) -> bool:
-        budget = self.job.generations or math.inf
-        return all(island.history.generations >= budget for island in archipelago.checkpoint.islands)
+        done = min((island.history.generations for island in archipelago.checkpoint.islands), default=0)
+        return done >= (self.job.generations or math.inf)

@@ -1,7 +1,6 @@
 """The open jobs, with every change to them written through to the store."""
 
 import logging
-import math
 import time
 
 from skerry_agents.cluster.job import JobState, OpenJob
@@ -38,12 +37,8 @@ class Ledger:
         job = OpenJob(spec, parts, JobState(id=job_id, submitted=time.time()))
         self.store.add(job)
         if not parts and job.state.outcome is None:
-            try:
-                job.found(0)
-            except Exception:  # a part is admitted within another job's report, which must still go through
-                log.exception("Job %s has no islands", job_id)
-                job.fail("the job's options describe no search; submit it through skerry's Client", -math.inf)
-            self.store.save(job, 0 if job.archipelagos else None)
+            job.found(0)
+            self.store.save(job, 0)
         self.jobs[job_id] = job
         log.info("Accepted %s job %s", spec.kind, job_id)
         if parts and job.state.outcome is None:
@@ -93,6 +88,8 @@ class Ledger:
             job.fail(report.failure, now)
         if concluding and (report.failure or (report.findings and self.store.holds(report.findings))):
             job.count(report, now)
+            if job.state.outcome == "solved" and not report.holds:
+                job.state.outcome = "finished"
             self.end(job, report, now)
         elif concluding:  # handed back, or its findings were lost
             job.state.conclusions += 1

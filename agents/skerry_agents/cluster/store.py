@@ -9,13 +9,14 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from skerry_agents.cluster.job import Archipelago, JobState, OpenJob
+from skerry_agents.cluster.schema_migration import from_schema_1
 from skerry_shared.errors import InputError, SkerryError
 from skerry_shared.limits import MIB
 from skerry_shared.protocol.messages.blobs import Blob, PutChunk
 from skerry_shared.protocol.messages.commands import Ending, JobPage, Progress, Spec
 from skerry_shared.record import Record
 
-SCHEMA_VERSION = 1
+SCHEMA_VERSION = 2
 PAGE = 200
 ORPHAN_SECONDS = 3600  # an upload that no job has claimed by then was abandoned
 RESERVE_BYTES = 64 * MIB  # new jobs may not use it up, so that open ones can end and old ones be deleted
@@ -79,6 +80,8 @@ class Store:
                 )
             if version == 0:
                 self._db.executescript(SCHEMA)
+            if version == 1:
+                from_schema_1(self._db)
         except (OSError, sqlite3.Error) as error:
             busy = getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_BUSY
             cause = "another cluster agent is using it" if busy else error

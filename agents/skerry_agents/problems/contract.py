@@ -1,4 +1,4 @@
-"""What a kind of model brings to the island engine.
+"""What a kind of model brings to the engine: a search by islands, a plain computation, or stages of parts.
 
 Each island sees the data in its own way (a sample of rows, a transformed target, an alphabet), through a
 `Searcher`. Costs on different views cannot be compared, so whatever leaves an island is scored again on the
@@ -6,9 +6,9 @@ job's common view. The best on that view are the champions, from which the `Prob
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from typing import TypeAlias
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Generic, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,29 +16,40 @@ from numpy.typing import NDArray
 from skerry_shared.data.table import Table
 from skerry_shared.evolution.island_settings import IslandConfig
 from skerry_shared.evolution.population import Population
+from skerry_shared.evolution.roles import Config, Role
+from skerry_shared.evolution.searcher_state import SearcherState
 from skerry_shared.protocol.findings import Findings
 from skerry_shared.protocol.jobs import Job
+from skerry_shared.protocol.parts import Part, Stage
 from skerry_shared.protocol.results import Highlight, Result
+
+AnyJob = TypeVar("AnyJob", bound=Job)
+AnyConfig = TypeVar("AnyConfig", bound=IslandConfig)
 
 Flag: TypeAlias = NDArray[np.uint8]
 """One byte that another thread sets to ask for a stop. Kernels can read it without the interpreter."""
 
 
 @dataclass(frozen=True)
-class IslandContext:
+class IslandContext(Generic[Config]):
     """All that a searcher may depend on, so that it can be built again on any worker."""
 
-    config: IslandConfig
+    config: Config
     epoch: int  # how often the island has regenerated
     rng: np.random.Generator  # the same stream whenever this epoch of this island is built
     stop: Flag
-    patron: Population  # one chromosome of the common view to build on, or none
+    elite: Population  # one chromosome of the common view to build on, or none
+    state: SearcherState = field(default_factory=SearcherState)  # all that a searcher may remember
+
+    @property
+    def patron(self) -> Population:
+        return self.elite
 
 
 @dataclass(frozen=True)
 class SearchOutcome:
     champions: Population  # best first
-    parts: Sequence[Result]
+    parts: Mapping[str, Result]  # by name; one that never ran, as in a cancelled job, is missing
     rng: np.random.Generator
     stop: Flag  # set when time is up: skip what is optional, but still return sound findings
 
@@ -68,15 +79,23 @@ class Searcher(ABC):
         return immigrants
 
     def export(self, natives: Population) -> Population:
-        """Those of `natives` that are worth sending out, as the common view scores them."""
+        """Those of `natives`, all of them answers, that are worth sending out, on the common view."""
         return natives
 
 
-class Problem(ABC):
-    """A prepared job with its data. A worker builds it once, and its threads share it."""
+class Problem(ABC, Generic[AnyJob]):
+    """A prepared job with its data. A worker builds it once for each job, and its threads share it.
 
-    def __init__(self, job: Job, table: Table) -> None:  # noqa: B027
+    It may cache what follows from the job and the table, and nothing that follows from the search. On its own
+    it is a plain computation, which `conclude` does in one turn.
+    """
+
+    evaluations = 0  # candidates that a plain computation scored
+
+    def __init__(self, job: AnyJob, table: Table) -> None:
         """Do here the work that every island would otherwise repeat."""
+        self.job = job
+        self.table = table
 
     @classmethod
     @abstractmethod
@@ -84,19 +103,24 @@ class Problem(ABC):
         """Tiny jobs, with their data and a budget of generations, that between them call every kernel."""
 
     @abstractmethod
-    def conclude(self, closing: SearchOutcome) -> Findings: ...
+    def conclude(self, outcome: SearchOutcome, /) -> Findings:
+        """The findings. It is also called while the search goes on, for the best so far."""
 
 
-class SearchProblem(Problem):
-    """A problem that islands work on. Only a job that concludes from its parts alone needs none."""
+class SearchProblem(Problem[AnyJob], Generic[AnyJob, AnyConfig]):
+    """A problem that islands work on."""
+
+    def roles(self) -> Sequence[Role[AnyConfig]]:
+        """The sorts of island that search. Each core runs one island of each."""
+        return ()
 
     @abstractmethod
     def initial_solutions(self) -> Population:
         """At least one chromosome on the common view: the user's own models, and plain baselines."""
 
     @abstractmethod
-    def searcher(self, view: IslandContext) -> Searcher:
-        """Built for each turn and epoch, so it must be cheap, and keep nothing that changes its output."""
+    def searcher(self, view: IslandContext[AnyConfig]) -> Searcher:
+        """Built for each turn and epoch, so it must be cheap, and remember only in `view.state`."""
 
     @abstractmethod
     def well_formed(self, genomes: NDArray[np.uint8]) -> NDArray[np.bool_]:
@@ -109,3 +133,19 @@ class SearchProblem(Problem):
     @abstractmethod
     def highlight(self, champions: Population) -> Highlight:
         """The first of `champions` in a line, for live progress and the history of improvements."""
+
+
+class CompositeProblem(Problem[AnyJob]):
+    """A problem that concludes from parts, which run in stages. A part has no parts of its own."""
+
+    @abstractmethod
+    def plan(self, stage: int, earlier: Mapping[str, Result]) -> Stage | None:
+        """Stage 0, 1 and so on, given the results of the stages before it; None when there are no more."""
+
+    def part_table(self, part: Part) -> Table:
+        """The table that a part prepares itself from. Override it to work out columns on the worker."""
+        table = self.table if part.columns is None else self.table.only(list(part.columns))
+        if part.rows is None:
+            return table
+        rows = slice(part.rows.start, part.rows.stop, part.rows.step)
+        return replace(table, columns={name: values[rows] for name, values in table.columns.items()})

@@ -90,6 +90,7 @@ class WorkerAgent(Agent):
 def _sendable(report: Report) -> Report:
     """A report too large to send would silence its worker for good, so it fails its job instead."""
     islands = report.checkpoint.islands if report.checkpoint else []
-    if len(report.champions) + sum(len(island.population) for island in islands) <= MAX_REPORT_BYTES:
+    packed = [content for island in islands for content in (island.population, *island.searcher.values())]
+    if len(report.champions) + sum(map(len, packed)) <= MAX_REPORT_BYTES:
         return report
     return Report(turn=report.turn, failure="the job's models are too large to send; ask for smaller ones")

@@ -9,11 +9,13 @@ import numpy as np
 from skerry_agents.problems.contract import Flag, IslandContext, Searcher
 from skerry_agents.worker.selection import select
 from skerry_agents.worker.workshop import Bench
-from skerry_shared.evolution.island_settings import IslandConfig
+from skerry_shared.evolution.island_settings import Setting
 from skerry_shared.evolution.population import DESCRIPTOR_LENGTH, NOBODY, Population
+from skerry_shared.evolution.searcher_state import SearcherState
 from skerry_shared.evolution.survival import fittest, on_front
 from skerry_shared.protocol.messages.trade import GenePool
 from skerry_shared.protocol.messages.turns import IslandState
+from skerry_shared.protocol.results import IslandHistory
 
 BREAKTHROUGH = 3.0  # a fall in cost that is sent out at once, since it may have solved the job
 PATIENCE_PER_EPOCH = 1 / 8  # what short epochs have not found may need longer ones
@@ -24,24 +26,42 @@ COLDEST = 0.1
 SURVIVAL_CREDIT = 0.1  # to the home of an immigrant that survives; a child that makes progress earns 1
 
 
+def new_archipelago(bench: Bench, number: int) -> list[IslandState]:
+    """One island of each role. The first archipelago takes the usual settings, and later ones vary them."""
+    roles, variety = bench.roles, bench.job.cooperation.variety
+    rng = np.random.default_rng([bench.job.seed or 0, number])
+    islands = []
+    for place in range(len(roles)):
+        role = place if variety else 0
+        settings = roles[role].settings
+        if number and variety:
+            settings = roles[role].varied(settings, rng)
+        history = IslandHistory(number=number * len(roles) + place, role=role, settings=settings)
+        islands.append(IslandState(history=history, recruiting=number > 0))
+    return islands
+
+
 class Island:
     def __init__(self, state: IslandState, bench: Bench, stop: Flag) -> None:
         self.state = state
         self.history = state.history
-        self.config = IslandConfig.of(state.history.settings)
+        self._role = bench.roles[state.history.role]
+        self.config = self._role.config(state.history.settings)
         self.population = bench.vetted(state.population)
         self.credit: defaultdict[int, float] = defaultdict(float)  # owed to other islands
         self._bench = bench
         self._cooperation = bench.job.cooperation
         self._stop = stop
-        self._patron = bench.vetted(state.patron)
+        self._elite = bench.vetted(state.elite)
+        self._searcher_state = SearcherState(state.searcher)
         self._built: Searcher | None = None
 
     @property
     def searcher(self) -> Searcher:
         if self._built is None:
             epoch = self.history.regenerations
-            view = IslandContext(self.config, epoch, self.stream("view", epoch), self._stop, self._patron)
+            rng = self.stream("view", epoch)
+            view = IslandContext(self.config, epoch, rng, self._stop, self._elite, self._searcher_state)
             self._built = self._bench.search.searcher(view)
         return self._built
 
@@ -72,7 +92,7 @@ class Island:
         self.state.recruiting = False
         if len(immigrants) and self.config.patrons:
             chosen = self.stream("patron", self.state.steps).integers(len(immigrants), size=1)
-            self.state.next_patron = immigrants[chosen].pack()
+            self.state.next_elite = immigrants[chosen].pack()
             self.history.immigrants += len(immigrants)
         elif len(immigrants):
             settled = self._adopt(immigrants)
@@ -104,6 +124,7 @@ class Island:
 
     def checkpoint(self, most_bytes: int) -> IslandState:
         """Its state, less its worst members if they would not fit in a message."""
+        self.state.searcher = self._searcher_state.pack()
         kept = self.population
         while len(packed := kept.pack()) > most_bytes or kept.genomes.nbytes > 16 * most_bytes:
             kept = kept[: len(kept) // 2]
@@ -161,11 +182,12 @@ class Island:
         traits["origin"][rows] = self.history.number
         emigrants = self._export(self.population[rows])
         self.history.emigrants += len(emigrants)
-        if len(emigrants) and len(self._patron) and emigrants.cost[0] < self._patron.cost[0]:
-            self._thank(int(self._patron.traits["origin"][0]), 1.0)
+        if len(emigrants) and len(self._elite) and emigrants.cost[0] < self._elite.cost[0]:
+            self._thank(int(self._elite.traits["origin"][0]), 1.0)
         return emigrants
 
     def _export(self, natives: Population) -> Population:
+        natives = natives.answers()
         exported = self.searcher.export(natives) if len(natives) else natives
         exported.traits["origin"] = self.history.number
         return fittest(exported, len(exported))
@@ -186,14 +208,19 @@ class Island:
         history.regenerations += 1
         state.fruitless += 1
         if state.next_settings is not None:
-            history.settings, state.next_settings = state.next_settings, None
-            history.reconfigurations += 1
-            state.fruitless = state.payoff = 0
-            self.config = IslandConfig.of(history.settings)
+            self._reconfigure(self._role.varied(state.next_settings, self.stream("settings", state.steps)))
+            state.next_settings = None
         state.stale, state.mark, state.opening_cost, state.recruiting = 0, math.inf, math.inf, True
-        state.patron = state.next_patron
-        self._patron, self._built = self._bench.vetted(state.patron), None
+        state.elite = state.next_elite
+        self._elite, self._built = self._bench.vetted(state.elite), None
         self._found(heirs, rng)
+
+    def _reconfigure(self, settings: dict[str, Setting]) -> None:
+        if settings != self.history.settings:
+            self.config = self._role.config(settings)
+            self.history.settings = settings
+            self.history.reconfigurations += 1
+            self.state.fruitless = self.state.payoff = 0
 
     def _found(self, settlers: Population, rng: np.random.Generator) -> None:
         self._admit(self.searcher.initialise(self.config.founders, rng), Population.empty())
@@ -210,7 +237,8 @@ class Island:
             self.credit[origin] += amount
 
     def _best_cost(self) -> float:
-        return float(self.population.cost[0]) if len(self.population) else math.inf
+        has_answer = len(self.population) and not self.population.traits["partial"][0]
+        return float(self.population.cost[0]) if has_answer else math.inf
 
     def _patience(self) -> float:
         return self.config.patience * (1 + PATIENCE_PER_EPOCH * self.history.regenerations)

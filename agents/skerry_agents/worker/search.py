@@ -5,7 +5,7 @@ import math
 from collections.abc import Callable
 
 from skerry_agents.problems.contract import Flag
-from skerry_agents.worker.island import Island
+from skerry_agents.worker.island import Island, new_archipelago
 from skerry_agents.worker.port import Port
 from skerry_agents.worker.workshop import Bench
 from skerry_shared.evolution.population import NOBODY, Population
@@ -16,7 +16,7 @@ from skerry_shared.protocol.messages.turns import Checkpoint, Report, Turn
 from skerry_shared.protocol.results import Improvement, thinned
 
 COUNTED_ROUNDS = 12  # the length of a turn when no clock may decide it
-CHECKPOINT_BYTES = 8 * MIB
+CHECKPOINT_BYTES = 5 * MIB  # of populations; the rest of a report is left to the searchers' states
 PROGRESS = 1e-3  # a smaller fall in the best cost is only polish
 
 
@@ -34,7 +34,8 @@ class Search:
         self._bench = bench
         self._stop = stop
         self._clock = clock
-        self._islands = [Island(state, bench, stop) for state in checkpoint.islands]
+        states = checkpoint.islands or new_archipelago(bench, turn.id.archipelago)
+        self._islands = [Island(state, bench, stop) for state in states]
         self._quiet = checkpoint.quiet
         self._evaluations_before = sum(island.history.evaluations for island in self._islands)
         self._improvements: list[Improvement] = []

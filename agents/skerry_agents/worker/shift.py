@@ -66,21 +66,22 @@ class Shift:
         table = workshop.table(turn.spec, link)
         with single_threaded_blas():
             self._stopwatch = stopwatch = Stopwatch(turn.id.job)
-            bench = workshop.bench(turn.spec, table)
+            bench = workshop.bench(turn.id.job, turn.spec, table)
             if turn.checkpoint is None:
                 return self._conclude(bench, link, stopwatch)
             return Search(turn, turn.checkpoint, bench, mailbox, self._stop, lambda: stopwatch.seconds).run()
 
     def _conclude(self, bench: Bench, link: Link, stopwatch: Stopwatch) -> Report:
         champions = bench.vetted(self.turn.champions)
-        parts = [link.result(part) for part in self.turn.parts]
+        parts = {part.summary.id: link.result(part) for part in self.turn.parts}
         rng = np.random.default_rng([bench.job.seed or 0, *b"conclusion"])
         closing = SearchOutcome(champions if len(champions) else bench.starters, parts, rng, self._stop)
-        findings = bench.problem.conclude(closing).model_dump_json().encode()
+        found = bench.problem.conclude(closing)
+        findings = found.model_dump_json().encode()
         seconds, blob = stopwatch.seconds, Blob.of(findings)
         try:
             link.upload(blob, findings)
         except SkerryError:  # the cluster's disk is full, which is no fault of the job: hand the turn back
             time.sleep(FULL_DISK_PAUSE)
             return Report(turn=self.turn.id)
-        return Report(turn=self.turn.id, seconds=seconds, findings=blob)
+        return Report(turn=self.turn.id, seconds=seconds, findings=blob, holds=found.holds)

@@ -1,15 +1,17 @@
 """What a worker's threads share: the data and the problems of its recent jobs."""
 
 import threading
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Generic, TypeVar, cast
+from typing import Any, Generic, TypeVar, cast
 
 from skerry_agents.problems import problem_class
 from skerry_agents.problems.contract import Problem, SearchProblem
 from skerry_shared.data.table import Table
+from skerry_shared.evolution.island_settings import IslandConfig
 from skerry_shared.evolution.population import Population
+from skerry_shared.evolution.roles import Role, UntypedRole
 from skerry_shared.evolution.survival import fittest
 from skerry_shared.limits import MAX_BLOB_BYTES, MAX_OPEN_JOBS
 from skerry_shared.protocol.jobs import Job
@@ -24,7 +26,7 @@ BENCHES_AT_HAND = 16
 class Bench:
     """One job, ready to be worked on."""
 
-    def __init__(self, job: Job, problem: Problem) -> None:
+    def __init__(self, job: Job, problem: Problem[Any]) -> None:
         self.job = job
         self.problem = problem
         self.starters = (
@@ -32,8 +34,12 @@ class Bench:
         )
 
     @cached_property
-    def search(self) -> SearchProblem:
-        return cast(SearchProblem, self.problem)
+    def search(self) -> SearchProblem[Any, Any]:
+        return cast(SearchProblem[Any, Any], self.problem)
+
+    @cached_property
+    def roles(self) -> Sequence[Role[IslandConfig]]:
+        return self.search.roles() or [UntypedRole(choices) for choices in self.job.roles()]
 
     def vetted(self, packed: bytes) -> Population:
         """A population from the bus, less whatever the kernels could not safely be given."""
@@ -79,9 +85,11 @@ class Workshop:
     def table(self, spec: Spec, link: Link) -> Table:
         return self._tables.get(spec.data, spec.data.size, lambda: Table.unpack(link.download(spec.data)))
 
-    def bench(self, spec: Spec, table: Table) -> Bench:
+    def bench(self, job_id: str, spec: Spec, table: Table) -> Bench:
+        """Two jobs never share a problem, even if they are alike, so neither can depend on the other."""
+
         def build() -> Bench:
             job = spec.load()
             return Bench(job, problem_class(spec.kind)(job, table))
 
-        return self._benches.get(spec.model_dump_json(), spec.data.size, build)
+        return self._benches.get((job_id, spec.model_dump_json()), spec.data.size, build)

@@ -15,7 +15,7 @@ Role: TypeAlias = Mapping[str, Sequence[Setting]]
 
 
 class IslandConfig(Record):
-    """The settings of the island loop. Any other setting of a role is an option for the kind's searcher."""
+    """The settings of the island loop. A kind adds those of its searcher in a subclass."""
 
     capacity: int = Field(default=200, ge=1, le=MAX_POPULATION)  # survivors of a generation
     founders: int = Field(default=32, ge=1, le=MAX_POPULATION)  # newcomers at the start of an epoch

@@ -2,7 +2,8 @@
 
 import struct
 import zlib
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 import numpy as np
@@ -22,28 +23,37 @@ TRAITS = np.dtype(
         ("niche", "<i4"),  # chromosomes compete for survival within a (size, niche) cell
         ("parent", "<i4"),  # the row of the batch that this one was made from
         ("origin", "<i4"),  # the island that sent it out
-        ("born", "<i8"),  # the generation in which it joined its island
+        ("born", "<i4"),  # the generation in which it joined its island
+        ("partial", "?"),  # a partial solution: it breeds, but ranks after every answer and never leaves
         ("descriptor", "<f4", (DESCRIPTOR_LENGTH,)),  # behaviour, on a scale where 1 apart is very different
-    ]
+    ],
+    align=True,
 )
 _FARTHEST = 1e3
-_HEADER = struct.Struct("<II")  # chromosomes, and bytes in a genome
+_FOOTER = struct.Struct("<IIH")  # chromosomes, bytes in a genome, and bytes in the names of the metrics
 
 
 @dataclass(frozen=True, slots=True)
 class Population:
     traits: NDArray[np.void]
     genomes: NDArray[np.uint8]  # one row of bytes for each chromosome
+    metrics: Mapping[str, Floats] = field(default_factory=dict)  # a kind's own figures, one for each row
 
     @classmethod
-    def of(cls, genomes: NDArray[Any], **traits: ArrayLike) -> Self:
+    def of(
+        cls, genomes: NDArray[Any], metrics: Mapping[str, ArrayLike] | None = None, **traits: ArrayLike
+    ) -> Self:
         """Wrap genomes of any dtype, one for each index of the first axis, with the named traits."""
         rows = np.zeros(len(genomes), TRAITS)
         rows["parent"] = rows["origin"] = NOBODY
         for name, values in traits.items():
             rows[name] = values
         width = genomes.itemsize * int(np.prod(genomes.shape[1:]))
-        return cls(rows, np.ascontiguousarray(genomes).reshape(-1).view(np.uint8).reshape(len(rows), width))
+        return cls(
+            rows,
+            np.ascontiguousarray(genomes).reshape(-1).view(np.uint8).reshape(len(rows), width),
+            {name: np.full(len(rows), values, np.float64) for name, values in (metrics or {}).items()},
+        )
 
     @classmethod
     def empty(cls) -> Self:
@@ -57,6 +67,15 @@ class Population:
     def cost(self) -> Floats:
         return self.traits["cost"]
 
+    def metric(self, name: str) -> Floats:
+        """A metric of each chromosome, NaN for one that was made without it."""
+        return self.metrics[name] if name in self.metrics else np.full(len(self), np.nan)
+
+    def answers(self) -> "Population":
+        """The chromosomes that are not partial solutions."""
+        partial = self.traits["partial"]
+        return self[~partial] if partial.any() else self
+
     def descriptors(self) -> Floats:
         """The descriptors, held to a range in which distances stay finite."""
         capped = np.fmin(self.traits["descriptor"], _FARTHEST, dtype=np.float64)
@@ -66,21 +85,28 @@ class Population:
         return len(self.traits)
 
     def __getitem__(self, rows: slice | NDArray[np.intp] | NDArray[np.bool_]) -> "Population":
+        metrics = {name: values[rows] for name, values in self.metrics.items()}
         if isinstance(rows, slice):
-            return Population(self.traits[rows], self.genomes[rows])
+            return Population(self.traits[rows], self.genomes[rows], metrics)
         chosen = np.flatnonzero(rows) if rows.dtype == np.bool_ else rows
-        return Population(self.traits.take(chosen), self.genomes.take(chosen, axis=0))
+        return Population(self.traits.take(chosen), self.genomes.take(chosen, axis=0), metrics)
 
     def __add__(self, other: "Population") -> "Population":
         if not len(self) or not len(other):
             return self if len(self) else other
         # Joined as bytes: NumPy would copy records one field at a time.
         traits = np.concatenate([self.traits.view(np.uint8), other.traits.view(np.uint8)]).view(TRAITS)
-        return Population(traits, np.concatenate([self.genomes, other.genomes]))
+        metrics = {
+            name: np.concatenate([self.metric(name), other.metric(name)])
+            for name in {**self.metrics, **other.metrics}
+        }
+        return Population(traits, np.concatenate([self.genomes, other.genomes]), metrics)
 
     def pack(self) -> bytes:
-        header = _HEADER.pack(*self.genomes.shape)
-        return zlib.compress(header + self.traits.tobytes() + self.genomes.tobytes(), level=1)
+        names = "".join(f"{name}\n" for name in self.metrics).encode()
+        arrays = [self.traits, *self.metrics.values(), self.genomes]
+        content = b"".join(array.tobytes() for array in arrays)
+        return zlib.compress(content + names + _FOOTER.pack(*self.genomes.shape, len(names)), level=1)
 
     @classmethod
     def unpack(cls, packed: bytes) -> Self:
@@ -89,11 +115,17 @@ class Population:
             return cls.empty()
         try:
             raw = bytearray(zlib.decompressobj().decompress(packed, MAX_POPULATION_BYTES))
-            count, width = _HEADER.unpack_from(raw)
+            end = len(raw) - _FOOTER.size
+            count, width, name_bytes = _FOOTER.unpack(raw[end:])
+            names = raw[end - name_bytes : end].decode().splitlines()
         except (zlib.error, struct.error) as error:
             raise ValueError("a population is damaged") from error
-        start = _HEADER.size + count * TRAITS.itemsize
-        if count > MAX_POPULATION or len(raw) != start + count * width:
+        start = count * (TRAITS.itemsize + 8 * len(names))
+        if count > MAX_POPULATION or end - name_bytes != start + count * width:
             raise ValueError("a population is damaged or too large")
-        traits = np.frombuffer(raw, TRAITS, count, _HEADER.size)
-        return cls(traits, np.frombuffer(raw, np.uint8)[start:].reshape(count, width))
+        metrics = np.frombuffer(raw, "<f8", len(names) * count, count * TRAITS.itemsize)
+        return cls(
+            np.frombuffer(raw, TRAITS, count),
+            np.frombuffer(raw, np.uint8, count * width, start).reshape(count, width),
+            dict(zip(names, metrics.reshape(len(names), count), strict=True)),
+        )

@@ -12,16 +12,25 @@ def fittest(population: Population, capacity: int = CHAMPIONS) -> Population:
     """One of each key and the cheapest of each (size, niche) cell, sorted by cost.
 
     Where these exceed `capacity`, the front stays first, then the fronts of the niches, then the cheapest.
-    Of two equals the earlier stays.
+    Of two equals the earlier stays. Partial solutions come last, and compete only with each other.
     """
     traits = population.traits
     rows = np.lexsort((traits["size"], traits["cost"]))
     rows = rows[np.isfinite(traits["cost"][rows])]
-    rows = rows[_firsts(traits["key"][rows])]
-    rows = rows[_firsts(traits["niche"][rows].astype(np.int64) << 32 | traits["size"][rows])]
+    partial = traits["partial"][rows]
+    if partial.any():
+        rows = np.concatenate([_distinct(traits, rows[~partial]), _distinct(traits, rows[partial])])
+    else:
+        rows = _distinct(traits, rows)
     if len(rows) > capacity:
         rows = rows[np.sort(by_merit(traits.take(rows))[:capacity])]
     return population[rows]
+
+
+def _distinct(traits: NDArray[np.void], rows: NDArray[np.intp]) -> NDArray[np.intp]:
+    """The first of `rows` with each key, and of those the first in each cell."""
+    rows = rows[_firsts(traits["key"][rows])]
+    return rows[_firsts(traits["niche"][rows].astype(np.int64) << 32 | traits["size"][rows])]
 
 
 def by_merit(traits: NDArray[np.void]) -> NDArray[np.intp]:
@@ -30,8 +39,8 @@ def by_merit(traits: NDArray[np.void]) -> NDArray[np.intp]:
 
 
 def on_front(traits: NDArray[np.void]) -> NDArray[np.bool_]:
-    """Which of cost-sorted `traits` are smaller than every cheaper one."""
-    return _record_lows(traits["size"])
+    """The Pareto front: which answers of cost-sorted `traits` are smaller than every cheaper one."""
+    return _record_lows(traits["size"]) & ~traits["partial"]
 
 
 def on_niche_front(traits: NDArray[np.void]) -> NDArray[np.bool_]:

@@ -1,7 +1,7 @@
 """A job's result: how it ended, how the search went, and what was found."""
 
 import json
-from typing import Any, Literal, Self, TypeAlias, TypeVar
+from typing import Any, Final, Literal, Self, TypeAlias, TypeVar, overload
 
 from pydantic import ConfigDict, Field, JsonValue, ValidationError
 
@@ -12,10 +12,12 @@ from skerry_shared.protocol.jobs import Job
 from skerry_shared.protocol.kinds import findings_class, job_class
 from skerry_shared.record import Record
 
-FORMAT = 1
+FORMAT: Final = 2
 HISTORY_LENGTH = 200
 
 Entry = TypeVar("Entry")
+AnyFindings = TypeVar("AnyFindings", bound=Findings)
+AnyJob = TypeVar("AnyJob", bound=Job)
 
 Outcome: TypeAlias = Literal["solved", "finished", "cancelled", "failed"]
 
@@ -66,7 +68,7 @@ class IslandHistory(Record):
 class Summary(Record):
     """All of a result but its findings."""
 
-    format: Literal[1] = 1
+    format: Literal[1, 2] = FORMAT
     id: str
     kind: str
     status: Outcome
@@ -96,11 +98,19 @@ class Result(Summary):
         """A key of result.json, as plain JSON values."""
         return self.to_dict()[key]
 
-    def found(self) -> Findings:
-        """The findings, or an error that says why there are none."""
+    @overload
+    def found(self) -> Findings: ...
+
+    @overload
+    def found(self, expected: type[AnyFindings]) -> AnyFindings: ...
+
+    def found(self, expected: type[Findings] = Findings) -> Findings:
+        """The findings, or an error that says why there are none of the `expected` class."""
         if self.findings is None:
             self.raise_if_failed()
             raise JobFailedError(f"job {self.id} was {self.status} before it had a model")
+        if not isinstance(self.findings, expected):
+            raise InputError(f"this is the result of a {self.kind} job; give one of the right kind")
         return self.findings
 
     def raise_if_failed(self) -> None:
@@ -112,9 +122,18 @@ class Result(Summary):
                 else JobFailedError(f"the job failed: {self.failure}")
             )
 
-    def asked(self) -> Job:
+    @overload
+    def asked(self) -> Job: ...
+
+    @overload
+    def asked(self, expected: type[AnyJob]) -> AnyJob: ...
+
+    def asked(self, expected: type[Job] = Job) -> Job:
         """The job that gave this result, without its data."""
-        return job_class(self.kind)(**self.job)
+        job = job_class(self.kind)(**self.job)
+        if not isinstance(job, expected):
+            raise InputError(f"this is the result of a {self.kind} job; give one of the right kind")
+        return job
 
     def continued(self, **changes: Any) -> Job:
         """A job that starts from these findings, with a new budget and seed."""
@@ -148,8 +167,16 @@ class Result(Summary):
             return cls.of(summary, json.dumps(fields) if fields else None)
         except ValidationError as error:
             raise InputError(f"{source} is damaged ({first_fault(error)}); save the result again") from None
+        except (LookupError, TypeError, AttributeError):  # a migration reads fields that nothing has checked
+            raise InputError(f"{source} is damaged; save the result again") from None
 
     @classmethod
     def of(cls, summary: Summary, findings: str | bytes | bytearray | None) -> Self:
-        found = findings_class(summary.kind).model_validate_json(findings) if findings else None
-        return cls(**dict(summary), findings=found)
+        """A result of any format so far, in the newest."""
+        reader = findings_class(summary.kind)
+        if summary.format == 1:
+            if findings:
+                findings = json.dumps(reader.from_format_1(json.loads(findings), summary.job))
+            job = job_class(summary.kind).from_format_1(dict(summary.job))
+            summary = summary.model_copy(update={"format": FORMAT, "job": job})
+        return cls(**dict(summary), findings=reader.model_validate_json(findings) if findings else None)

@@ -43,7 +43,7 @@ class DiscoverProblem(Problem):
         yield from ()  # it has no kernels but those of its parts
 
     def conclude(self, closing: SearchOutcome) -> DiscoverFindings:
-        searched = [(self._model(part), part) for part in closing.parts if part.findings]
+        searched = [(self._model(part), part) for part in closing.parts.values() if part.findings]
         everyone = [*self._baselines(), *(model for model, _ in searched)]
         entrants: dict[str, AnyForecaster] = {one.family: one for one in everyone}
         origins, forecasts = self._forecasts(list(filter(self._goes_on, entrants.values())), closing.stop)

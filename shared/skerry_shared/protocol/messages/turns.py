@@ -26,10 +26,11 @@ class IslandState(Record):
     model_config = ConfigDict(frozen=False)
 
     history: IslandHistory
-    next_settings: dict[str, Setting] | None = None  # take effect when the island regenerates
+    next_settings: dict[str, Setting] | None = None  # it takes a variation of these when it regenerates
     population: bytes = Field(default=b"", repr=False)
-    patron: bytes = Field(default=b"", repr=False)  # what this epoch's view is built on
-    next_patron: bytes = Field(default=b"", repr=False)
+    searcher: dict[str, bytes] = Field(default={}, max_length=64, repr=False)  # a packed SearcherState
+    elite: bytes = Field(default=b"", repr=False)  # what this epoch's view is built on
+    next_elite: bytes = Field(default=b"", repr=False)
     steps: int = Field(default=0, ge=0)
     stale: int = 0  # generations since the last progress
     mark: float = math.inf  # the best cost at that progress
@@ -41,7 +42,9 @@ class IslandState(Record):
 
 
 class Checkpoint(Record):
-    islands: list[IslandState] = Field(min_length=1, max_length=MAX_ISLANDS_PER_TURN)
+    islands: list[IslandState] = Field(
+        default=[], max_length=MAX_ISLANDS_PER_TURN
+    )  # none before its first turn
     quiet: int = 0  # generations since the champions last made progress
 
 
@@ -64,6 +67,7 @@ class Report(Record):
     improvements: list[Improvement] = []  # their seconds and evaluations count from the start of the turn
     solved: bool = False
     findings: Blob | None = None
+    holds: bool = True  # what the findings say of themselves
     failure: str | None = Field(default=None, max_length=2_000)
     bad_input: bool = False  # the failure is one that the user can put right
 
