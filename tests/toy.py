@@ -27,7 +27,7 @@ class LineFindings(Findings):
         return {"y": self.slope * table.columns["x"] + self.intercept}
 
 
-class LineJob(Job[LineFindings]):
+class LineJob(Job):
     kind: ClassVar[str] = "line"
 
     start: tuple[float, float] = (0.0, 0.0)
@@ -35,6 +35,9 @@ class LineJob(Job[LineFindings]):
 
     def prepared(self, table):
         return self.model_copy(update={"data": table.only(["x", "y"]).complete_rows()})
+
+    def roles(self):
+        return ()
 
     def continuing(self, findings):
         return self.model_copy(update={"start": (findings.slope, findings.intercept)})

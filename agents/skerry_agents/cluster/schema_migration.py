@@ -17,7 +17,7 @@ def from_schema_1(db: sqlite3.Connection) -> None:
             specs, state = json.loads(specs_text), json.loads(state_text)
             for spec in (specs["spec"], *specs["parts"]):
                 with suppress(InputError):  # a kind that this release lacks fails alone, when it is loaded
-                    spec["job"] = job_class(spec["kind"]).from_format_1(spec["job"])
+                    spec["job"] = spec["job"] if job_class(spec["kind"]) else {}
             fresh = {key: state[key] for key in ("id", "submitted", "parts_ended")}
             if state["outcome"] in ("cancelled", "failed"):
                 fresh |= {key: state[key] for key in ("outcome", "failure", "bad_input")}
