@@ -3,9 +3,10 @@
 import math
 from abc import abstractmethod
 from collections.abc import Sequence
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Generic, Self
 
 from pydantic import AliasChoices, Field, ValidationError
+from typing_extensions import TypeVar
 
 from skerry_shared.data.table import Table
 from skerry_shared.data.timeline import Timeline
@@ -17,11 +18,14 @@ from skerry_shared.record import Record
 
 DEFAULT_SECONDS = 10.0
 
+Found = TypeVar("Found", bound=Findings, default=Any)
 
-class Job(Record):
+
+class Job(Record, Generic[Found]):
     """A search and its budget. Its fields travel as JSON; its data travels apart, by hash."""
 
     kind: ClassVar[str]
+    has_islands: ClassVar[bool] = True  # or else it is a plain computation, or concludes from parts
 
     data: Any = Field(default=None, exclude=True, repr=False)  # a path, frame, array, dict or Table
     time_limit: float | None = Field(default=None, gt=0, le=MAX_SECONDS)
@@ -60,20 +64,24 @@ class Job(Record):
         quick, load no Numba, and give the same job when it is repeated on its own outcome.
         """
 
-    @abstractmethod
+    @classmethod
+    def from_format_1(cls, options: dict[str, Any]) -> dict[str, Any]:
+        """The JSON of a job that a result of format 1 stored, as this class reads it."""
+        return options
+
     def roles(self) -> Sequence[Role]:
-        """The sorts of island that search. Each core runs one island of each."""
+        return ()
 
     def parts(self) -> Sequence["Job"]:
         """Jobs, with their data, that run first and whose results this prepared job concludes from."""
         return ()
 
-    def continuing(self, findings: Findings) -> Self:
+    def continuing(self, findings: Found) -> Self:
         """This job, set to start from what an earlier run found and never to end with anything worse."""
         raise InputError(f"a {self.kind} job cannot be continued; run it again with more seconds")
 
 
-class SeriesJob(Job):
+class SeriesJob(Job[Found], Generic[Found]):
     """A job on rows in time order. The client sorts them and marks the gaps before `prepared`."""
 
     time: str | None = None  # the column of stamps
