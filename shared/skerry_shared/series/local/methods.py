@@ -1,0 +1,65 @@
+"""The local methods by name, with the seasonal naive forecast and the mean rate of intermittent demand."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from skerry_shared.record import Floats
+from skerry_shared.series.local.autoregression import autoregression
+from skerry_shared.series.local.batches import ages, mean_known
+from skerry_shared.series.local.exponential_smoothing import damped_trend, theta
+from skerry_shared.series.local.seasonal_adjustment import Adjustment
+
+METHODS = ("theta", "damped trend", "recent seasons", "autoregression", "seasonal naive")
+RECENT_MEMORY, RECENT_SHRINKAGE = 0.4, 0.3
+ZEROS = 0.25  # the share of rows from which demand is intermittent
+DEMAND_RATES = np.array([0.0, 0.01, 0.03, 0.06, 0.1, 0.2])
+
+
+def local_forecasts(batch: Floats, adjustment: Adjustment, seasons: Sequence[int], horizon: int) -> Floats:
+    """(methods, series, leads). Where a series is too short for a method, the Theta method stands in."""
+    recent = Adjustment.of(batch, seasons, horizon, RECENT_MEMORY, RECENT_SHRINKAGE)
+    filled, logged = adjustment.filled, adjustment.multiplicative
+    regressed = autoregression(np.log(filled, out=filled.copy(), where=logged), seasons, horizon)
+    forecasts = np.stack(
+        [
+            adjustment.restored(theta(adjustment.adjusted, horizon)),
+            adjustment.restored(damped_trend(adjustment.adjusted, horizon)),
+            recent.restored(damped_trend(recent.adjusted, horizon)),
+            np.exp(regressed, out=regressed, where=logged),
+            seasonal_naive(filled, seasons, horizon),
+        ]
+    )
+    return np.where(np.isfinite(forecasts), forecasts, forecasts[0])
+
+
+def seasonal_naive(batch: Floats, seasons: Sequence[int], horizon: int) -> Floats:
+    """The last cycle again, of the longest season that each series has been through."""
+    lengths = ages(batch)[:, -1:]
+    cycle = np.max([np.where(lengths >= season, season, 1) for season in (1, *seasons)], axis=0)
+    return np.take_along_axis(batch, np.arange(horizon) % cycle - cycle, axis=1)
+
+
+def is_intermittent(batch: Floats) -> NDArray[np.bool_]:
+    """Often zero and never less. The median of such a series is no guide to its total."""
+    zeros = mean_known(np.where(np.isnan(batch), np.nan, batch == 0))
+    return np.asarray((zeros >= ZEROS) & (np.fmin.reduce(batch, axis=1) == 0))
+
+
+def mean_demand(adjustment: Adjustment, horizon: int) -> Floats:
+    """The expected value: exponentially weighted means, themselves averaged by their likelihood."""
+    known = ~np.isnan(adjustment.adjusted)
+    values, counts = np.nan_to_num(adjustment.adjusted), known.cumsum(axis=1)
+    means, squares = np.zeros((2, len(values), len(DEMAND_RATES)))
+    for row in range(values.shape[1]):
+        errors = (values[:, row, None] - means) * known[:, row, None]
+        squares += np.square(errors) * (counts[:, row, None] > 1)
+        means += errors * np.maximum(DEMAND_RATES, 1 / np.maximum(counts[:, row, None], 1))
+    ratios = (squares + 1e-300) / (squares.min(axis=1, keepdims=True) + 1e-300)
+    level = np.average(means, axis=1, weights=ratios ** (-counts[:, -1:] / 2), keepdims=True)
+    forecasts = adjustment.restored(np.repeat(level, horizon, axis=1))
+    # Cutting off the seasons that fall below zero must not add to the total.
+    positive = np.maximum(forecasts, 0)
+    totals = np.maximum(forecasts.sum(axis=1, keepdims=True), 0)
+    return np.asarray(positive * totals / np.maximum(positive.sum(axis=1, keepdims=True), 1e-300))

@@ -1,0 +1,102 @@
+"""Classical seasonal decomposition: recent cycles count most, and each harmonic is shrunk by its noise."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from skerry_shared.record import Floats
+from skerry_shared.series.local.batches import ages, interpolated, mean_known
+
+MEMORY = 0.75  # the weight of a cycle beside that of the next
+SHRINKAGE = 1.2
+SMALLEST_SHARE = 0.01  # of its mean, below which a series is too near zero for seasons to multiply it
+
+
+@dataclass(frozen=True)
+class Adjustment:
+    adjusted: Floats  # the batch without its seasons, and without gaps
+    seasonal: Floats  # for the rows of the batch and then for the leads: factors, or else terms
+    multiplicative: NDArray[np.bool_]  # (series, 1)
+
+    @classmethod
+    def of(
+        cls,
+        batch: Floats,
+        seasons: Sequence[int],
+        horizon: int,
+        memory: float = MEMORY,
+        shrinkage: float = SHRINKAGE,
+    ) -> Self:
+        rows = batch.shape[1]
+        least = np.fmin.reduce(batch, axis=1)
+        multiplicative = ((least > 0) & (least > SMALLEST_SHARE * mean_known(batch)))[:, None]
+        rest = np.log(batch, out=batch.copy(), where=multiplicative)
+        seasonal = np.zeros((len(batch), rows + horizon))
+        for season in sorted(seasons):
+            if rows > season + 1:
+                indices = _indices(rest - seasonal[:, :rows], season, memory, shrinkage)
+                seasonal += indices[:, (np.arange(rows + horizon) - rows) % season]
+        np.exp(seasonal, out=seasonal, where=multiplicative)
+        past = seasonal[:, :rows]
+        adjusted = np.divide(batch, past, out=batch - past, where=multiplicative)
+        return cls(interpolated(adjusted), seasonal, multiplicative)
+
+    @property
+    def filled(self) -> Floats:
+        """The batch, with its gaps filled along its seasons."""
+        return self._joined(self.adjusted, self.seasonal[:, : self.adjusted.shape[1]])
+
+    def restored(self, forecasts: Floats) -> Floats:
+        """Forecasts of the adjusted series, with their seasons put back."""
+        return self._joined(forecasts, self.seasonal[:, self.adjusted.shape[1] :])
+
+    def _joined(self, adjusted: Floats, seasonal: Floats) -> Floats:
+        return np.where(self.multiplicative, adjusted * seasonal, adjusted + seasonal)
+
+
+def _indices(batch: Floats, season: int, memory: float, shrinkage: float) -> Floats:
+    """One cycle, which starts just after the batch. It is flat for a series of under two cycles."""
+    detrended = batch - _trend(interpolated(batch), season)
+    padded = np.pad(detrended, ((0, 0), (-batch.shape[1] % season, 0)), constant_values=np.nan)
+    cycles = padded.reshape(len(batch), -1, season)
+    weights = memory ** np.arange(cycles.shape[1])[::-1, None] * ~np.isnan(cycles)
+    weights /= np.maximum(weights.sum(axis=1, keepdims=True), 1e-300)
+    cycles = np.nan_to_num(cycles)
+    means = (weights * cycles).sum(axis=1)
+
+    # The variance of each harmonic's estimate, from how that harmonic differs between the cycles.
+    concentration = np.square(weights).sum(axis=1).mean(axis=1, keepdims=True)
+    scatter = np.fft.rfft((cycles - means[:, None]) * np.sqrt(weights))[:, :, 1:]
+    noise = np.square(np.abs(scatter)).sum(axis=1) * concentration / np.maximum(1 - concentration, 1e-9)
+    harmonics = np.fft.rfft(means)[:, 1:]
+    power = np.square(np.abs(harmonics))
+    # Few cycles give a poor ratio, so each harmonic leans on the others.
+    noise = 0.7 * noise + 0.3 * noise.mean(axis=1, keepdims=True)
+    ratios = power / (noise + 1e-12 * power + 1e-300)
+    ratios = (ratios + ratios.mean(axis=1, keepdims=True)) / 2
+    gains = 1 - shrinkage / np.maximum(ratios, shrinkage)
+    gains[ages(batch)[:, -1] < 2 * season] = 0
+    return np.fft.irfft(np.pad(gains * harmonics, ((0, 0), (1, 0))), season)
+
+
+def _trend(batch: Floats, season: int) -> Floats:
+    """The centred moving average, continued to both ends along its slope over a cycle."""
+    rows, half = batch.shape[1], season // 2
+    sums = np.pad(np.nan_to_num(batch).cumsum(axis=1), ((0, 0), (1, 0)))
+    means = (sums[:, season:] - sums[:, :-season]) / season + 0 * batch[:, : rows - season + 1]
+    if season % 2 == 0:
+        means = (means[:, 1:] + means[:, :-1]) / 2
+    last = means.shape[1] - 1
+    first = np.minimum(np.isnan(means).sum(axis=1, keepdims=True), last)
+    span = np.minimum(season, last - first)
+
+    def at(places: NDArray[np.intp]) -> Floats:
+        return np.take_along_axis(means, places, axis=1)
+
+    wanted = np.arange(rows) - half
+    nearest = np.clip(wanted, first, last)
+    rises = np.where(wanted < first, at(first + span) - at(first), means[:, -1:] - at(last - span))
+    return np.asarray(at(nearest) + (wanted - nearest) * rises / np.maximum(span, 1))
