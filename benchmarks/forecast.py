@@ -25,10 +25,10 @@ from threadpoolctl import threadpool_limits
 from benchmarks import forecast_peers as peers
 from benchmarks.forecast_cases import SETTINGS, Setting, cases, valid_time
 from skerry.client import run
+from skerry_shared.models.forecast.analogs.matching import ShapeMatcher
 from skerry_shared.models.forecast.findings import ForecastFindings
-from skerry_shared.models.forecast.genes import Genome
+from skerry_shared.models.forecast.genome.genes import Genome
 from skerry_shared.models.forecast.job import ForecastJob
-from skerry_shared.models.forecast.matching import ShapeMatcher
 from skerry_shared.record import Floats
 
 VALID_STEPS = {"clean": 220, "noisy": 100, "multi": 275}

@@ -16,10 +16,10 @@ from matplotlib.figure import Figure
 
 from benchmarks.forecast_cases import ORIGINS, cases
 from skerry_shared.models.forecast.forecaster import Forecaster, forecasts
-from skerry_shared.models.forecast.genes import Distance, Genome
+from skerry_shared.models.forecast.genome.genes import Distance, Genome
 from skerry_shared.models.forecast.history import Channel, History
 from skerry_shared.record import Floats
-from skerry_shared.series.rolling_origins import trial_origins
+from skerry_shared.series.rolling_origins import outcomes, rolling_origins
 
 HORIZON, TRIALS, RANKS = 30, 40, 10
 PAPER = Genome(rule="mean", analogs=3, window=30, centre=True, step=HORIZON)
@@ -32,11 +32,13 @@ SWEEPS: dict[str, Sequence[float]] = {
 
 
 def _error(history: History, origins: np.ndarray, paths: Floats) -> float:
-    return float(np.sqrt(np.nanmean((paths - history.futures(origins, HORIZON)) ** 2)) / history.target.std())
+    return float(
+        np.sqrt(np.nanmean((paths - outcomes(history.target, origins, HORIZON)) ** 2)) / history.target.std()
+    )
 
 
 def _origins(history: History) -> np.ndarray:
-    return trial_origins(history, 2 * len(history) // 3, HORIZON, TRIALS)
+    return rolling_origins(history.target, 2 * len(history) // 3, HORIZON, TRIALS)
 
 
 def by_gene(gene: str) -> Callable[[History, Genome], list[float]]:
@@ -55,7 +57,7 @@ def by_rank(history: History, genome: Genome) -> list[float]:
     library, match = forecaster.first_match()
     ranked = np.take_along_axis(match.rows, match.distances.argsort(axis=1), axis=1)
     ends = library.starts[ranked].astype(int) + genome.window
-    return [_error(history, origins, history.futures(end, HORIZON)) for end in ends.T]
+    return [_error(history, origins, outcomes(history.target, end, HORIZON)) for end in ends.T]
 
 
 def main() -> None:

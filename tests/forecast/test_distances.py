@@ -5,11 +5,11 @@ import pytest
 from scipy.linalg import eigh
 from scipy.signal import lfilter
 
-from skerry_shared.models.forecast.covariance import RIDGE
+from skerry_shared.models.forecast.analogs.covariance_distances import RIDGE
+from skerry_shared.models.forecast.analogs.matching import ShapeMatcher, window_matcher
 from skerry_shared.models.forecast.forecaster import forecasts
-from skerry_shared.models.forecast.genes import DISTANCES, Genome
+from skerry_shared.models.forecast.genome.genes import DISTANCES, Genome
 from skerry_shared.models.forecast.history import Channel, History
-from skerry_shared.models.forecast.matching import ShapeMatcher, window_matcher
 
 WINDOW = 20
 SERIES = lfilter([1], [1, -0.9], np.random.default_rng(0).normal(size=(400, 3)), axis=0) @ np.triu(np.ones(3))

@@ -6,11 +6,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.signal import lfilter
 
-from skerry_shared.models.forecast.genes import Genome
-from skerry_shared.models.forecast.kriging import Kriging, krige
-from skerry_shared.models.forecast.nearest import nearest, weighted_runs
-from skerry_shared.models.forecast.regression import Polynomial
-from skerry_shared.models.forecast.smoothing import decomposed, smoothed
+from skerry_shared.models.forecast.analogs.nearest_neighbours import nearest, weighted_runs
+from skerry_shared.models.forecast.genome.genes import Genome
+from skerry_shared.models.forecast.rules.exponential_smoothing import decomposed, smoothed
+from skerry_shared.models.forecast.rules.ordinary_kriging import Kriging, krige
+from skerry_shared.models.forecast.rules.polynomial_regression import Polynomial
 
 
 @given(st.integers(1, 3000), st.integers(1, 200), st.sampled_from([2, 10, 10**6]), st.integers(0, 99))
@@ -92,9 +92,9 @@ def test_all_the_harmonics_are_holt_and_winters(period):
     level = slope = 0.0
     season = np.zeros(period)
     for row, value in enumerate(values):
-        surprise = value - level - slope - season[row % period]
-        level, slope = level + slope + 0.3 * surprise, slope + 0.3 * 0.1 * surprise
-        season += 0.5 * 0.7 * surprise * ((np.arange(period) == row % period) - 1 / period)
+        innovation = value - level - slope - season[row % period]
+        level, slope = level + slope + 0.3 * innovation, slope + 0.3 * 0.1 * innovation
+        season += 0.5 * 0.7 * innovation * ((np.arange(period) == row % period) - 1 / period)
     genes = {"level_rate": 0.3, "trend_rate": 0.1, "season_rate": 0.5, "trend_life": 1e6, "echo_life": 0.01}
     genome = Genome(rule="smoothing", periods=(period,), **genes)
     parts = decomposed(values, np.ones(1500, bool), genome, np.array([1500]), 10)

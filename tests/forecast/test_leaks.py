@@ -5,7 +5,7 @@ import pytest
 
 from skerry.client import run
 from skerry_shared.models.forecast.forecaster import forecasts
-from skerry_shared.models.forecast.genes import DISTANCES, Genome
+from skerry_shared.models.forecast.genome.genes import DISTANCES, Genome
 from skerry_shared.models.forecast.history import Channel, History
 from skerry_shared.models.forecast.job import ForecastJob
 

@@ -36,8 +36,8 @@ if TYPE_CHECKING:
 @searching
 def forecast(genes: tuple[str, ...], channels: Sequence[str] = (), **settings: Any) -> "Job":
     """Forecast a series from its precedents."""
+    from skerry_shared.models.forecast.genome.restrictions import parsed_pairs
     from skerry_shared.models.forecast.job import ForecastJob
-    from skerry_shared.models.forecast.restrictions import parsed_pairs
 
     names = list(channels)
     return ForecastJob(channels="auto" if names == ["auto"] else names, genes=parsed_pairs(genes), **settings)

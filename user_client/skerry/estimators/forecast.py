@@ -12,13 +12,13 @@ from skerry.tables import as_table, in_time_order
 from skerry_shared.data.table import Table
 from skerry_shared.data.timeline import Stamps
 from skerry_shared.errors import InputError, listed
-from skerry_shared.models.forecast.band import USUAL_LEVEL
 from skerry_shared.models.forecast.findings import ForecastFindings
+from skerry_shared.models.forecast.genome.restrictions import Given
 from skerry_shared.models.forecast.history import History
 from skerry_shared.models.forecast.job import ForecastJob
-from skerry_shared.models.forecast.restrictions import Given
 from skerry_shared.protocol.jobs import DEFAULT_SECONDS
 from skerry_shared.record import Floats
+from skerry_shared.series.intervals import USUAL_LEVEL
 
 UPDATE_SHARE = 0.5  # of the budget, for a search that starts from the last one's model
 
@@ -100,8 +100,7 @@ class PrecedentForecaster(SearchEstimator):
     ) -> tuple[Floats, Floats]:
         """The lower and upper edge of the band that should hold this share of the outcomes."""
         forecast = self.predict(horizon)
-        half = self._findings.model.half_widths(self._history, len(forecast), level)
-        return forecast - half, forecast + half
+        return self._findings.model.edges(self._history, forecast, level)
 
     def _job(self, table: Table, budget: dict[str, Any]) -> ForecastJob:
         ordered = in_time_order(table, self.time)

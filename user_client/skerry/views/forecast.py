@@ -7,9 +7,9 @@ import numpy as np
 
 from skerry.views.blocks import Block, Chart, Grid, Headline, Remark, Trace
 from skerry.views.forecast_table import outlook
-from skerry_shared.models.forecast.correlation import sliding_correlation
 from skerry_shared.models.forecast.findings import Analog, Backtest, ForecastFindings, Score
-from skerry_shared.models.forecast.wording import described
+from skerry_shared.models.forecast.genome.description import described
+from skerry_shared.models.forecast.preprocessing.cross_correlation import sliding_correlation
 from skerry_shared.protocol.jobs import SeriesJob
 from skerry_shared.protocol.results import Result
 

@@ -7,20 +7,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skerry_agents.problems.contract import IslandContext, Searcher, SearchOutcome, SearchProblem
-from skerry_agents.problems.forecast.closing import findings
-from skerry_agents.problems.forecast.ground import Family, Ground, family_of, relative_errors
-from skerry_agents.problems.forecast.searcher import ForecastSearcher
-from skerry_agents.problems.forecast.starters import baselines, guesses
-from skerry_agents.problems.forecast.trials import EXACT
-from skerry_agents.problems.forecast.work import SECOND
+from skerry_agents.problems.forecast.islands.initial_genomes import baselines, guesses
+from skerry_agents.problems.forecast.islands.searcher import ForecastSearcher
+from skerry_agents.problems.forecast.selection.conclusion import findings
+from skerry_agents.problems.forecast.tuning.cost_model import SECOND
+from skerry_agents.problems.forecast.tuning.objective import Family, Ground, family_of, relative_errors
+from skerry_agents.problems.forecast.tuning.validation import EXACT
 from skerry_shared.data.table import Table
 from skerry_shared.errors import InputError
 from skerry_shared.evolution.population import Population
 from skerry_shared.evolution.survival import fittest
 from skerry_shared.limits import MAX_POPULATION
-from skerry_shared.models.forecast.genes import Genome
+from skerry_shared.models.forecast.genome.description import described
+from skerry_shared.models.forecast.genome.genes import Genome
 from skerry_shared.models.forecast.job import ForecastJob
-from skerry_shared.models.forecast.wording import described
 from skerry_shared.protocol.findings import Findings
 from skerry_shared.protocol.jobs import Job
 from skerry_shared.protocol.results import Highlight

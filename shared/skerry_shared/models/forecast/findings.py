@@ -6,11 +6,11 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from skerry_shared.data.table import Table
-from skerry_shared.models.forecast.band import USUAL_LEVEL
-from skerry_shared.models.forecast.genes import MAX_ANALOGS, MAX_HORIZON, MAX_WINDOW, Genome
+from skerry_shared.models.forecast.genome.genes import MAX_ANALOGS, MAX_HORIZON, MAX_WINDOW, Genome
 from skerry_shared.models.forecast.model import Model, check_horizon
 from skerry_shared.protocol.findings import Findings
 from skerry_shared.record import Floats, Record
+from skerry_shared.series.intervals import USUAL_LEVEL
 
 Path = Annotated[list[float], Field(min_length=1, max_length=MAX_HORIZON)]
 
@@ -83,5 +83,5 @@ class ForecastFindings(Findings):
             return {name: np.array(getattr(self, name)[:horizon]) for name in ("forecast", "lower", "upper")}
         history = self.model.history if table is None else self.model.history_in(table)
         forecast = self.model.forecast(history, horizon)
-        half = self.model.half_widths(history, horizon, USUAL_LEVEL)
-        return {"forecast": forecast, "lower": forecast - half, "upper": forecast + half}
+        lower, upper = self.model.edges(history, forecast, USUAL_LEVEL)
+        return {"forecast": forecast, "lower": lower, "upper": upper}

@@ -1,16 +1,17 @@
-"""Forecasts from many origins of one history at once. The search and `predict` both come here."""
+"""Iterated forecasts from many origins of one history at once. The search and `predict` both come here."""
 
 from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
-from skerry_shared.models.forecast.genes import BASELINES, SHAPE_DISTANCES, Genome
+from skerry_shared.models.forecast.analogs.library import Library, Match
+from skerry_shared.models.forecast.analogs.nearest_neighbours import Rows
+from skerry_shared.models.forecast.genome.genes import BASELINES, SHAPE_DISTANCES, Genome
 from skerry_shared.models.forecast.history import History
-from skerry_shared.models.forecast.library import Library, Match
-from skerry_shared.models.forecast.nearest import Rows
-from skerry_shared.models.forecast.staging import Stage
+from skerry_shared.models.forecast.preprocessing.transforms import Transformed
 from skerry_shared.record import Floats
+from skerry_shared.series.baselines import baseline_forecasts
 
 # A path may leave the range seen by this share of it, and by more the further it has run.
 MARGIN = 0.15
@@ -20,7 +21,7 @@ NEVER = np.zeros(1, np.uint8)
 
 
 class Forecaster:
-    """A genome, or a committee of kernel genomes that share their stage and step.
+    """A genome, or a committee of kernel genomes that share their transforms and step.
 
     No forecast depends on a row from its origin on, if the row before that origin has no gap. The origins
     are sorted, and whatever is fitted comes from the rows before the first.
@@ -33,15 +34,17 @@ class Forecaster:
         self._horizon = horizon
         self.libraries: list[Library] = []
         if self._genome.rule not in BASELINES:
-            self._stage = Stage(self._history, self._genome, self._origins, horizon)
+            self._transformed = Transformed(self._history, self._genome, self._origins, horizon)
             if self._genome.rule != "smoothing":
-                self.libraries = [Library(self._stage, genome) for genome in committee]
+                self.libraries = [Library(self._transformed, genome) for genome in committee]
 
     def paths(self, stop: NDArray[np.uint8] = NEVER) -> Floats:
         """The target's (origins, horizon). What a `stop` cuts short is NaN."""
         if self._genome.rule in BASELINES:
             return self._baseline()
-        return self._stage.restored(self._rolled(stop) if self.libraries else self._stage.smoothed_future)
+        return self._transformed.restored(
+            self._rolled(stop) if self.libraries else self._transformed.smoothed_future
+        )
 
     def first_match(self) -> tuple[Library, Match]:
         """The analogs that each path of an analog rule begins with."""
@@ -50,19 +53,20 @@ class Forecaster:
             return library, library.match(self._openings(library.reach), self._origins)
 
     def _openings(self, reach: int) -> Floats:
-        return np.asarray(self._stage.series[np.maximum(self._origins[:, None] + np.arange(-reach, 0), 0)])
+        return np.asarray(
+            self._transformed.series[np.maximum(self._origins[:, None] + np.arange(-reach, 0), 0)]
+        )
 
     def _baseline(self) -> Floats:
-        values, known = self._history.values[:, 0], self._history.known[:, 0]
         if self._genome.rule == "average":
-            last = self._origins - 1
-            means = ((values - values[0]) * known).cumsum()[last] / np.maximum(known.cumsum()[last], 1)
-            return np.repeat(values[0] + means[:, None], self._horizon, axis=1)
+            return baseline_forecasts("mean", self._history.target, self._origins, self._horizon)
         season = round(max(self._genome.periods, default=1))
-        return np.asarray(values[self._origins[:, None] - season + np.arange(self._horizon) % season])
+        return baseline_forecasts(
+            "seasonal naive", self._history.values[:, 0], self._origins, self._horizon, season
+        )
 
     def _rolled(self, stop: NDArray[np.uint8]) -> Floats:
-        series, origins, step = self._stage.series, self._origins, self._genome.step
+        series, origins, step = self._transformed.series, self._origins, self._genome.step
         reach = max(library.reach for library in self.libraries)
         paths = np.full((len(origins), reach + self._horizon + step, series.shape[1]), np.nan)
         paths[:, :reach] = self._openings(reach)
@@ -76,7 +80,7 @@ class Forecaster:
             high += widening
             rows = paths[:, reach + lead : reach + lead + step]
             np.fmin(np.fmax(self._pooled(paths[:, : reach + lead], origins + lead), low), high, out=rows)
-            for channel, foreknown in self._stage.foreknown.items():
+            for channel, foreknown in self._transformed.foreknown.items():
                 given = foreknown[:, lead : lead + step]
                 rows[:, : given.shape[1], channel] = given
         return paths[:, reach : reach + self._horizon, 0]

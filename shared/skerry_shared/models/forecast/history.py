@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from skerry_shared.limits import MAX_NAME_LENGTH
-from skerry_shared.models.forecast.genes import MAX_WINDOW
+from skerry_shared.models.forecast.genome.genes import MAX_WINDOW
 from skerry_shared.record import Floats, Record
 
 
@@ -72,11 +72,6 @@ class History:
             return self
         channels = [self.channels[place] for place in kept]
         return type(self)(channels, self.values.take(kept, axis=1), self.known.take(kept, axis=1))
-
-    def futures(self, origins: NDArray[np.intp], horizon: int) -> Floats:
-        """What followed each origin, with NaN for what is not known."""
-        padded = np.concatenate([self.target, np.full(horizon, np.nan)])
-        return np.lib.stride_tricks.sliding_window_view(padded, horizon)[origins]
 
 
 def spread(values: Floats) -> float:

@@ -12,11 +12,11 @@ from skerry_shared.data.table import Table
 from skerry_shared.errors import InputError
 from skerry_shared.evolution.island_settings import Role
 from skerry_shared.models.forecast.findings import ForecastFindings
-from skerry_shared.models.forecast.genes import MAX_CHANNELS, MAX_HORIZON, MAX_MEMORY
+from skerry_shared.models.forecast.genome.genes import MAX_CHANNELS, MAX_HORIZON, MAX_MEMORY
+from skerry_shared.models.forecast.genome.restrictions import Given, restrictions
 from skerry_shared.models.forecast.history import spread
 from skerry_shared.models.forecast.model import MAX_MEMBERS, Member
-from skerry_shared.models.forecast.restrictions import Given, restrictions
-from skerry_shared.models.forecast.screening import likeliest
+from skerry_shared.models.forecast.preprocessing.channel_screening import likeliest
 from skerry_shared.protocol.findings import Findings
 from skerry_shared.protocol.jobs import SeriesJob
 from skerry_shared.record import Floats

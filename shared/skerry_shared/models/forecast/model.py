@@ -11,11 +11,11 @@ from pydantic import AfterValidator, Field, model_validator
 from skerry_shared.blas import single_threaded_blas
 from skerry_shared.data.table import Table
 from skerry_shared.errors import InputError
-from skerry_shared.models.forecast.band import Band
-from skerry_shared.models.forecast.genes import MAX_CHANNELS, MAX_HORIZON, Genome
+from skerry_shared.models.forecast.genome.genes import MAX_CHANNELS, MAX_HORIZON, Genome
 from skerry_shared.models.forecast.history import Channel, History
 from skerry_shared.record import Floats, PackedFloats, Record
-from skerry_shared.series.rolling_origins import trial_origins
+from skerry_shared.series.intervals import Band
+from skerry_shared.series.rolling_origins import rolling_origins
 
 MAX_MEMBERS = 12
 MAX_COMMITTEE = 8
@@ -36,7 +36,7 @@ def can_sit_together(first: Genome, second: Genome) -> bool:
 
 def _agreeing(committee: tuple[Genome, ...]) -> tuple[Genome, ...]:
     if not all(can_sit_together(committee[0], genome) for genome in committee[1:]):
-        raise ValueError("the genomes of a committee must be kernels with one stage and step")
+        raise ValueError("the genomes of a committee must be kernels with the same transforms and step")
     return committee
 
 
@@ -107,12 +107,12 @@ class Model(Record):
         check_horizon(horizon)
         return np.asarray(blended(history, self.blend, np.array([len(history)]), horizon)[0])
 
-    def half_widths(self, history: History, horizon: int, level: float) -> Floats:
+    def edges(self, history: History, forecast: Floats, level: float) -> tuple[Floats, Floats]:
         """Of the band around `forecast`. Past the leads that were measured, they are measured anew."""
-        blank = history.blank_end
-        band = self.band if horizon + blank <= self.band.leads[-1] else self._longer_band(horizon + blank)
-        end = np.array([len(history) - blank])
-        return np.asarray(band.half_widths(history, end, horizon + blank, level)[0, blank:])
+        leads = len(forecast) + history.blank_end
+        band = self.band if leads <= self.band.leads[-1] else self._longer_band(leads)
+        lower, upper = band.edges(history.target, np.array([len(history)]), forecast[None], level)
+        return lower[0], upper[0]
 
     def _longer_band(self, horizon: int) -> Band:
         history = self.history
@@ -120,9 +120,8 @@ class Model(Record):
         span = min(horizon, (len(history) - history.blank_end - first) * 4 // 5)
         if span <= self.band.leads[-1]:
             return self.band
-        origins = trial_origins(history, first, span, BAND_ORIGINS)
-        errors = blended(history, self.blend, origins, span) - history.futures(origins, span)
-        return Band.of(history, origins, errors)
+        origins = rolling_origins(history.target, first, span, BAND_ORIGINS)
+        return self.band.recalibrated(history.target, origins, blended(history, self.blend, origins, span))
 
 
 def check_horizon(horizon: int) -> None:

@@ -1,0 +1,1 @@
+"""The evolution of genomes: where it starts, and how it varies them."""

@@ -1,0 +1,1 @@
+"""The estimators that turn windows, or the series itself, into its next rows."""

@@ -1,0 +1,129 @@
+"""How the size of forecast errors varies with the level (Box and Cox), season, volatility and lead."""
+
+from itertools import product
+from typing import Self
+
+import numpy as np
+from pydantic import Field, FiniteFloat
+
+from skerry_shared.record import Floats, Record
+from skerry_shared.series.rolling_origins import Origins, outcomes, rows_ahead
+
+STEADYING = 0.3  # the weight of the whole past's volatility beside that of the recent rows
+POWERS = (1.0, 0.5, 0.0)
+SEASONALITIES = (0.0, 0.5, 1.0)
+SEASON_PRICE = 2.0  # in log-likelihood
+PHASES = 24  # a longer season's scatter is smoothed to about so many parts
+QUIETEST = 0.05  # of the mean scatter: the least that any phase is taken to have
+USUAL_GROWTH, GROWTH_PRIOR = 0.6, 2.0  # a little over a random walk's, and its worth in independent stretches
+LARGEST_LOG = 700.0
+
+
+class ErrorScale(Record):
+    """Errors of the transformed series, over `factors`, are alike at every origin and in every season."""
+
+    power: float = Field(default=1.0, ge=0, le=1)  # 0 is the logarithm
+    floor: FiniteFloat = 0.0
+    offset: float = Field(default=1.0, gt=0, allow_inf_nan=False)  # keeps a value on the floor finite
+    season: int = Field(default=1, ge=1)
+    seasonality: float = Field(default=0.0, ge=0, le=1)  # the power of each phase's scatter
+    growth: float = Field(default=0.0, ge=0, le=1)  # the power of the lead, where few errors tell
+
+    @classmethod
+    def of(
+        cls, series: Floats, origins: Origins, forecasts: Floats, floor: float | None, season: int
+    ) -> Self:
+        """The likeliest, if the errors are Laplace's. Only a series with a floor is transformed."""
+        heights = series[series > floor] - floor if floor is not None else np.empty(0)
+        offset = heights.min() * (0.5 if (series == floor).any() else 0.05) if len(heights) else 1.0
+        candidates = [
+            cls(power=power, floor=floor or 0.0, offset=offset, season=season, seasonality=seasonality)
+            for power, seasonality in product(
+                POWERS if len(heights) else POWERS[:1], SEASONALITIES if season > 1 else SEASONALITIES[:1]
+            )
+        ]
+        span = forecasts.shape[1]
+        errors = np.abs(outcomes(series, origins, span) - forecasts)
+        known = np.isfinite(errors)
+        tested = min(origins[-1] - origins[0] + span, known.sum())
+
+        def fitted(scale: Self) -> tuple[float, Floats]:
+            """Its negative log-likelihood, and its mean scaled error at each lead."""
+            slopes = (np.maximum(forecasts - scale.floor, 0) + offset) ** (1 - scale.power)
+            expected = scale.factors(series, origins, span, span) * slopes
+            sizes = np.nansum(errors / expected, axis=0) / np.maximum(known.sum(axis=0), 1)
+            misfit = np.log(np.maximum(expected * sizes, 1e-300))[known].mean()
+            return tested * misfit + SEASON_PRICE * scale.seasonality, sizes
+
+        best = min(candidates, key=lambda scale: fitted(scale)[0])
+        return best.model_copy(update={"growth": _growth(fitted(best)[1], stretches(origins, span))})
+
+    def transformed(self, values: Floats) -> Floats:
+        if self.power == 1:
+            return values
+        heights = np.maximum(values - self.floor, 0) + self.offset
+        return np.asarray(heights**self.power / self.power if self.power else np.log(heights))
+
+    def moved(self, values: Floats, change: Floats) -> Floats:
+        """The values after a `change` on the transformed scale."""
+        if self.power == 1:
+            return values + change
+        start = self.transformed(values)
+        return values + (self._heights(start + change) - self._heights(start))
+
+    def _heights(self, transformed: Floats) -> Floats:
+        if self.power:
+            return np.asarray(np.maximum(transformed * self.power, 0) ** (1 / self.power))
+        return np.exp(np.minimum(transformed, LARGEST_LOG))
+
+    def factors(self, series: Floats, origins: Origins, horizon: int, span: int) -> Floats:
+        """For (origins, horizon), from the rows before each origin. Recent rows are at least two `span`s."""
+        values = self.transformed(series[: origins[-1]])
+        factors = np.repeat(_volatility(values, origins, span)[:, None], horizon, axis=1)
+        if self.seasonality:
+            scatter = _scatter_by_phase(values[: origins[0]], self.season)
+            factors *= scatter[rows_ahead(origins, horizon) % self.season] ** self.seasonality
+        return factors
+
+
+def stretches(origins: Origins, span: int) -> float:
+    """How many independent forecasts those from these origins are worth."""
+    return float(min(len(origins), (origins[-1] - origins[0]) / span + 1))
+
+
+def _volatility(values: Floats, origins: Origins, span: int) -> Floats:
+    """How far the series moved from row to row before each origin."""
+    moves = np.abs(np.diff(values, prepend=np.nan))
+    travelled, counted = np.nancumsum(moves), np.isfinite(moves).cumsum()
+    last = origins - 1
+    since = np.maximum(last - np.maximum(2 * span, origins // 6), 0)
+    recent = (travelled[last] - travelled[since]) / np.maximum(counted[last] - counted[since], 1)
+    blended = recent + STEADYING * travelled[last] / np.maximum(counted[last], 1)
+    return np.where(blended > 0, blended, 1.0)
+
+
+def _scatter_by_phase(values: Floats, season: int) -> Floats:
+    """The mean size of the change from one season to the next at each phase, over that at all phases."""
+    changes = values[season:] - values[:-season]
+    rows = np.flatnonzero(np.isfinite(changes))
+    if len(rows) < season or not (sizes := np.abs(changes[rows] - np.median(changes[rows]))).any():
+        return np.ones(season)
+    reach = season // PHASES
+    totals, counts = (
+        np.convolve(
+            np.pad(np.bincount(rows % season, cells, season), reach, "wrap"), np.ones(2 * reach + 1), "valid"
+        )
+        for cells in (sizes / sizes.mean(), None)
+    )
+    return np.asarray(np.maximum((totals + 1) / (counts + 1), QUIETEST))
+
+
+def _growth(sizes: Floats, stretches: float) -> float:
+    """The slope of the errors' sizes against the lead, in logarithms, shrunk towards the usual."""
+    leads = np.flatnonzero(sizes > 0) + 1
+    if len(leads) < 2:
+        return USUAL_GROWTH
+    slope = np.polyfit(np.log(leads), np.log(sizes[leads - 1]), 1, w=leads**-0.5)[0]
+    return float(
+        np.clip((stretches * slope + GROWTH_PRIOR * USUAL_GROWTH) / (stretches + GROWTH_PRIOR), 0, 1)
+    )
