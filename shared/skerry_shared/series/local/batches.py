@@ -12,6 +12,11 @@ def batch_of(values: Floats, starts: NDArray[np.intp], ends: NDArray[np.intp], w
     return np.where(places >= starts[:, None], values[np.maximum(places, 0)], np.nan)
 
 
+def last_rows(batch: Floats, width: int) -> Floats:
+    """The batch cut or padded to `width`."""
+    return np.pad(batch[:, -width:], ((0, 0), (max(width - batch.shape[1], 0), 0)), constant_values=np.nan)
+
+
 def ages(batch: Floats) -> NDArray[np.intp]:
     """How many rows each series has had up to each column, gaps included."""
     return np.logical_or.accumulate(~np.isnan(batch), axis=1).cumsum(axis=1)

@@ -1,0 +1,34 @@
+"""Forecast combination: each series leans towards the local methods that did best at its earlier origins."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from skerry_shared.record import Floats
+from skerry_shared.series.local.batches import ages, mean_known
+from skerry_shared.series.local.methods import METHODS, local_forecasts
+from skerry_shared.series.local.seasonal_adjustment import Adjustment
+
+ORIGINS = 6
+TRAINING_SHARE = 0.6  # of a series, that lies before its first origin
+
+
+def past_losses(batch: Floats, seasons: Sequence[int], horizon: int) -> Floats:
+    """(methods, series): the log of each method's error over the best one's, summed over the origins."""
+    lengths, losses = ages(batch)[:, -1], np.zeros((len(METHODS), len(batch)))
+    for back in horizon * np.arange(1, ORIGINS + 1):
+        chosen = np.flatnonzero(lengths - back >= np.maximum(TRAINING_SHARE * lengths, 3))
+        if not len(chosen):
+            break
+        before, after = batch[chosen, :-back], batch[chosen, -back:][:, :horizon]
+        forecasts = local_forecasts(before, Adjustment.of(before, seasons, horizon), seasons, horizon)
+        errors = mean_known(np.abs(forecasts - after), axis=2)
+        errors += 0.05 * errors.mean(axis=0) + 1e-300  # one lucky origin must not decide
+        losses[:, chosen] += np.nan_to_num(np.log(errors / errors.min(axis=0)))
+    return losses
+
+
+def leaning(weights: Floats, losses: Floats, sharpness: float) -> Floats:
+    """(methods, series): the methods' `weights` as exponential weights shift them, with the same sum."""
+    shifted = weights[:, None] * np.exp(-sharpness * (losses - losses.min(axis=0))) + 1e-300
+    return np.asarray(weights.sum() * shifted / shifted.sum(axis=0))
