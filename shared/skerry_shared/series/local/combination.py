@@ -11,6 +11,13 @@ from skerry_shared.series.local.seasonal_adjustment import Adjustment
 
 ORIGINS = 6
 TRAINING_SHARE = 0.6  # of a series, that lies before its first origin
+WEIGHTS = np.array([4, 2, 2, 2, 0.3]) / 10.3  # of the METHODS, where there is no evidence for others
+
+
+def fixed_blend(batch: Floats, seasons: Sequence[int], horizon: int) -> Floats:
+    """(series, leads). It chooses nothing, so it suits a series that is too short to pay for a choice."""
+    forecasts = local_forecasts(batch, Adjustment.of(batch, seasons, horizon), seasons, horizon)
+    return np.asarray(np.tensordot(WEIGHTS, forecasts, 1))
 
 
 def past_losses(batch: Floats, seasons: Sequence[int], horizon: int) -> Floats:
