@@ -84,7 +84,6 @@ def test_quotes_of_any_sort_make_a_name():
         ("__import__('os')", "unknown function"),
         pytest.param("x" * (MAX_LENGTH + 1), "characters long", id="long"),
         pytest.param("-" * 5000 + "x", "nests", id="deep"),
-        pytest.param("sinh(" * 40 + "x" + ")" * 40, "nodes", id="doubling"),
     ],
 )
 def test_a_mistake_gets_one_line_with_its_place_and_cure(text, message):
@@ -98,6 +97,11 @@ def test_the_deepest_formula_can_be_used_in_every_way():
     assert parse(to_text(deepest)) == canonical(deepest) == simplify(deepest)
     assert to_latex(deepest).count("sin") == MAX_DEPTH - 1
     assert evaluate(deepest, {"x": 0.0}, 1) == 0
+
+
+def test_a_function_that_repeats_its_argument_cannot_blow_a_formula_up():
+    with pytest.raises(InputError, match="nodes"):
+        parse("g(" * 40 + "x" + ")" * 40, "g(u)=u*u")
 
 
 PIECES = [*"+-*/^(),;\"'. e1x²−\n", "**", "sin", "pow", "pi", "1e308", "cosh("]

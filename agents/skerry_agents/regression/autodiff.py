@@ -1,13 +1,11 @@
-"""Run a tape: forward for its values, and backward for their derivatives by every parameter at once."""
+"""Reverse-mode automatic differentiation: a tape runs forward for values, and backward for derivatives."""
 
 import math
 
 from skerry_agents.regression import functions
+from skerry_agents.regression.scalar_operators import scalar_slope, scalar_value
 from skerry_agents.regression.tape import (
-    ABS,
-    ACOS,
     ADD_SCALED,
-    ASIN,
     BLOCK,
     COS,
     DIVIDE,
@@ -21,7 +19,6 @@ from skerry_agents.regression.tape import (
     ON_ANYTHING,
     ON_LINEAR,
     ON_PARAMETERS,
-    POWER,
     SIN,
     SQRT,
     TANH,
@@ -37,17 +34,23 @@ from skerry_shared.record import Floats
 def forward(tape: Tape, data: Floats, start: int) -> int:
     """Bring the registers up to date for the block of rows at `start`, and return its width."""
     width = min(BLOCK, data.shape[1] - start)
-    stale = tape.stale if data.shape[1] <= BLOCK else ON_ANYTHING
+    execute(tape, data, start, width, 0, tape.length, tape.stale if data.shape[1] <= BLOCK else ON_ANYTHING)
     tape.stale = 0
-    for index in range(tape.length):
+    return width
+
+
+@subroutine
+def execute(tape: Tape, data: Floats, start: int, width: int, first: int, end: int, stale: int) -> None:
+    """Run those steps from `first` to `end` that depend on any of the `stale` bits."""
+    for index in range(first, end):
         step = tape.steps[index]
         if not step.depends & stale:
             continue
         operation, out = step.operation, tape.values[index]
         if operation == LOAD:
-            lane = data[step.left, start:]
+            channel = data[step.left, start:]
             for row in range(width):
-                out[row] = lane[row]
+                out[row] = channel[row]
             continue
         left, right = tape.values[step.left], tape.values[step.right]
         factor = step.factor if step.slot == NO_SLOT else tape.parameters[step.slot]
@@ -82,31 +85,7 @@ def forward(tape: Tape, data: Floats, start: int) -> int:
                 out[row] = factor
         else:
             for row in range(width):
-                out[row] = _rare_value(operation, left[row], right[row])
-    return width
-
-
-@subroutine
-def _rare_value(operation: int, left: float, right: float) -> float:
-    if operation == POWER:
-        return math.pow(left, right)
-    if operation == ABS:
-        return abs(left)
-    if operation == ASIN:
-        return math.asin(left)
-    return math.acos(left) if operation == ACOS else math.atan(left)
-
-
-@subroutine
-def _rare_slope(operation: int, left: float, right: float) -> float:
-    """The derivative by the left operand."""
-    if operation == POWER:
-        return right * math.pow(left, right - 1.0) if left != 0.0 or right >= 1.0 else 0.0
-    if operation == ABS:
-        return math.copysign(1.0, left)
-    if operation in (ASIN, ACOS):
-        return (1.0 if operation == ASIN else -1.0) / math.sqrt(1.0 - left * left)
-    return 1.0 / (1.0 + left * left)
+                out[row] = scalar_value(operation, left[row], right[row])
 
 
 @subroutine
@@ -140,54 +119,54 @@ def backward(tape: Tape, data: Floats, start: int, width: int, count: int) -> No
         step = tape.steps[index]
         if not step.depends & wanted:
             continue
-        operation, out, pull = step.operation, tape.values[index], tape.adjoints[index]
+        operation, out, upstream = step.operation, tape.values[index], tape.adjoints[index]
         left, right = tape.values[step.left], tape.values[step.right]
         if NO_SLOT < step.slot < count:
-            _add_product(tape.jacobian[step.slot], pull, right, width)
+            _add_product(tape.jacobian[step.slot], upstream, right, width)
 
         if tape.steps[step.right].depends & wanted:
             adjoint = tape.adjoints[step.right]
             if operation == ADD_SCALED:
                 factor = step.factor if step.slot == NO_SLOT else tape.parameters[step.slot]
                 for row in range(width):
-                    adjoint[row] += pull[row] * factor
+                    adjoint[row] += upstream[row] * factor
             elif operation == MULTIPLY:
-                _add_product(adjoint, pull, left, width)
+                _add_product(adjoint, upstream, left, width)
             elif operation == DIVIDE:
                 for row in range(width):
-                    adjoint[row] -= pull[row] * out[row] / right[row]
+                    adjoint[row] -= upstream[row] * out[row] / right[row]
             else:
                 for row in range(width):
-                    adjoint[row] += pull[row] * out[row] * math.log(left[row]) if out[row] else 0.0
+                    adjoint[row] += upstream[row] * scalar_slope(operation, 1, left[row], right[row])
 
         if tape.steps[step.left].depends & wanted:
             adjoint = tape.adjoints[step.left]
             if operation == ADD_SCALED:
                 for row in range(width):
-                    adjoint[row] += pull[row]
+                    adjoint[row] += upstream[row]
             elif operation in (MULTIPLY, EXP):
-                _add_product(adjoint, pull, right if operation == MULTIPLY else out, width)
+                _add_product(adjoint, upstream, right if operation == MULTIPLY else out, width)
             elif operation in (SIN, COS):
                 lead = 1.0 if operation == COS else 0.5
                 for row in range(width):
-                    adjoint[row] += pull[row] * functions.sine(left[row], lead)
+                    adjoint[row] += upstream[row] * functions.sine(left[row], lead)
             elif operation == TANH:
                 for row in range(width):
-                    adjoint[row] += pull[row] * (1.0 - out[row] * out[row])
+                    adjoint[row] += upstream[row] * (1.0 - out[row] * out[row])
             elif operation in (DIVIDE, SQRT, LOG, LOG_ABS):
                 divisor = right if operation == DIVIDE else out if operation == SQRT else left
                 share = 0.5 if operation == SQRT else 1.0
                 for row in range(width):
-                    adjoint[row] += share * pull[row] / divisor[row] if divisor[row] != 0.0 else 0.0
+                    adjoint[row] += share * upstream[row] / divisor[row] if divisor[row] != 0.0 else 0.0
             else:
                 for row in range(width):
-                    adjoint[row] += pull[row] * _rare_slope(operation, left[row], right[row])
+                    adjoint[row] += upstream[row] * scalar_slope(operation, 0, left[row], right[row])
     for slot in range(tape.linear, count):
-        _mend(tape.jacobian[slot], width)
+        _zero_non_finite(tape.jacobian[slot], width)
 
 
 @subroutine
-def _mend(slopes: Floats, width: int) -> None:
+def _zero_non_finite(slopes: Floats, width: int) -> None:
     """A value that passes through infinity, as 1/(1 + exp(800)) does, has a slope of 0 and not NaN."""
     for row in range(width):
         slopes[row] = slopes[row] if abs(slopes[row]) < math.inf else 0.0

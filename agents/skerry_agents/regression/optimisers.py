@@ -1,4 +1,8 @@
-"""Fit the parameters of a tape. Whatever the method, the linear ones are solved exactly at every trial."""
+"""Variable projection: the linear parameters are solved for exactly at every trial of the others.
+
+The others move by Levenberg-Marquardt, or by a simpler method. Any objective but least squares adds an outer
+loop of iteratively reweighted least squares, with step halving.
+"""
 
 import math
 
@@ -6,6 +10,7 @@ from skerry_agents.problems.contract import Flag
 from skerry_agents.regression.autodiff import forward, linearise
 from skerry_agents.regression.nelder_mead import nelder_mead
 from skerry_agents.regression.normal_equations import eliminate, held, solve_linear, substitute
+from skerry_agents.regression.reweighting import restore, reweigh_from
 from skerry_agents.regression.tape import (
     BLOCK,
     COORDINATE_DESCENT,
@@ -24,11 +29,12 @@ FIRST_DAMPING, LEAST_DAMPING, RETREAT_DAMPING = 1e-3, 1e-15, 1e-9
 STIFFEN, RELAX, RELAX_FAST = 8.0, 0.2, 0.03
 KEPT_PROMISE = 0.9  # the share of the predicted gain that shows the linear model can be trusted further
 BRISK = 0.5  # an iteration that leaves less of the loss than this is always followed by another
-FORESIGHT = 4  # iterations at the latest pace, in which a fit must be able to reach its bar
+FORESIGHT = 4  # iterations at the latest pace, in which a fit must be able to reach its cutoff
 ATTEMPTS = 4  # trials that may fail in a row, and one more for every three iterations allowed
 PATIENCE = 3  # iterations in a row that may fall short of SLOW times the gain asked for
 SLOW = 30.0
 REWEIGHTINGS = 4  # and one more for every eight iterations allowed
+HALVINGS = 8
 SCALE_UPDATES = 6
 FREEDOM = 2.0  # of the Student's t errors that a robust fit assumes: up to a third of the rows may be wild
 
@@ -58,7 +64,7 @@ def _descent_move(tape: Tape, damping: float) -> None:
 
 
 @subroutine
-def _descend(tape: Tape, data: Floats, iterations: int, gain: float, stop: Flag) -> None:
+def _descend(tape: Tape, data: Floats, iterations: int, gain: float, cutoff: float, stop: Flag) -> None:
     """The three methods that use derivatives. They differ only in the move that they try."""
     damping, slow, count = FIRST_DAMPING, 0, tape.count
     for iteration in range(iterations):
@@ -71,7 +77,7 @@ def _descend(tape: Tape, data: Floats, iterations: int, gain: float, stop: Flag)
         for _attempt in range(ATTEMPTS + iterations // 3):
             if tape.method == LEVENBERG_MARQUARDT:
                 promised = eliminate(tape, count, count, damping)
-                if tape.bar and promised > loss * (1.0 - gain):
+                if cutoff and promised > loss * (1.0 - gain):
                     return
                 substitute(tape, count, count)
             else:
@@ -95,7 +101,7 @@ def _descend(tape: Tape, data: Floats, iterations: int, gain: float, stop: Flag)
         if trial >= loss * (1.0 - gain) or slow >= PATIENCE:
             return
         pace = trial / loss
-        if iteration and pace > BRISK and 0.0 < tape.bar < trial * pace**FORESIGHT:
+        if iteration and pace > BRISK and 0.0 < cutoff < trial * pace**FORESIGHT:
             return
         as_promised = loss - trial > KEPT_PROMISE * (loss - promised)
         damping = max(damping * (RELAX_FAST if as_promised else RELAX), LEAST_DAMPING)
@@ -130,23 +136,97 @@ def _reweigh(tape: Tape, data: Floats) -> float:
 
 
 @subroutine
+def _least_squares(tape: Tape, data: Floats, iterations: int, gain: float, cutoff: float, stop: Flag) -> bool:
+    """Fit to the targets and weights as they stand, and say whether the formula is defined."""
+    loss = solve_linear(tape, data)
+    if loss == math.inf:
+        return False
+    if tape.count == tape.linear:
+        solve_linear(tape, data)  # again, for the digits that the normal equations lose
+    elif tape.method == NELDER_MEAD:
+        nelder_mead(tape, data, loss, iterations, gain, stop)
+    else:
+        _descend(tape, data, iterations, gain, cutoff, stop)
+    return True
+
+
+@subroutine
+def _accept(tape: Tape) -> None:
+    for slot in range(tape.count):
+        tape.accepted[slot] = tape.parameters[slot]
+
+
+@subroutine
+def _retreat(tape: Tape, halfway: bool) -> None:
+    """Go back to the accepted parameters."""
+    for slot in range(tape.count):
+        accepted = tape.accepted[slot]
+        tape.parameters[slot] = 0.5 * (tape.parameters[slot] + accepted) if halfway else accepted
+    tape.stale |= ON_PARAMETERS
+
+
+@subroutine
+def _start(tape: Tape, data: Floats, iterations: int, gain: float, stop: Flag) -> float:
+    """Keep the parameters, or fit them to the given targets and weights if that promises more."""
+    scale = tape.likelihood.first_scale
+    warm = reweigh_from(tape, data, scale, gain)
+    _accept(tape)
+    restore(data)
+    solve_linear(tape, data)
+    cold = reweigh_from(tape, data, scale, gain)
+    if cold <= warm and tape.count > tape.linear and not tape.likelihood.resistant:
+        if cold < math.inf:
+            _accept(tape)
+        warm = cold
+        restore(data)
+        _least_squares(tape, data, iterations, gain, 0.0, stop)
+        cold = reweigh_from(tape, data, scale, gain)
+    if cold <= warm:
+        return cold
+    _retreat(tape, False)
+    return reweigh_from(tape, data, scale, gain)
+
+
+@subroutine
+def _reweighted_least_squares(tape: Tape, data: Floats, iterations: int, gain: float, stop: Flag) -> float:
+    loss = _start(tape, data, iterations, gain, stop)
+    for _ in range(REWEIGHTINGS + iterations // 2):
+        if not tape.floor < loss < math.inf or stop[0]:
+            break
+        earlier, scale = loss, tape.steps[tape.likelihood.scale].factor
+        _accept(tape)
+        # The working squares fall as the loss does, but from a level of their own.
+        cutoff = tape.cutoff * linearise(tape, data, 0) / loss if tape.cutoff else 0.0
+        _least_squares(tape, data, iterations, gain, cutoff, stop)
+        loss = reweigh_from(tape, data, scale, gain)
+        for _halving in range(HALVINGS):
+            if loss <= earlier * (1.0 + gain):
+                break
+            _retreat(tape, True)
+            loss = reweigh_from(tape, data, scale, gain)
+        if loss > earlier * (1.0 + gain):
+            _retreat(tape, False)
+            return reweigh_from(tape, data, scale, gain)
+        if loss >= earlier * (1.0 - gain) or (
+            tape.cutoff and tape.cutoff < loss * (loss / earlier) ** FORESIGHT
+        ):
+            break
+    return loss
+
+
+@subroutine
 def optimise(tape: Tape, data: Floats, iterations: int, gain: float, stop: Flag) -> float:
     """Fit until an iteration takes less than the share `gain` off the loss, and return the loss.
 
-    A robust fit writes to the weights in `data`.
+    A reweighted fit leaves its working targets and weights in `data`.
     """
+    if tape.likelihood.reweighted:
+        return _reweighted_least_squares(tape, data, iterations, gain, stop)
     loss = _reweigh(tape, data) if tape.robust else 0.0
     for _ in range(REWEIGHTINGS + iterations // 8 if tape.robust else 1):
-        earlier, loss = loss, solve_linear(tape, data)
-        if loss == math.inf:
-            break
-        if tape.count == tape.linear:
-            solve_linear(tape, data)  # again, for the digits that the normal equations lose
-        elif tape.method == NELDER_MEAD:
-            nelder_mead(tape, data, loss, iterations, gain, stop)
-        else:
-            _descend(tape, data, iterations, gain, stop)
-        loss = _reweigh(tape, data) if tape.robust else linearise(tape, data, 0)
+        if not _least_squares(tape, data, iterations, gain, max(tape.bar, tape.cutoff), stop):
+            return math.inf
+        earlier, loss = loss, _reweigh(tape, data) if tape.robust else linearise(tape, data, 0)
         if loss >= earlier * (1.0 - gain) or stop[0]:
             break
     return loss

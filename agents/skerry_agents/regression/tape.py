@@ -1,7 +1,7 @@
-"""A formula as a tape of steps, with its parameters and all the memory that fitting them needs.
+"""A formula as a tape (a Wengert list), with its parameters and all the memory that fitting them needs.
 
-The data is one matrix with a lane for the target, a few for weights, and one for each input. A tape runs on
-a block of its rows at a time, so that memory does not grow with the table.
+The data is a matrix with one channel for the target, a few for weights, and one for each input. A tape runs
+on a block of the table's rows at a time, so that memory does not grow with the table.
 """
 
 from collections.abc import Sequence
@@ -9,21 +9,44 @@ from typing import Annotated
 
 import numpy as np
 
+from skerry_shared.expression.operators import OPERATORS
 from skerry_shared.jit.decorators import subroutine
 from skerry_shared.jit.structs import Bool, Int, Real, Struct
 from skerry_shared.record import Floats
 
 MAX_STEPS = 512
+MAX_LIKELIHOOD_STEPS = 256  # which follow the formula's
 MAX_PARAMETERS = 64
 BLOCK = 256
 STRIDE = BLOCK + 8  # not a power of two, so that registers do not crowd into a few cache sets
 
-# Lanes of the data. A residual is multiplied by its WEIGHT; a robust fit sets that from GIVEN_WEIGHT.
-TARGET, WEIGHT, GIVEN_WEIGHT, FIRST_INPUT = range(4)
+# Channels of the data. The solver sees only the first two: it squares WEIGHT * (TARGET - output). Reweighting
+# writes them, starting from the GIVEN ones, and from the target and the weights in the user's units.
+TARGET, WEIGHT, GIVEN_TARGET, GIVEN_WEIGHT, OBSERVED, PRIOR_WEIGHT, FIRST_INPUT = range(7)
 
 # What a step does. Only ADD_SCALED, left + factor * right, takes a parameter: as its factor.
-NUMBER, LOAD, ADD_SCALED, MULTIPLY, DIVIDE, POWER = range(6)
-SQRT, EXP, LOG, LOG_ABS, SIN, COS, TANH, ABS, ASIN, ACOS, ATAN = range(6, 17)
+NUMBER, LOAD, ADD_SCALED, MULTIPLY, DIVIDE, SQRT, EXP, LOG, LOG_ABS, SIN, COS, TANH, FIRST_SCALAR = range(13)
+_VECTORISED = {
+    "mul": MULTIPLY,
+    "div": DIVIDE,
+    "sqrt": SQRT,
+    "exp": EXP,
+    "log": LOG,
+    "sin": SIN,
+    "cos": COS,
+    "tanh": TANH,
+}
+SCALED_SUMS = {"add": 1.0, "sub": -1.0, "neg": -1.0}  # the factors with which ADD_SCALED serves for these
+# Any other operator without a recipe is worked out row by row, as its entry in the table says.
+SCALAR_OPERATORS = [
+    operator
+    for name, operator in OPERATORS.items()
+    if not operator.recipe and name not in _VECTORISED | SCALED_SUMS
+]
+INSTRUCTIONS = _VECTORISED | {
+    operator.name: code for code, operator in enumerate(SCALAR_OPERATORS, FIRST_SCALAR)
+}
+POWER, ABS, ASIN, ACOS, ATAN = (INSTRUCTIONS[name] for name in ("pow", "abs", "asin", "acos", "atan"))
 
 ZERO, ONE = range(2)  # the registers that every tape starts with
 NO_SLOT = -1
@@ -48,25 +71,47 @@ class Step(Struct):
     """One operation. Its result is the register with its own index."""
 
     operation: Int
-    left: Int  # a register; for LOAD, a lane of the data
+    left: Int  # a register; for LOAD, a channel of the data
     right: Int
     slot: Int  # the parameter that is its factor, or NO_SLOT
     factor: Real  # otherwise, a fixed one; for NUMBER, the number
     depends: Int
 
 
+class Likelihood(Struct):
+    """An objective, as steps that work out its parts from the target, prediction, weight and scale."""
+
+    reweighted: Bool  # if not, the fit is plain least squares and the rest is unused
+    resistant: Bool  # whether least squares, which outliers drag, would be a poor start
+    # Registers, in the order of their steps.
+    scale: Int
+    score: Int
+    misfit: Int
+    slope: Int
+    spread: Int
+    end: Int
+    unit: Real  # the user's units in one of the tape's output
+    power: Real  # of the scale, by which the misfit is divided
+    least_scale: Real
+    most_scale: Real
+    first_scale: Real  # where the search for the scale starts
+    reference: Real  # the mean cost that counts as a loss of 1
+
+
 class Tape(Struct):
-    values: Annotated[Floats, np.float64, (MAX_STEPS, STRIDE)]
+    values: Annotated[Floats, np.float64, (MAX_STEPS + MAX_LIKELIHOOD_STEPS, STRIDE)]
     adjoints: Annotated[Floats, np.float64, (MAX_STEPS, STRIDE)]  # d(weighted output) / d(register)
     jacobian: Annotated[Floats, np.float64, (_ORDER, STRIDE)]
     normal: Annotated[Floats, np.float64, (_ORDER, _ORDER)]  # the upper triangle of jacobian @ jacobian.T
     reduced: Annotated[Floats, np.float64, (_ORDER, _ORDER)]  # a copy of it, under elimination
     simplex: Annotated[Floats, np.float64, (_ORDER + 2, _ORDER)]
-    steps: Annotated[Sequence[Step], Step.dtype, (MAX_STEPS,)]
+    steps: Annotated[Sequence[Step], Step.dtype, (MAX_STEPS + MAX_LIKELIHOOD_STEPS,)]
+    likelihood: Annotated[Likelihood, Likelihood.dtype]
     parameters: Annotated[Floats, np.float64, (MAX_PARAMETERS,)]
     lower: Annotated[Floats, np.float64, (MAX_PARAMETERS,)]
     upper: Annotated[Floats, np.float64, (MAX_PARAMETERS,)]
     origin: Annotated[Floats, np.float64, (MAX_PARAMETERS,)]  # the parameters before a trial
+    accepted: Annotated[Floats, np.float64, (MAX_PARAMETERS,)]  # those before a round of reweighting
     move: Annotated[Floats, np.float64, (MAX_PARAMETERS,)]
     length: Int  # the last step gives the formula's value
     count: Int  # of parameters
@@ -76,12 +121,17 @@ class Tape(Struct):
     bounded: Bool  # whether `lower` and `upper` apply
     robust: Bool
     floor: Real  # a loss that is as good as zero
-    bar: Real  # if not 0, a fit gives up when it is not on course for this loss
+    cutoff: Real  # if not 0, a fit gives up when it is not on course for this loss
+    bar: Real  # the former name of `cutoff`
 
 
 def data_of(target: Floats, weights: Floats, inputs: Sequence[Floats]) -> Floats:
     """The matrix that a tape runs on. `weights` multiply the residuals, before they are squared."""
-    return np.array([target, weights, weights, *inputs], np.float64)
+    data = np.zeros((FIRST_INPUT + len(inputs), len(target)))
+    data[TARGET], data[WEIGHT], data[GIVEN_WEIGHT] = target, weights, weights
+    for channel, values in enumerate(inputs, FIRST_INPUT):
+        data[channel] = values
+    return data
 
 
 @subroutine

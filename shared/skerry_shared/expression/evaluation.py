@@ -24,4 +24,5 @@ def values_of(expression: Expression, columns: Mapping[str, Floats | float]) -> 
         return column.astype(np.promote_types(column.dtype, np.float64), copy=False)
     assert isinstance(expression, Apply)
     operands = [values_of(operand, columns) for operand in expression.operands]
-    return OPERATORS[expression.operator].function(*operands)
+    values: Floats = OPERATORS[expression.operator].function(*operands)
+    return values

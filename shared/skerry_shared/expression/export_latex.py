@@ -2,20 +2,10 @@
 
 import re
 
+from skerry_shared.expression.operators import OPERATORS
 from skerry_shared.expression.printing import needs_brackets, number_text
 from skerry_shared.expression.tree import Apply, Expression, Name, Number
 
-_FORMS = {
-    "add": "{} + {}",
-    "sub": "{} - {}",
-    "mul": r"{} \, {}",
-    "div": r"\frac{{{}}}{{{}}}",
-    "pow": "{{{}}}^{{{}}}",
-    "neg": "-{}",
-    "sqrt": r"\sqrt{{{}}}",
-    "abs": r"\left|{}\right|",
-}
-_COMMANDS = {"asin": "arcsin", "acos": "arccos", "atan": "arctan"}
 _ESCAPES = str.maketrans(
     {
         **{sign: "\\" + sign for sign in "#$%&_{}"},
@@ -36,19 +26,22 @@ def to_latex(expression: Expression, digits: int | None = None) -> str:
         return _name(expression.name)
     assert isinstance(expression, Apply)
     texts = [to_latex(operand, digits) for operand in expression.operands]
-    if expression.operator not in _FORMS:
-        return "\\" + _COMMANDS.get(expression.operator, expression.operator) + _bracketed(texts[0])
+    operator = OPERATORS[expression.operator]
+    if not operator.latex:
+        return "\\" + operator.name + _bracketed(", ".join(texts))
+    if not operator.symbol:
+        return operator.latex.format(*texts)
     texts = [
         _bracketed(text) if _needs_brackets(expression, place, text) else text
         for place, text in enumerate(texts)
     ]
     if expression.operator == "mul" and _STARTS_WITH_DIGIT.match(texts[1]):
         return r" \cdot ".join(texts)
-    return _FORMS[expression.operator].format(*texts)
+    return operator.latex.format(*texts)
 
 
 def _needs_brackets(parent: Apply, place: int, text: str) -> bool:
-    if parent.operator in ("div", "sqrt", "abs") or (parent.operator, place) == ("pow", 1):
+    if parent.operator == "div" or (parent.operator, place) == ("pow", 1):
         return False  # the layout groups them
     if parent.operator == "pow":
         return isinstance(parent.operands[0], Apply) or needs_brackets(parent, 0) or r"\cdot" in text

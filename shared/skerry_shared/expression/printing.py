@@ -20,7 +20,7 @@ def to_text(expression: Expression, digits: int | None = None) -> str:
     operator = OPERATORS[expression.operator]
     texts = [to_text(operand, digits) for operand in expression.operands]
     if not operator.symbol:
-        return f"{operator.name}({texts[0]})"
+        return f"{operator.name}({', '.join(texts)})"
     texts = [f"({text})" if needs_brackets(expression, place) else text for place, text in enumerate(texts)]
     if operator.arity == 1:
         return operator.symbol + texts[0]

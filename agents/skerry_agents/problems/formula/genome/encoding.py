@@ -23,6 +23,7 @@ from skerry_agents.problems.formula.genome.genes import (
     Genome,
     Genomes,
 )
+from skerry_agents.regression.lowering import by_recipe
 from skerry_shared.expression.evaluation import evaluate
 from skerry_shared.expression.tree import Apply, Expression, Name, apply
 
@@ -91,6 +92,8 @@ def _sum(node: Expression, dataset: Dataset) -> tuple[Term, ...]:
             power = _power(_sum(first, dataset), _number(last) if node.operator == "pow" else 0.5)
             factors = tuple(factor._replace(raised=node.operator == "pow") for factor in power.factors)
             return (Term(power.coefficient, factors),)
+        case "sinh" | "cosh":
+            return _sum(by_recipe(node), dataset)
         case "cot":
             return _sum(1 / apply("tan", first), dataset)
         case "acos":

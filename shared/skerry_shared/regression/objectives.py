@@ -1,0 +1,413 @@
+"""The kinds of error, each a likelihood or an M-estimator. A new one is a class, named in `AnyObjective`."""
+
+import math
+from typing import Annotated, Literal, Self, TypeAlias, get_args
+
+import numpy as np
+from pydantic import Field
+
+from skerry_shared.data.norms import deviation, root_mean_square
+from skerry_shared.errors import InputError, suggestion
+from skerry_shared.expression.differentiation import derivative
+from skerry_shared.expression.evaluation import evaluate
+from skerry_shared.expression.grammar import parse
+from skerry_shared.expression.printing import to_text
+from skerry_shared.expression.tree import Expression, Name, apply
+from skerry_shared.record import Floats
+from skerry_shared.regression.objective import ROUNDING, TINY, Objective, Values, thinned
+
+MAX_LOSS_SIZE = 60  # nodes
+PERCENTILES = np.linspace(0, 1, 101)
+
+
+class Normal(Objective):
+    """Least squares. With a known scale, the weights are one over the squares of absolute sigmas."""
+
+    name: Literal["squared"] = "squared"
+    family = "squared"
+    description = "normal errors of one size"
+    reweighted = False
+
+    MISFIT = "w*((y - f)/s)^2/2"
+    SPREAD = "s/sqrt(w)"
+
+
+class Relative(Objective):
+    name: Literal["proportional"] = "proportional"
+    family = "relative"
+    description = "normal errors in proportion to the value"
+
+    MISFIT = "w*((y - f)/f/s)^2/2 + log(abs(f/y))"
+    NORMALISER = "log(2*pi/w)/2 + log(abs(y))"
+    SPREAD = "s*abs(f)/sqrt(w)"
+    WORKING_SPREAD = "abs(f)/sqrt(w/s^2 + 2)"  # the size of the errors tells of f too
+
+    @classmethod
+    def fault(cls, y: Floats) -> str | None:
+        return None if _of_one_sign(y) else "needs a target of one sign, without zeros; use 'relative'"
+
+
+class Growing(Objective):
+    """A variance of a^2 + b^2*f^2, where b is the scale and a/b the shape."""
+
+    name: Literal["growing"] = "growing"
+    family = "relative"
+    description = "normal errors that grow with the value, from a floor"
+
+    MISFIT = "w*((y - f)/c/s)^2/(1 + (f/c)^2)/2 + log((1 + (f/c)^2)/(1 + (y/c)^2))/2"
+    NORMALISER = "log(2*pi/w)/2 + log(c) + log(1 + (y/c)^2)/2"
+    SPREAD = "s*c*sqrt((1 + (f/c)^2)/w)"
+    WORKING_SPREAD = "c*sqrt((1 + (f/c)^2)/(w/s^2 + 2 - 2/(1 + (f/c)^2)))"
+
+    @classmethod
+    def fault(cls, y: Floats) -> str | None:
+        return None if y.any() else "needs a target that is not all zero; use 'squared'"
+
+    @classmethod
+    def starting(cls, y: Floats) -> Self:
+        return cls(shape=max(float(np.quantile(np.abs(y[y != 0]), 0.1)), cls.shapes(y)[0]))
+
+    @classmethod
+    def shapes(cls, y: Floats) -> tuple[float, float]:
+        sizes = np.abs(y[y != 0]) if y.any() else np.ones(1)
+        return max(float(sizes.min()), 1e-100 * float(sizes.max())) / 10, 10 * float(sizes.max())
+
+
+class LogNormal(Objective):
+    """The formula gives the median."""
+
+    name: Literal["lognormal"] = "lognormal"
+    family = "relative"
+    description = "log-normal scatter"
+
+    MISFIT = "w*(log(y/f)/s)^2/2"
+    NORMALISER = Relative.NORMALISER
+    SPREAD = Relative.SPREAD
+    RESIDUAL = "sqrt(w)*log(y/f)/s"
+
+    @classmethod
+    def fault(cls, y: Floats) -> str | None:
+        return Relative.fault(y)
+
+    def quantile(
+        self, p: float, f: Floats, w: Values = 1.0, error: Values = 0.0, freedom: float = math.inf
+    ) -> Floats:
+        with np.errstate(all="ignore"):
+            return np.where(f == 0, 0, f * np.exp((super().quantile(p, f, w, error, freedom) - f) / f))
+
+
+class MEstimator(Objective):
+    """A loss that is not taken for the true likelihood, so that standard errors need Huber's sandwich."""
+
+    def information(self, y: Floats, f: Floats, w: Values = 1.0) -> Floats:
+        roots = np.sqrt(np.ones(len(y)) * w)
+        step = self._bandwidth(y, f, roots) / roots
+        above, here, below = (self.values(self.slope, y, f + side * step, w) / roots for side in (1, 0, -1))
+        curvature = abs(float(np.mean((above - below) / (2 * step * roots)) * self.scale))
+        return roots * (
+            curvature / max(root_mean_square(here) * self.scale, ROUNDING * curvature * self.scale)
+        )
+
+    def _bandwidth(self, y: Floats, f: Floats, roots: Floats) -> float:
+        """Over which the slope of the loss is differenced."""
+        return 1e-4 * self.scale
+
+
+class StudentT(MEstimator):
+    """With two degrees of freedom, so that up to a third of the rows may be wild."""
+
+    name: Literal["robust"] = "robust"
+    family = "robust"
+    description = "errors with outliers"
+    resistant = True
+
+    MISFIT = "1.5*log(1 + w*((y - f)/s)^2/2)"
+    NORMALISER = "log(8/w)/2"
+    SPREAD = Normal.SPREAD
+    WORKING_SPREAD = "s*sqrt((2/w + ((y - f)/s)^2)/3)"  # the weights of the EM algorithm
+
+    def quantile(
+        self, p: float, f: Floats, w: Values = 1.0, error: Values = 0.0, freedom: float = math.inf
+    ) -> Floats:
+        own = (2 * p - 1) / math.sqrt(2 * p * (1 - p)) * self.spread(f, w)
+        return f + np.copysign(np.hypot(own, self.deviate(p, freedom) * error), own)
+
+
+class Discrete(Objective):
+    """Its misfit is half the deviance. A scale above 1 makes it a quasi-likelihood."""
+
+    known: bool = True
+
+    def least_scale(self, y: Floats, w: Values) -> float:
+        return 1.0
+
+
+class Poisson(Discrete):
+    """With a weight, the target is the mean of so many counts."""
+
+    name: Literal["poisson"] = "poisson"
+    family = "poisson"
+    description = "Poisson counts"
+
+    MISFIT = "w*(y*log((y + 1e-100)/(f + 1e-100)) - y + f)/s^2"
+    SPREAD = "s*sqrt((f + 1e-100)/w)"
+    PILOT = "y + 0.5/w"
+
+    @classmethod
+    def fault(cls, y: Floats) -> str | None:
+        return None if y.min() >= 0 else "needs counts, which cannot be negative; use 'relative' or 'squared'"
+
+    @classmethod
+    def is_plausible(cls, y: Floats) -> bool:
+        return bool(y.min() >= 0 and y.max() < 1e12 and (y == np.round(y)).all())
+
+    def normaliser(self, y: Floats, w: Values) -> Floats:
+        return _stirling(w * y)
+
+    def quantile(
+        self, p: float, f: Floats, w: Values = 1.0, error: Values = 0.0, freedom: float = math.inf
+    ) -> Floats:
+        """Of the negative binomial distribution with the same mean and variance."""
+        from scipy.stats import nbinom
+
+        f = np.maximum(f, 1e-12)
+        excess = np.maximum(w * (self.spread(f, w) ** 2 + np.square(error)) / f - 1, 1e-6)
+        return np.asarray(nbinom.ppf(p, w * f / excess, 1 / (1 + excess)) / w)
+
+
+class NegativeBinomial(Poisson):
+    """A variance of f + f^2/shape."""
+
+    name: Literal["negative-binomial"] = "negative-binomial"  # type: ignore[assignment]
+    description = "counts that scatter more than Poisson's (negative binomial)"
+
+    MISFIT = "w*(y*log((y + 1e-100)/(f + 1e-100)) - (y + c)*log((y + c)/(f + c)))/s^2"
+    SPREAD = "s*sqrt((f + 1e-100)*(1 + f/c)/w)"
+
+    shape: float = Field(default=5.0, gt=0)
+
+    @classmethod
+    def shapes(cls, y: Floats) -> tuple[float, float]:
+        return 0.01, 100 * max(float(y.max()), 1.0)
+
+    def normaliser(self, y: Floats, w: Values) -> Floats:
+        counts, size = w * y, w * self.shape
+        return _stirling(counts) + _stirling(size) - _stirling(counts + size) + np.log1p(counts / size)
+
+
+class Binomial(Discrete):
+    """The formula is a probability. With a weight, the target is the share of so many trials."""
+
+    name: Literal["binomial"] = "binomial"
+    family = "binomial"
+    description = "outcomes of yes or no"
+
+    MISFIT = "w*(y*log((y + 1e-100)/(f + 1e-100)) + (1 - y)*log((1 - y + 1e-100)/(1 - f + 1e-100)))/s^2"
+    SPREAD = "s*sqrt((f*(1 - f) + 1e-12)/w)"
+    PILOT = "(w*y + 0.5)/(w + 1)"
+
+    @classmethod
+    def fault(cls, y: Floats) -> str | None:
+        cure = "give 0 and 1, or shares with the numbers of trials as weights"
+        return None if y.min() >= 0 and y.max() <= 1 else f"needs a target between 0 and 1; {cure}"
+
+    @classmethod
+    def is_plausible(cls, y: Floats) -> bool:
+        return bool(y.min() == 0 and y.max() == 1 and (y == np.round(y)).all())
+
+    def normaliser(self, y: Floats, w: Values) -> Floats:
+        return _stirling(w * y) + _stirling(w * (1 - y)) - _stirling(w)
+
+    def quantile(
+        self, p: float, f: Floats, w: Values = 1.0, error: Values = 0.0, freedom: float = math.inf
+    ) -> Floats:
+        """Of the beta-binomial distribution, whose probability has this standard error."""
+        from scipy.stats import betabinom
+
+        trials, f = np.maximum(np.round(w), 1), np.clip(f, 1e-12, 1 - 1e-12)
+        certainty = np.clip(f * (1 - f) / (np.square(error) + TINY) - 1, 1e-3, 1e9)
+        return np.asarray(betabinom.ppf(p, trials, certainty * f, certainty * (1 - f)) / trials)
+
+
+class Logit(Binomial):
+    """The formula is the log of the odds, so that any value of it gives a probability."""
+
+    name: Literal["logit"] = "logit"  # type: ignore[assignment]
+
+    MISFIT = """w*((f + abs(f))/2 + log(1 + exp(-abs(f))) - y*f
+        + y*log(y + 1e-100) + (1 - y)*log(1 - y + 1e-100))/s^2"""
+    SPREAD = "2*s*cosh(f/2)/sqrt(w)"
+    WORKING_SPREAD = "s/sqrt(w*(exp(-abs(f))/(1 + exp(-abs(f)))^2 + 1e-4))"
+    RESIDUAL = f"(y - 1/(1 + exp(-f)))*{WORKING_SPREAD}*w/s^2"
+    PILOT = "log((w*y + 0.5)/(w*(1 - y) + 0.5))"
+
+    def response(self, formula: Expression) -> Expression:
+        return 1 / (1 + apply("exp", -formula))
+
+    def quantile(
+        self, p: float, f: Floats, w: Values = 1.0, error: Values = 0.0, freedom: float = math.inf
+    ) -> Floats:
+        chance = self.values(self.response(Name("f")), f, f, w)
+        return super().quantile(p, chance, w, error * chance * (1 - chance), freedom)
+
+
+class Custom(MEstimator):
+    """A loss given as text. A row costs w*loss/(p*s^p), where the loss grows as the power p of the error."""
+
+    name: Literal["custom"] = "custom"
+    family = "custom"
+    description = "the loss that was given"
+
+    SPREAD = "c/sqrt(w)"  # the shape is the root mean square of the residuals
+
+    text: str
+    growth: float = 2.0
+    centre: float | None = None  # the mean target, if the loss is not least at f = y
+    floor: float = 0.0  # of the loss, in that case
+    size: float = 1.0  # the standard deviation of the target
+    percentiles: tuple[float, ...] = ()  # of the residuals
+
+    @classmethod
+    def of(cls, loss: Expression, y: Floats) -> Self:
+        """Probe the loss on this target, for where it is least and how it grows."""
+        (y,) = thinned(y)
+        size = deviation(y) or abs(float(y[0])) or 1.0
+
+        def at(f: Values) -> Floats:
+            return evaluate(loss, {"y": y, "f": f}, len(y))
+
+        own = cls(text=to_text(loss), size=size, shape=size)
+        with np.errstate(all="ignore"):
+            least, steps = at(y + 1e-100), np.minimum(np.abs(y), size) + size * (y == 0)
+            near, nearer, far = (
+                np.array([at(y + share * steps), at(y - share * steps)]) - least for share in (0.1, 1e-3, 0.2)
+            )
+            if np.isfinite(least).all() and not (nearer < -1e-12 * np.abs(least)).any():
+                growth = np.log2(np.nansum(far) / np.nansum(near))
+                return own.model_copy(update={"growth": float(np.clip(np.nan_to_num(growth, nan=2), 1, 4))})
+            reach = np.geomspace(1e-6, 1e6, 121) * max(float(np.abs(y).max()), 1.0)
+            lows = np.array([np.fmin.reduce(at(f)) for f in (*-reach[::-1], *reach)])
+        if not np.isfinite(lows).any():
+            raise InputError(f"the loss {own.text} is undefined on this target; change it")
+        if min(lows[0], lows[-1]) < np.nanmin(lows[10:-10]) - 1:
+            raise InputError(f"the loss {own.text} falls without end; give one such as abs(y - f)")
+        return own.model_copy(update={"centre": float(y.mean()), "floor": min(float(np.nanmin(lows)), 0.0)})
+
+    @property
+    def loss(self) -> str:
+        return self.text
+
+    @property
+    def power(self) -> float:
+        return self.growth
+
+    @property
+    def misfit(self) -> Expression:
+        loss = parse(self.text)
+        least = loss.substituted({"f": Name("y") + 1e-100}) if self.centre is None else self.floor
+        return Name("w") * (loss - least) / Name("s") ** self.growth / self.growth
+
+    @property
+    def working_spread(self) -> Expression:
+        """From the greater of the curvature and the secant to f = y, which serves for a loss with a kink."""
+        nearest = self.size * (1e-7 if self.centre is None else 1.0)
+        secant = apply("abs", self.slope) / apply("max", parse("abs(y - f)"), nearest)
+        return 1 / apply("sqrt", apply("max", secant, derivative(self.slope, "f")) + 1e-6 / self.size**2)
+
+    def pilot(self, y: Floats, w: Values = 1.0) -> tuple[Floats, Floats]:
+        target, weights = super().pilot(y, w)
+        return target if self.centre is None else (target + self.centre) / 2, weights
+
+    def least_scale(self, y: Floats, w: Values) -> float:
+        return ROUNDING * min(self.size, 1.0)
+
+    def fitted(self, y: Floats, f: Values, w: Values = 1.0, spent: int = 0) -> Self:
+        residuals = (y - f) * np.sqrt(w) * math.sqrt(len(y) / max(len(y) - spent, 1))
+        percentiles = tuple(np.quantile(residuals, PERCENTILES, method="weibull").tolist())
+        shape = max(root_mean_square(residuals), TINY)
+        return super().fitted(y, f, w, spent).model_copy(update={"shape": shape, "percentiles": percentiles})
+
+    def information(self, y: Floats, f: Floats, w: Values = 1.0) -> Floats:
+        loss, shift = parse(self.text), self.size / 3
+        if np.allclose(
+            self.values(loss, y, f, w),
+            self.values(loss, y + shift, f + shift, w),
+            1e-3,
+            1e-9 * self.size**self.growth,
+        ):
+            return super().information(y, f, w)
+        # It depends on more than the residual, as a quasi-likelihood does, whose dispersion is Pearson's.
+        residuals, weights = self.working(y, f, w)
+        return weights / max(root_mean_square(residuals * weights), ROUNDING)
+
+    def quantile(
+        self, p: float, f: Floats, w: Values = 1.0, error: Values = 0.0, freedom: float = math.inf
+    ) -> Floats:
+        """From the residuals themselves, as the loss says nothing of their distribution."""
+        middle, own = np.interp([0.5, p], PERCENTILES, self.percentiles)
+        reach = np.hypot((own - middle) / np.sqrt(w), self.deviate(p, freedom) * error)
+        return np.asarray(f + middle / np.sqrt(w) + np.copysign(reach, p - 0.5))
+
+    def _bandwidth(self, y: Floats, f: Floats, roots: Floats) -> float:
+        """Wide enough to take in many rows, since the slope may jump."""
+        return 2.5 * max(float(np.median(np.abs(y - f) * roots)), 1e-9 * self.size) / math.pow(len(y), 0.2)
+
+
+_Named: TypeAlias = (
+    Normal | Relative | Growing | LogNormal | Poisson | NegativeBinomial | Binomial | Logit | StudentT
+)
+AnyObjective: TypeAlias = Annotated[_Named | Custom, Field(discriminator="name")]
+"""For a field that stores one."""
+
+_KINDS: dict[str, type[Objective]] = {kind.model_fields["name"].default: kind for kind in get_args(_Named)}
+LOSSES = tuple(
+    dict.fromkeys(
+        ["auto", *(kind.family for kind in _KINDS.values()), *(name for name in _KINDS if name != "logit")]
+    )
+)
+
+
+def loss_formula(text: str, define: str | None = None) -> Expression:
+    """The tree of a loss that is given as text."""
+    if text.replace("-", "").isalpha() and not set(text) <= set("yf-"):
+        raise InputError(f"there is no loss {text[:50]!r}; {suggestion(text[:50], LOSSES)}")
+    loss = parse(text, define)
+    if set(loss.names()) != {"y", "f"}:
+        raise InputError("a loss must use the target y, the prediction f and no other name, as in abs(y - f)")
+    if loss.size > MAX_LOSS_SIZE:
+        raise InputError(f"the loss has over {MAX_LOSS_SIZE} operators, names and numbers; shorten it")
+    return loss
+
+
+def objectives_for(
+    loss: str, y: Floats, *, sigma: bool = False, logit: bool = False, define: str | None = None
+) -> list[Objective]:
+    """Those that `loss` asks for and that suit the target, the plainest first.
+
+    With `sigma` the weights are absolute. With `logit` a formula for a probability gives its log odds.
+    """
+    if loss not in LOSSES:
+        return [Custom.of(loss_formula(loss, define), y)]
+    if sigma and loss in ("auto", "squared"):
+        return [Normal(known=True)]
+    if sigma and loss != "robust":
+        raise InputError(f"the sigmas and the loss {loss!r} both say how large the errors are; drop one")
+    binomial = Logit if logit else Binomial
+    kinds = [kind for kind in _KINDS.values() if kind is binomial or not issubclass(kind, Binomial)]
+    if loss == "auto":
+        suited = [binomial] if binomial.is_plausible(y) else [kind for kind in kinds if kind.is_plausible(y)]
+    else:
+        asked = [kind for kind in kinds if kind.family == loss] or [_KINDS[loss]]
+        if not (suited := [kind for kind in asked if kind.fault(y) is None]):
+            raise InputError(f"the loss {loss!r} {asked[-1].fault(y)}")
+    return [kind.starting(y) for kind in suited]
+
+
+def _stirling(counts: Values) -> Floats:
+    """log(n!) less n*log(n) - n, which is all that a deviance leaves out of a discrete likelihood."""
+    distinct, places = np.unique(counts, return_inverse=True)
+    return np.array([math.lgamma(n + 1) - n * math.log(n or 1) + n for n in distinct.tolist()])[places]
+
+
+def _of_one_sign(y: Floats) -> bool:
+    return bool(y.min() > 0 or y.max() < 0)
