@@ -13,12 +13,12 @@ import numpy as np
 from skerry.client import run
 from skerry_agents.runner import deliver
 from skerry_agents.worker.agent import WorkerAgent
-from skerry_agents.worker.port import GIVEN_UP_AFTER
+from skerry_agents.worker.islands.migration_client import GIVEN_UP_AFTER
 from skerry_shared.protocol.bus import Mailbox, connect
 from skerry_shared.protocol.bus.local import LocalMailbox
 from skerry_shared.protocol.jobs import Job
 from skerry_shared.protocol.messages.envelope import MIGRATION, Post, decode
-from skerry_shared.protocol.messages.trade import Exchange
+from skerry_shared.protocol.messages.migration import Exchange
 from skerry_shared.protocol.messages.turns import Report, Sync, Turn, TurnId
 from tests.cluster.project import Project
 

@@ -17,11 +17,13 @@ from skerry_agents.migration.agent import MigrationAgent
 from skerry_agents.problems import problem_class
 from skerry_agents.problems.contract import SearchOutcome
 from skerry_agents.runner import deliver
-from skerry_agents.worker.search import Search
-from skerry_agents.worker.workshop import Bench
+from skerry_agents.worker.islands.search import Search
+from skerry_agents.worker.job_cache import LoadedJob
 from skerry_shared.evolution.population import Population
 from skerry_shared.protocol.findings import Findings
 from skerry_shared.protocol.jobs import Job
+from skerry_shared.protocol.messages.blobs import Blob
+from skerry_shared.protocol.messages.commands import JobSpec
 from skerry_shared.protocol.messages.turns import Turn, TurnId
 
 
@@ -39,9 +41,9 @@ class Worker:
 
     address = "worker"
 
-    def __init__(self, number: int, job: OpenJob, bench: Bench, bank: MigrationAgent) -> None:
+    def __init__(self, number: int, job: OpenJob, loaded: LoadedJob, bank: MigrationAgent) -> None:
         self.seconds = 0.0
-        self._number, self._job, self._bench, self._bank = number, job, bench, bank
+        self._number, self._job, self._loaded, self._bank = number, job, loaded, bank
         self._inbox: deque[bytes] = deque()
         self._search: Search | None = None
         job.found(number)
@@ -83,7 +85,7 @@ class Worker:
             seconds=self._turn_seconds,
             remaining=job.search_seconds_left,
         )
-        return Search(turn, archipelago.checkpoint, self._bench, self, np.zeros(1, np.uint8), self._in_turn)
+        return Search(turn, archipelago.checkpoint, self._loaded, self, np.zeros(1, np.uint8), self._in_turn)
 
     def _in_turn(self) -> float:
         return time.thread_time() - self._zero - self._began
@@ -92,31 +94,31 @@ class Worker:
 def simulate(job: Job, workers: int = 1, until: Callable[[Findings], object] | None = None) -> Outcome:
     """Run `job` to its end, or `until` its best is accepted. Compile first: these clocks never pause."""
     prepared = prepare(job)
-    spec = prepared.packed("simulated")[0].spec
-    open_job = OpenJob(spec, [], JobState(id="simulated", submitted=0))
-    bench = Bench(open_job.job, problem_class(spec.kind)(open_job.job, prepared.job.data))
+    spec = JobSpec.of(prepared.job, Blob.of(prepared.job.data.pack()))
+    open_job = OpenJob(spec, JobState(id="simulated", submitted=0))
+    loaded = LoadedJob(open_job.job, problem_class(spec.kind).of(open_job.job, prepared.job.data))
 
     def concluded(champions: Population) -> Findings:
-        return bench.problem.conclude(
+        return loaded.problem.conclude(
             SearchOutcome(champions, {}, np.random.default_rng(0), np.zeros(1, np.uint8))
         )
 
     bank = MigrationAgent()
-    crew = [Worker(number, open_job, bench, bank) for number in range(workers)]
+    pool = [Worker(number, open_job, loaded, bank) for number in range(workers)]
     record = np.inf
     while open_job.state.outcome is None:
-        last = min(crew, key=lambda worker: worker.seconds)
+        last = min(pool, key=lambda worker: worker.seconds)
         champions = last.step()
         if until and champions.cost[0] < record:
             record = champions.cost[0]
             if until(concluded(champions)):
                 break
-    for worker in crew:
+    for worker in pool:
         worker.resume_clock()
         worker.report()
     islands = [[one.history for one in each.checkpoint.islands] for each in open_job.archipelagos.values()]
     return Outcome(
-        concluded(bench.vetted(open_job.state.champions)),
+        concluded(loaded.validated(open_job.state.champions)),
         found_after=open_job.state.improvements[-1].seconds,
         seconds=last.seconds,
         evaluations=max(sum(one.evaluations for one in each) for each in islands),

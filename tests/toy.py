@@ -1,4 +1,4 @@
-"""A whole kind of model in one file: the straight line through a table. No agent knows of it."""
+"""Whole kinds of job in one file, about the straight line through a table. No agent knows of them."""
 
 import os
 from typing import ClassVar, Literal
@@ -6,8 +6,8 @@ from typing import ClassVar, Literal
 import numpy as np
 
 from skerry_agents.problems import PROBLEMS
-from skerry_agents.problems.contract import Searcher, SearchProblem
-from skerry_agents.worker.workshop import Bench
+from skerry_agents.problems.contract import CompositeProblem, Problem, Searcher, SearchProblem
+from skerry_agents.worker.job_cache import LoadedJob
 from skerry_shared.data.table import Table
 from skerry_shared.evolution.island_settings import IslandConfig
 from skerry_shared.evolution.population import Population
@@ -15,6 +15,7 @@ from skerry_shared.evolution.roles import Role
 from skerry_shared.protocol.findings import Findings
 from skerry_shared.protocol.jobs import Job
 from skerry_shared.protocol.kinds import KINDS, Kind
+from skerry_shared.protocol.parts import Part, Stage
 from skerry_shared.protocol.results import Highlight
 
 
@@ -27,7 +28,7 @@ class LineFindings(Findings):
         return {"y": self.slope * table.columns["x"] + self.intercept}
 
 
-class LineJob(Job):
+class LineJob(Job[LineFindings]):
     kind: ClassVar[str] = "line"
 
     start: tuple[float, float] = (0.0, 0.0)
@@ -35,9 +36,6 @@ class LineJob(Job):
 
     def prepared(self, table):
         return self.model_copy(update={"data": table.only(["x", "y"]).complete_rows()})
-
-    def roles(self):
-        return ()
 
     def continuing(self, findings):
         return self.model_copy(update={"start": (findings.slope, findings.intercept)})
@@ -98,7 +96,7 @@ class LineProblem(SearchProblem[LineJob, LineConfig]):
         if self.job.fault == "concluding":
             raise ZeroDivisionError("asked to fail while concluding")
         slope, intercept = closing.champions.genes(np.float64)[0]
-        return LineFindings(slope=slope, intercept=intercept, error=np.exp(closing.champions.cost[0]))
+        return LineFindings(slope=slope, intercept=intercept, error=closing.champions.metric("error")[0])
 
 
 class LineSearcher(Searcher):
@@ -120,16 +118,69 @@ class LineSearcher(Searcher):
         return self.problem.scored(lines, parent=np.arange(len(parents)))
 
 
-def line_job(**options):
+class CheckJob(LineJob):
+    """A plain computation: the error of a given line."""
+
+    kind: ClassVar[str] = "check"
+    has_islands: ClassVar[bool] = False
+
+
+class CheckProblem(Problem[CheckJob]):
+    @classmethod
+    def warm_up_jobs(cls):
+        yield line_job(CheckJob, generations=1)
+
+    def conclude(self, outcome):
+        self.evaluations = 1
+        slope, intercept = self.job.start
+        errors = slope * self.table.columns["x"] + intercept - self.table.columns["y"]
+        return LineFindings(slope=slope, intercept=intercept, error=np.abs(errors).max())
+
+
+class StagedJob(LineJob):
+    """First `searches` on interleaved rows, then `checks` of the first one's line, each on one row."""
+
+    kind: ClassVar[str] = "staged"
+    has_islands: ClassVar[bool] = False
+
+    searches: int = 2
+    checks: int = 2
+
+
+class StagedProblem(CompositeProblem[StagedJob]):
+    @classmethod
+    def warm_up_jobs(cls):
+        yield line_job(StagedJob, generations=3)
+
+    def plan(self, stage, earlier):
+        job, rows = self.job, self.table.rows
+        if stage == 0:
+            search = LineJob(start=job.start, fault=job.fault)
+            parts = [Part(f"search {n}", search, rows=range(n % 2, rows, 2)) for n in range(job.searches)]
+            return Stage(parts, share=0.9)
+        first = earlier["search 0"].found(LineFindings)
+        check = CheckJob(start=(first.slope, first.intercept))
+        parts = [
+            Part(f"check {n}", check, ["x", "y"], range(n % rows, n % rows + 1)) for n in range(job.checks)
+        ]
+        return Stage(parts) if stage == 1 else None
+
+    def conclude(self, outcome):
+        found = [part.findings for part in outcome.parts.values() if part.findings]
+        return found[0].model_copy(update={"error": max(one.error for one in found)})
+
+
+def line_job(kind=LineJob, **options):
     x = np.linspace(-1, 1, 20)
-    return LineJob(data={"x": x, "y": 3 * x - 2}, **options)
+    return kind(data={"x": x, "y": 3 * x - 2}, **options)
 
 
 def loaded_line(**options):
     job = line_job(seed=0, **options)
     job = job.prepared(Table(job.data))
-    return Bench(job, LineProblem(job, job.data))
+    return LoadedJob(job, LineProblem(job, job.data))
 
 
-KINDS["line"] = Kind(f"{__name__}:LineJob", f"{__name__}:LineFindings")
-PROBLEMS["line"] = f"{__name__}:LineProblem"
+for name in ("Line", "Check", "Staged"):
+    KINDS[name.lower()] = Kind(f"{__name__}:{name}Job", f"{__name__}:LineFindings")
+    PROBLEMS[name.lower()] = f"{__name__}:{name}Problem"

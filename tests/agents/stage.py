@@ -1,24 +1,28 @@
 """A cluster agent with workers that are played by hand, on a clock that the test moves."""
 
-from skerry.preparing import PreparedJob, prepare
+from skerry.preparing import prepare
 from skerry_agents.cluster.agent import ClusterAgent
 from skerry_agents.cluster.store import Store
 from skerry_agents.runner import deliver
-from skerry_agents.worker.island import new_archipelago
+from skerry_agents.worker.islands.island import new_archipelago
+from skerry_agents.worker.parts import stage_spec
 from skerry_shared.protocol.messages.blobs import Blob, PutChunk
-from skerry_shared.protocol.messages.commands import GetProgress, Wanted
+from skerry_shared.protocol.messages.commands import GetProgress, JobSpec, Submit, Wanted
 from skerry_shared.protocol.messages.envelope import CLUSTER, Post
 from skerry_shared.protocol.messages.turns import Checkpoint, Orders, Report, Sync
-from tests.toy import line_job, loaded_line
+from tests.toy import StagedJob, StagedProblem, line_job, loaded_line
 
 
 def submission(job_id, parts=0, **options):
-    prepared = prepare(line_job(seed=0, **options))
-    return PreparedJob(prepared.job, [prepared.job] * parts, prepared.table).packed(job_id)
+    """The message that submits a toy job, and the job's data."""
+    staged = {"kind": StagedJob, "searches": parts} if parts else {}
+    job = prepare(line_job(**{"seed": 0, **staged, **options})).job
+    content = job.data.pack()
+    return Submit(job=job_id, spec=JobSpec.of(job, Blob.of(content))), content
 
 
 def champions():
-    return loaded_line().starters.pack()
+    return loaded_line().initial_solutions.pack()
 
 
 def checkpoint_after(turn):
@@ -46,10 +50,9 @@ class Stage:
         return blob
 
     def submit(self, job_id, **options):
-        submit, blobs = submission(job_id, **options)
+        submit, content = submission(job_id, **options)
         if isinstance(reply := self.ask(submit), Wanted):
-            for blob in reply.blobs:
-                self.upload(blobs[blob])
+            self.upload(content)
             reply = self.ask(submit)
         return reply
 
@@ -77,6 +80,10 @@ class Stage:
         if turn.checkpoint:
             usual = {"checkpoint": checkpoint_after(turn), "champions": champions()}
             usual |= {"evaluations": 10, "seconds": 1}
+        elif turn.spec.kind == "staged" and turn.stage == 0:
+            job = turn.spec.load()
+            problem = StagedProblem(job, prepare(line_job()).table)
+            usual = {"stage": stage_spec(problem, problem.plan(0, {}), turn.spec.data)}
         else:
             usual = {"findings": self.upload(b'{"slope": 3, "intercept": -2, "error": 0}')}
         report = Report(turn=turn.id, **{**usual, **fields})

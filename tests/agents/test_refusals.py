@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from skerry_agents.cluster import ledger, scheduler
+from skerry_agents.cluster import registry, scheduler
 from skerry_agents.migration.agent import MigrationAgent
 from skerry_agents.runner import Agent, deliver, serve
 from skerry_agents.user import UserAgent
@@ -32,12 +32,11 @@ def user_agents_answer(message):
         ({"notes": ["x" * MAX_SPEC_BYTES]}, "over the limit"),
     ],
 )
-def test_the_user_agent_checks_a_job_and_its_parts(change, reason):
+def test_the_user_agent_checks_a_job(change, reason):
     submit = submission("a")[0]
     bad = submit.spec.model_copy(update=change)
     assert user_agents_answer(submit) == submit
     assert reason in user_agents_answer(submit.model_copy(update={"spec": bad})).reason
-    assert reason in user_agents_answer(submit.model_copy(update={"parts": [bad]})).reason
 
 
 def test_the_user_agent_passes_on_only_commands():
@@ -63,7 +62,7 @@ def test_the_same_submission_is_accepted_again_and_another_of_its_id_is_not(stag
 
 
 def test_open_jobs_are_limited(stage, monkeypatch):
-    monkeypatch.setattr(ledger, "MAX_OPEN_JOBS", 2)
+    monkeypatch.setattr(registry, "MAX_OPEN_JOBS", 2)
     stage.submit("a")
     stage.submit("b")
     assert "its limit; wait or cancel some" in stage.submit("c").reason
@@ -99,7 +98,7 @@ def test_a_search_that_ends_early_on_a_model_that_does_not_hold_has_only_finishe
 
 
 def test_a_report_too_large_to_send_fails_its_job(stage):
-    class Hands(list):
+    class TurnExecutor(list):
         size, compiling = 1, False
         start = list.append
 
@@ -108,7 +107,7 @@ def test_a_report_too_large_to_send_fails_its_job(stage):
 
     stage.submit("a")
     stage.join("w")
-    worker = WorkerAgent("w", Hands())
+    worker = WorkerAgent("w", TurnExecutor())
     worker.handle(Envelope(Orders(start=stage.held["w"].popitem()[1])), 0)
     stage.ask(worker.tick(0)[0].message, "w")
     assert "too large to send" in stage.progress("a").failure

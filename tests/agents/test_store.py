@@ -57,6 +57,7 @@ def test_a_job_that_this_release_cannot_read_fails_alone(stage, monkeypatch):
     stage.submit("old")
     stage.submit("in-parts", parts=2)
     monkeypatch.delitem(KINDS, "line")
+    monkeypatch.delitem(KINDS, "staged")
     stage.agent = ClusterAgent(stage.store)
     stage.wait(10)
     for job in ("old", "in-parts"):

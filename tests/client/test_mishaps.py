@@ -10,10 +10,10 @@ from sklearn.pipeline import make_pipeline
 import skerry
 from skerry.client import run
 from skerry_agents.migration.agent import MigrationAgent
-from skerry_agents.worker import port
+from skerry_agents.worker.islands import migration_client as port
 from skerry_agents.worker.stopwatch import Stopwatch
 from skerry_shared import blas
-from skerry_shared.protocol.link import Link
+from skerry_shared.protocol.rpc import RpcClient
 from tests.toy import line_job
 
 
@@ -52,8 +52,8 @@ def test_a_cancel_ends_the_wait_for_a_silent_bank(monkeypatch):
 
 
 def test_data_travels_once_however_many_jobs_take_turns(monkeypatch):
-    fetched, download = [], Link.download
-    monkeypatch.setattr(Link, "download", lambda *both: fetched.append(both[1]) or download(*both))
+    fetched, download = [], RpcClient.download
+    monkeypatch.setattr(RpcClient, "download", lambda *both: fetched.append(both[1]) or download(*both))
     with skerry.Client(workers=1) as client:
         tables = [{"x": [0, 1, 2], "y": [0, 1, place]} for place in range(20)]
         jobs = [client.submit(line_job(generations=60).model_copy(update={"data": one})) for one in tables]

@@ -5,10 +5,11 @@ from numpy.testing import assert_allclose, assert_array_equal
 from benchmarks.discover import series_of
 from skerry.client import run
 from skerry.preparing import prepare
+from skerry.views import brief
 from skerry_agents.problems.contract import SearchOutcome
 from skerry_agents.problems.discover.problem import DiscoverProblem
 from skerry_agents.problems.discover.ranking import ranked
-from skerry_agents.problems.discover.trial import Score, Trial
+from skerry_agents.problems.discover.scoring import Score, Scorer
 from skerry_shared.data.table import Table
 from skerry_shared.errors import InputError
 from skerry_shared.models.discover.forecasters import Baseline, LagFormula
@@ -20,9 +21,13 @@ def discover(data, horizon=10, generations=4, **options):
     return run(DiscoverJob(data=data, horizon=horizon, generations=generations, seed=1, **options), workers=1)
 
 
+def problem_of(series, horizon=10, **options):
+    job = prepare(DiscoverJob(data=series, horizon=horizon, **options)).job
+    return DiscoverProblem(job, job.data)
+
+
 def without_parts(series, horizon=10):
-    job = prepare(DiscoverJob(data=series, horizon=horizon)).job
-    return DiscoverProblem(job, job.data).conclude(SearchOutcome(None, [], None, np.zeros(1, np.uint8)))
+    return problem_of(series, horizon).conclude(SearchOutcome(None, {}, None, np.zeros(1, np.uint8)))
 
 
 @pytest.mark.parametrize(
@@ -32,7 +37,7 @@ def test_the_true_kind_wins_and_forecasts_from_the_end(truth, variant):
     series, future = np.split(series_of(truth, variant), [-10])
     result = Result.from_json(discover(series).to_json())
     assert result.ranking[0].family == truth
-    assert len(result.ranking) == 8
+    assert len(result.ranking) == 9
     assert np.sqrt(np.mean((result.forecast - future) ** 2)) < 0.15 * series.std()
     assert_allclose(result.predictions()["forecast"], result.forecast)
 
@@ -45,11 +50,47 @@ def test_a_baseline_wins_on_noise(variant, baseline):
 def test_no_search_sees_a_held_out_row():
     series = series_of("formula of time", 0)
     changed = np.append(series[:750], -series[750:])
-    first, second = (prepare(DiscoverJob(data=data, horizon=5, seed=1)).parts for data in (series, changed))
-    assert len(first) == 4
-    for one, other in zip(first, second, strict=True):
-        assert (one.model_dump(), one.data.pack()) == (other.model_dump(), other.data.pack())
-    assert sum(part.seconds for part in first) < 10
+    first, second = problem_of(series), problem_of(changed)
+    parts = first.plan(0, {}).parts
+    assert len(parts) == 4
+    for one, other in zip(parts, second.plan(0, {}).parts, strict=True):
+        assert (one.job, first.part_table(one).pack()) == (other.job, second.part_table(other).pack())
+
+
+def test_searches_that_did_not_run_get_no_verdict():
+    series = series_of("formula of lags", 1)
+    result = discover(series, generations=1)
+    assert not result.unfinished
+    assert "No verdict" not in next(iter(brief(result))).text
+    found = without_parts(series)
+    assert found.unfinished == ["formula of time", "formula of lags", "precedents", "L-system"]
+    assert {entry.remark for entry in found.ranking if entry.kind != "baseline"} == {"not searched"}
+    assert "No verdict" in next(iter(brief(result.model_copy(update={"findings": found})))).text
+
+
+def test_a_resumed_job_starts_each_search_from_its_findings_unless_they_saw_held_out_rows():
+    series = series_of("formula of lags", 1)
+    first = Result.from_json(discover(series, generations=2).to_json())
+
+    def starts(data):
+        parts = problem_of(data, restart=first.restart).plan(0, {}).parts
+        return {part.name: part.job.start for part in parts}
+
+    assert starts(series)["formula of lags"].startswith(first.forecaster.formula)
+    assert all(starts(series).values())
+    assert not starts(series[:900])["precedents"]
+    second = run(first.continued(data=series, generations=1, seed=2), workers=1)
+    assert second.ranking[0].family == "formula of lags"
+    assert second.ranking[0].error <= 1.05 * first.ranking[0].error + 1e-9
+
+
+@pytest.mark.parametrize("row", [28, 85])
+def test_a_step_is_named_and_the_forecast_keeps_the_new_level(row):
+    series = np.where(np.arange(100) < row, 30.0, 20.0) + 3 * np.random.default_rng(1).normal(size=100)
+    result = Result.from_json(discover(series, generations=2).to_json())
+    assert result.ranking[0].family == "step"
+    assert [step.row for step in result.steps] == [pytest.approx(row, abs=1)]
+    assert result.forecast == pytest.approx([series[row:].mean()] * 10, abs=0.5)
 
 
 def test_a_formula_of_time_uses_the_users_own_time_and_skips_gaps():
@@ -82,7 +123,7 @@ def test_a_formula_of_lags_feeds_on_itself_and_bridges_a_gap():
 
 
 def test_the_error_is_the_geometric_mean_over_groups_of_leads():
-    trial = Trial(np.zeros(20), np.arange(5), 5, unit=1.0)
+    trial = Scorer(np.zeros(20), np.arange(5), 5, unit=1.0)
     score = trial.score(np.tile([1.0, 2, -2, 32, 32], (5, 1)))
     assert (trial.leads, score.by_lead.tolist(), score.error) == ([1, 2.5, 4.5], [1, 2, 32], pytest.approx(4))
     assert trial.score(np.full((5, 5), np.inf)) is None

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from skerry_agents.cluster.configuring import FRUITLESS_EPOCHS, reconfigure
-from skerry_agents.worker.island import Island, new_archipelago
+from skerry_agents.worker.islands.island import Island, new_archipelago
 from skerry_shared.evolution.population import Population
 from skerry_shared.evolution.roles import Role
 from skerry_shared.protocol.messages.turns import IslandState
@@ -104,9 +104,9 @@ def test_a_checkpoint_that_would_be_too_large_keeps_the_best():
 
 def test_genomes_that_the_kernels_could_not_take_are_dropped():
     island = island_of()
-    bench = island._bench
-    assert len(bench.vetted(Population.of(np.array([[1.0, 2.0], [np.nan, 0.0]])).pack())) == 1
-    assert len(bench.vetted(Population.of(np.ones((2, 3))).pack())) == 0
+    loaded = island._loaded
+    assert len(loaded.validated(Population.of(np.array([[1.0, 2.0], [np.nan, 0.0]])).pack())) == 1
+    assert len(loaded.validated(Population.of(np.ones((2, 3))).pack())) == 0
 
 
 def test_every_core_after_the_first_varies_its_configurations():

@@ -5,7 +5,6 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from skerry.preparing import prepare
 from skerry_agents.cluster.agent import ClusterAgent
 from skerry_agents.cluster.configuring import FRUITLESS_EPOCHS
 from skerry_agents.migration.agent import MigrationAgent
@@ -16,14 +15,13 @@ from skerry_shared.evolution.population import DESCRIPTOR_LENGTH
 from skerry_shared.protocol.messages.blobs import Blob, GetChunk, PutChunk
 from skerry_shared.protocol.messages.commands import Cancel, Delete, GetProgress, GetResult, ListJobs
 from skerry_shared.protocol.messages.envelope import USER, MalformedError, Message, Post, Refused, decode
-from skerry_shared.protocol.messages.trade import Exchange, GenePool
+from skerry_shared.protocol.messages.migration import Exchange, GenePool
 from skerry_shared.protocol.messages.turns import Report, Sync, TurnId
 from skerry_shared.protocol.results import Improvement
-from tests.agents.stage import Stage, champions, checkpoint_after
+from tests.agents.stage import Stage, champions, checkpoint_after, submission
 from tests.damage import DAMAGE, places
-from tests.toy import line_job
 
-SUBMIT = prepare(line_job(seed=0)).packed("abc")[0]
+SUBMIT = submission("abc")[0]
 SYNC = Sync(worker="w", threads=1, report=Report(turn=TurnId("abc", 0, 0), champions=b"\x00\xff"))
 JSON = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=5),
@@ -44,9 +42,9 @@ def test_garbage_is_malformed(raw):
 
 
 def test_another_version_is_told_so():
-    (post,) = deliver(UserAgent(), b'{"version":2,"id":"7","reply_to":"me","new":1}\n{}', 0)
+    (post,) = deliver(UserAgent(), b'{"version":1,"id":"7","reply_to":"me","new":1}\n{}', 0)
     assert (post.address, post.id) == ("me", "7")
-    assert "version 2" in post.message.reason
+    assert "version 1" in post.message.reason
 
 
 def busy_stage():

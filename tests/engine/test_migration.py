@@ -7,7 +7,7 @@ from skerry_agents.runner import deliver
 from skerry_shared.evolution.island_settings import Cooperation
 from skerry_shared.evolution.population import Population
 from skerry_shared.protocol.messages.envelope import MIGRATION, Post, Refused
-from skerry_shared.protocol.messages.trade import Exchange, GenePool
+from skerry_shared.protocol.messages.migration import Exchange, GenePool
 
 
 def chromosomes(keys, origin=0, places=0.0):

@@ -8,8 +8,8 @@ from skerry.client import Client
 from skerry.preparing import prepare
 from skerry_agents.problems import PROBLEMS, problem_class
 from skerry_agents.problems.contract import SearchProblem
-from skerry_agents.worker.island import Island, new_archipelago
-from skerry_agents.worker.workshop import Bench
+from skerry_agents.worker.islands.island import Island, new_archipelago
+from skerry_agents.worker.job_cache import LoadedJob
 from skerry_shared.evolution.population import Population
 from skerry_shared.protocol.results import Result
 
@@ -20,10 +20,10 @@ def warm_up_jobs(kind):
     return [job.model_copy(update={"seed": 5}) for job in problem_class(kind).warm_up_jobs()]
 
 
-def benches(kind):
+def loaded_jobs(kind):
     for rehearsal in warm_up_jobs(kind):
         job = prepare(rehearsal).job
-        yield Bench(job, problem_class(kind)(job, job.data))
+        yield LoadedJob(job, problem_class(kind)(job, job.data))
 
 
 @pytest.mark.parametrize("kind", PROBLEMS)
@@ -48,34 +48,34 @@ def test_going_on_from_a_result_starts_from_its_best(kind):
 
 @pytest.mark.parametrize("kind", SEARCHED)
 def test_every_variation_of_every_role_gives_an_island_that_works(kind):
-    bench = next(benches(kind))
+    loaded = next(loaded_jobs(kind))
     for number in range(4):
-        for state in new_archipelago(bench, number):
+        for state in new_archipelago(loaded, number):
             assert len(
-                Island(state, bench, np.zeros(1, np.uint8)).searcher.initialise(2, np.random.default_rng(0))
+                Island(state, loaded, np.zeros(1, np.uint8)).searcher.initialise(2, np.random.default_rng(0))
             )
 
 
 @pytest.mark.parametrize("kind", SEARCHED)
 def test_whatever_an_island_makes_passes_the_check_on_arrival(kind):
-    for bench in benches(kind):
-        assert len(bench.vetted(bench.starters.pack())) == len(bench.starters) > 0
-        for state in new_archipelago(bench, 1):
-            island = Island(state, bench, np.zeros(1, np.uint8))
+    for loaded in loaded_jobs(kind):
+        assert len(loaded.validated(loaded.initial_solutions.pack())) == len(loaded.initial_solutions) > 0
+        for state in new_archipelago(loaded, 1):
+            island = Island(state, loaded, np.zeros(1, np.uint8))
             made = island.step(lambda: False) + island.population
-            assert len(bench.vetted(made.pack())) == len(made)
+            assert len(loaded.validated(made.pack())) == len(made)
 
 
 @pytest.mark.parametrize("kind", SEARCHED)
 def test_damaged_immigrants_are_dropped_or_harmless(kind):
     rng = np.random.default_rng(0)
-    for bench in benches(kind):
-        for state in new_archipelago(bench, 0):
-            island = Island(state, bench, np.zeros(1, np.uint8))
-            sound = island.step(lambda: False) + bench.starters
+    for loaded in loaded_jobs(kind):
+        for state in new_archipelago(loaded, 0):
+            island = Island(state, loaded, np.zeros(1, np.uint8))
+            sound = island.step(lambda: False) + loaded.initial_solutions
             copies = sound[rng.integers(len(sound), size=60)]
             for genome in copies.genomes:
                 used = np.flatnonzero(genome).max(initial=0) + 1
                 genome[rng.integers(used, size=2)] = rng.integers(256, size=2)
-            island.receive(bench.vetted(Population.pack(copies)))
+            island.receive(loaded.validated(Population.pack(copies)))
             assert np.isfinite(island.step(lambda: False).cost).all()

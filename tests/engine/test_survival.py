@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from skerry_agents.worker.selection import select
+from skerry_agents.worker.islands.selection import select
 from skerry_shared.evolution.island_settings import IslandConfig
 from skerry_shared.evolution.population import Population
 from skerry_shared.evolution.survival import fittest

@@ -6,15 +6,17 @@ import numpy as np
 
 from skerry_agents.cluster.agent import ClusterAgent
 from skerry_agents.migration.agent import MigrationAgent
-from skerry_agents.problems.contract import SearchOutcome
 from skerry_agents.user import UserAgent
 from skerry_agents.worker.agent import WorkerAgent
-from skerry_agents.worker.search import Search
-from skerry_agents.worker.workshop import Workshop
+from skerry_agents.worker.islands.search import Search
+from skerry_agents.worker.job_cache import JobCache
+from skerry_agents.worker.running_turn import conclusion
 from skerry_shared.data.table import Table
 from skerry_shared.protocol.messages.blobs import Blob, GetChunk, PutChunk
+from skerry_shared.protocol.messages.commands import GetInterim
 from skerry_shared.protocol.messages.envelope import CLUSTER, MIGRATION, USER, Refused
-from skerry_shared.protocol.messages.turns import Report
+from skerry_shared.protocol.messages.turns import Report, StageSpec
+from skerry_shared.protocol.results import Result
 from tests.simulation.world import Caller, Disk, Process
 
 GLANCE = 0.1  # how soon a turn notices that it was told to stop
@@ -56,7 +58,7 @@ class Cluster:
 
 
 class Worker(Process):
-    """A worker agent together with its hands."""
+    """A worker agent together with its executor."""
 
     compiling = False
 
@@ -67,15 +69,15 @@ class Worker(Process):
         self.running = {}  # whether each turn has been told to stop
         self._cluster = cluster
         self._reports = []
-        self._workshop = Workshop()
+        self._cache = JobCache()
         self._tables = {}
-        self._port = Port(self)
+        self._mailbox = MigrationMailbox(self)
 
     def start(self, turn):
         assert turn.id not in self.running
         assert len(self.running) < self.size
         self.running[turn.id] = False
-        Caller(self.world, CLUSTER, self._shift(turn), awake=lambda: self.connected)
+        Caller(self.world, CLUSTER, self._run(turn), awake=lambda: self.connected)
 
     def stop(self, turn):
         self.running[turn] = True
@@ -86,7 +88,7 @@ class Worker(Process):
             del self.running[report.turn]
         return reports
 
-    def _shift(self, turn):
+    def _run(self, turn):
         yield 0.01
         report = yield from self._work(turn)
         self._reports.append(report)
@@ -99,37 +101,47 @@ class Worker(Process):
             if isinstance(chunk, Refused):
                 return Report(turn=turn.id, failure=chunk.reason)
             self._tables[data] = Table.unpack(bytearray(chunk.content))
-        bench = self._workshop.bench(turn.id.job, turn.spec, self._tables[data])
+        loaded = self._cache.loaded(turn, self._tables[data])
         if self.running[turn.id] and self.world.random.random() < 0.5:  # as if stopped while fetching
             return Report(turn=turn.id)
-        if bench.job.fault == "crash":
+        if loaded.job.fault == "crash" and loaded.job.has_islands:
             self._cluster.kill(self)
             return Report(turn=turn.id)
         try:
-            return (yield from self._search(turn, bench) if turn.checkpoint else self._conclude(turn, bench))
+            return (
+                yield from self._search(turn, loaded) if turn.checkpoint else self._conclude(turn, loaded)
+            )
         except ZeroDivisionError as error:
             return Report(turn=turn.id, failure=str(error))
 
-    def _search(self, turn, bench):
+    def _search(self, turn, loaded):
         """Let the turn's time pass, and then take one step in no time at all."""
         began = self.world.now
         while self.world.now - began < turn.seconds and not self.running[turn.id]:
             yield GLANCE
-        search = Search(turn, turn.checkpoint, bench, self._port, np.zeros(1, np.uint8), lambda: 0.0)
+        search = Search(turn, turn.checkpoint, loaded, self._mailbox, np.zeros(1, np.uint8), lambda: 0.0)
         search.step()
         return search.report().model_copy(update={"seconds": self.world.now - began})
 
-    def _conclude(self, turn, bench):
-        champions = bench.vetted(turn.champions)
-        closing = SearchOutcome(
-            champions if len(champions) else bench.starters, {}, None, np.zeros(1, np.uint8)
-        )
-        findings = bench.problem.conclude(closing).model_dump_json().encode()
+    def _conclude(self, turn, loaded):
+        parts = {}
+        for number in range(turn.parts):
+            ending = yield GetInterim(job=f"{turn.id.job}.{number}")
+            if isinstance(ending, Refused):
+                return Report(turn=turn.id, failure=ending.reason)
+            chunk = (yield GetChunk(blob=ending.findings, index=0)) if ending.findings else None
+            if isinstance(chunk, Refused):
+                return Report(turn=turn.id, failure=chunk.reason)
+            parts[ending.part] = Result.of(ending.summary, chunk and chunk.content)
+        found = conclusion(turn, loaded, parts, np.zeros(1, np.uint8))
+        if isinstance(found, StageSpec):
+            return Report(turn=turn.id, stage=found)
+        findings = found.model_dump_json().encode()
         yield PutChunk(blob=Blob.of(findings), index=0, content=findings)
         return Report(turn=turn.id, findings=Blob.of(findings))
 
 
-class Port:
+class MigrationMailbox:
     """The mailbox through which a worker's islands trade."""
 
     def __init__(self, worker):

@@ -4,15 +4,22 @@ import logging
 
 import pytest
 
-from skerry.preparing import PreparedJob, prepare
 from skerry_shared.evolution.island_settings import Cooperation
 from skerry_shared.protocol.messages.blobs import GetChunk, PutChunk
-from skerry_shared.protocol.messages.commands import Cancel, Delete, GetProgress, GetResult, ListJobs, Wanted
+from skerry_shared.protocol.messages.commands import (
+    Cancel,
+    Delete,
+    GetProgress,
+    GetResult,
+    ListJobs,
+    RefreshInterim,
+    Wanted,
+)
 from skerry_shared.protocol.messages.envelope import USER, Done, Refused
 from skerry_shared.protocol.results import Result
+from tests.agents.stage import submission
 from tests.simulation.cluster import Cluster
 from tests.simulation.world import Caller, World
-from tests.toy import line_job
 
 STORM_SECONDS = 25
 CALM_SECONDS = 600  # two jobs that each kill nine workers need half of this
@@ -22,26 +29,23 @@ SORTS = {
     "timed": ({"time_limit": 3}, "finished"),
     "counted": ({"generations": 3, "cooperation": Cooperation(migration="none")}, "finished"),
     "solvable": ({"time_limit": 1e4, "tolerance": 0.5}, "solved"),
-    "in parts": ({"time_limit": 0.5}, "finished"),
+    "in parts": ({"time_limit": 2, "parts": 3}, "finished"),
+    "deadly in parts": ({"fault": "crash", "parts": 3, "time_limit": 1e3}, "failed"),
     "endless": ({"time_limit": 1e6}, None),
     "raising": ({"fault": "breeding"}, "failed"),
     "raising at last": ({"time_limit": 0.5, "fault": "concluding"}, "failed"),
     "deadly": ({"fault": "crash"}, "failed"),
 }
-ODDS = [4, 3, 3, 3, 2, 1, 1, 0.5]
+ODDS = [4, 3, 3, 4, 0.2, 2, 1, 1, 0.5]
 
 
 def user(world, job, sort, kept):
     """One user's dealings with one job. It checks all that a client can see."""
     options, outcome = SORTS[sort]
-    prepared = prepare(line_job(seed=world.random.randrange(1000), **options))
-    submit, blobs = PreparedJob(
-        prepared.job, [prepared.job] * 2 * (sort == "in parts"), prepared.table
-    ).packed(job)
+    submit, content = submission(job, seed=world.random.randrange(1000), **options)
     yield world.random.uniform(0, STORM_SECONDS / 2)
     while isinstance(seen := (yield submit), Wanted):
-        for blob in seen.blobs:
-            assert (yield PutChunk(blob=blob, index=0, content=bytes(blobs[blob]))) == Done()
+        assert (yield PutChunk(blob=submit.spec.data, index=0, content=bytes(content))) == Done()
 
     if outcome is None or world.random.random() < 0.25:
         yield world.random.uniform(0, 6)
@@ -49,6 +53,8 @@ def user(world, job, sort, kept):
         assert seen.status == "cancelled" or (seen.ended and seen.status == outcome)
         outcome = seen.status
     while not seen.ended:
+        if world.random.random() < 0.2:
+            assert (yield RefreshInterim(job=job)) == Done()
         earlier, seen = seen, (yield GetProgress(job=job, wait=1))
         assert seen.evaluations >= earlier.evaluations
         assert seen.status == "cancelled" or earlier.status != "cancelled"
@@ -69,7 +75,7 @@ def check(result, outcome, sort):
     assert result.status == outcome, result.failure
     assert result.failure or outcome != "failed"
     assert result.findings or outcome in ("failed", "cancelled")
-    if sort != "in parts":
+    if "in parts" not in sort:
         assert result.evaluations == sum(island.evaluations for island in result.islands)  # each turn once
         if result.findings and result.improvements:
             assert result.error <= min(best.error for best in result.improvements) * (1 + 1e-9)

@@ -12,17 +12,21 @@ from skerry_shared.data.table import Table
 from skerry_shared.errors import InputError, SkerryError, UnreachableError
 from skerry_shared.protocol.bus import Bus, Mailbox, connect
 from skerry_shared.protocol.jobs import Job
-from skerry_shared.protocol.link import Link
+from skerry_shared.protocol.messages.blobs import Blob
 from skerry_shared.protocol.messages.commands import (
     Cancel,
     Delete,
     Ending,
+    GetInterim,
     GetProgress,
     GetResult,
     JobPage,
+    JobSpec,
     ListJobs,
     ListWorkers,
     Progress,
+    RefreshInterim,
+    Submit,
     Wanted,
     WorkerInfo,
     WorkerList,
@@ -30,10 +34,12 @@ from skerry_shared.protocol.messages.commands import (
 )
 from skerry_shared.protocol.messages.envelope import USER, Done
 from skerry_shared.protocol.results import Result
+from skerry_shared.protocol.rpc import RpcClient
 
 FIRST_CONTACT_SECONDS = 10.0
 OUTAGE_SECONDS = 90.0  # long enough for a broker to restart
 WATCH_SECONDS = 0.25
+FIRST_INTERIM_SECONDS, LONGEST_INTERIM_SECONDS = 0.5, 30.0
 
 
 class Client:
@@ -65,12 +71,12 @@ class Client:
 
     def send(self, prepared: PreparedJob) -> "JobHandle":
         """Send a job that has already been prepared."""
-        submit, blobs = prepared.packed(secrets.token_hex(6))
-        with self.link() as link:
-            if isinstance(reply := link.request(submit, Progress, Wanted), Wanted):
-                for blob in reply.blobs:
-                    link.upload(blob, blobs[blob])
-                if isinstance(link.request(submit, Progress, Wanted), Wanted):
+        content = prepared.job.data.pack()
+        submit = Submit(job=secrets.token_hex(6), spec=JobSpec.of(prepared.job, Blob.of(content)))
+        with self.rpc() as rpc:
+            if isinstance(rpc.request(submit, Progress, Wanted), Wanted):
+                rpc.upload(submit.spec.data, content)
+                if isinstance(rpc.request(submit, Progress, Wanted), Wanted):
                     raise SkerryError("the cluster did not keep the job's data; submit it again")
         return JobHandle(self, submit.job)
 
@@ -83,9 +89,9 @@ class Client:
         job = result.continued(data=data, **budget)
         if data is not None:
             return self.submit(job)
-        with self.link() as link:
-            ending = link.request(GetResult(job=result.id), Ending)
-            table = Table.unpack(link.download(ending.data))
+        with self.rpc() as rpc:
+            ending = rpc.request(GetResult(job=result.id), Ending)
+            table = Table.unpack(rpc.download(ending.data))
         return self.send(PreparedJob.of(job, table))
 
     def job(self, job_id: str) -> "JobHandle":
@@ -95,24 +101,24 @@ class Client:
 
     def jobs(self) -> list[Progress]:
         """Every job that the cluster holds, oldest first."""
-        with self.link() as link:
-            pages = [link.request(ListJobs(), JobPage)]
+        with self.rpc() as rpc:
+            pages = [rpc.request(ListJobs(), JobPage)]
             while (after := pages[-1].next) is not None:
-                pages.append(link.request(ListJobs(after=after), JobPage))
+                pages.append(rpc.request(ListJobs(after=after), JobPage))
         return [job for page in pages for job in page.jobs]
 
     def workers(self) -> list[WorkerInfo]:
-        with self.link() as link:
-            return link.request(ListWorkers(), WorkerList).workers
+        with self.rpc() as rpc:
+            return rpc.request(ListWorkers(), WorkerList).workers
 
     @contextmanager
-    def link(self, deadline: float | None = None) -> Iterator[Link]:
+    def rpc(self, deadline: float | None = None) -> Iterator[RpcClient]:
         """A line to the user agent for one thread. With a `deadline`, it waits out any outage until then."""
 
         def give_up(waited: float) -> bool:
             if self._closed:
                 raise SkerryError("this client is closed; open a new one")
-            if not (self._answered or link.answered):
+            if not (self._answered or rpc.answered):
                 return waited > FIRST_CONTACT_SECONDS
             if deadline is None:
                 return waited > OUTAGE_SECONDS
@@ -124,11 +130,11 @@ class Client:
             mailbox = self._open_mailbox(
                 patient=True
             )  # the URL is known to be good, so this may be an outage
-        link = Link(mailbox, USER, give_up)
+        rpc = RpcClient(mailbox, USER, give_up)
         try:
-            yield link
+            yield rpc
         finally:
-            self._answered |= link.answered
+            self._answered |= rpc.answered
             self._idle.append(mailbox)
 
     def _open_mailbox(self, patient: bool) -> Mailbox:
@@ -158,8 +164,8 @@ class JobHandle:
 
     def progress(self) -> Progress:
         """The status, seconds, evaluations, workers and best model so far."""
-        with self._client.link() as link:
-            return link.request(GetProgress(job=self.id), Progress)
+        with self._client.rpc() as rpc:
+            return rpc.request(GetProgress(job=self.id), Progress)
 
     def watch(self, timeout: float | None = None) -> Iterator[Progress]:
         """The progress, a few times a second until the job ends. It outlasts any outage of the cluster."""
@@ -170,8 +176,8 @@ class JobHandle:
         while True:
             wait = min(max(deadline - time.monotonic(), 0), WATCH_SECONDS)
             try:
-                with self._client.link(deadline) as link:
-                    progress = link.request(GetProgress(job=self.id, wait=wait), Progress)
+                with self._client.rpc(deadline) as rpc:
+                    progress = rpc.request(GetProgress(job=self.id, wait=wait), Progress)
             except UnreachableError:
                 if time.monotonic() < deadline:
                     raise
@@ -186,18 +192,32 @@ class JobHandle:
         """Wait for the job to end, or raise TimeoutError."""
         for _ in self.watch(timeout):
             pass
-        with self._client.link() as link:
-            return link.result(link.request(GetResult(job=self.id), Ending))
+        with self._client.rpc() as rpc:
+            return rpc.result(rpc.request(GetResult(job=self.id), Ending))
+
+    def interims(self, progress: Iterator[Progress], keep: Callable[[Result], None]) -> Iterator[Progress]:
+        """Pass on `progress`, and `keep` the best so far: soon at first, and then less often."""
+        due, seen = FIRST_INTERIM_SECONDS, 0
+        for step in progress:
+            with self._client.rpc() as rpc:
+                if step.seconds >= due and not step.ended:
+                    rpc.request(RefreshInterim(job=self.id), Done)
+                    due = step.seconds + min(2 * step.seconds, LONGEST_INTERIM_SECONDS)
+                if step.interims != seen and not step.ended:
+                    seen, result = step.interims, rpc.result(rpc.request(GetInterim(job=self.id), Ending))
+                    if result.findings:
+                        keep(result)
+            yield step
 
     def cancel(self) -> Progress:
         """Stop the search. The result holds the best model so far."""
-        with self._client.link() as link:
-            return link.request(Cancel(job=self.id), Progress)
+        with self._client.rpc() as rpc:
+            return rpc.request(Cancel(job=self.id), Progress)
 
     def delete(self) -> None:
         """Remove an ended job, with its data and result, from the cluster."""
-        with self._client.link() as link:
-            link.request(Delete(job=self.id), Done)
+        with self._client.rpc() as rpc:
+            rpc.request(Delete(job=self.id), Done)
 
     def finish(self, show: Callable[[Progress], None] = lambda _: None) -> tuple[Result, bool]:
         """Wait for the result, and cancel the job on Ctrl-C. The flag tells whether that happened."""

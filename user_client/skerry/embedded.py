@@ -10,8 +10,8 @@ from skerry_agents.migration.agent import MigrationAgent
 from skerry_agents.runner import Agent, serve
 from skerry_agents.user import UserAgent
 from skerry_agents.worker.agent import WorkerAgent
-from skerry_agents.worker.crew import Crew
-from skerry_agents.worker.workshop import Workshop
+from skerry_agents.worker.job_cache import JobCache
+from skerry_agents.worker.thread_pool import TurnPool
 from skerry_shared.errors import InputError
 from skerry_shared.limits import MAX_WORKERS
 from skerry_shared.protocol.bus import Mailbox
@@ -31,16 +31,17 @@ class EmbeddedCluster:
         self._closed = False
         self._store = Store()
         self._served: list[tuple[threading.Thread, Mailbox]] = []
-        self._crews: list[Crew] = []
+        self._pools: list[TurnPool] = []
         self._serve(UserAgent(), self.bus.open(USER))
         self._serve(ClusterAgent(self._store), self.bus.open(CLUSTER))
         # No clock may drop a bank here, or a slow compile would change a seeded search.
         self._serve(MigrationAgent(idle_seconds=math.inf), self.bus.open(MIGRATION))
-        workshop = Workshop()
-        for number in range(workers or usable_cores()):
+        workers = workers or usable_cores()
+        cache = JobCache(workers)
+        for number in range(workers):
             mailbox = self.bus.open()
-            self._crews.append(Crew(self.bus, 1, workshop, mailbox.wake))
-            self._serve(WorkerAgent(f"embedded-{number + 1}", self._crews[-1]), mailbox)
+            self._pools.append(TurnPool(self.bus, 1, cache, mailbox.wake))
+            self._serve(WorkerAgent(f"embedded-{number + 1}", self._pools[-1]), mailbox)
 
     def close(self) -> None:
         self._closed = True
@@ -48,8 +49,8 @@ class EmbeddedCluster:
             mailbox.wake()
         for thread, _ in self._served:
             thread.join()
-        for crew in self._crews:
-            crew.disband(timeout=0.1 / len(self._crews))
+        for pool in self._pools:
+            pool.shut_down(timeout=0.1 / len(self._pools))
         self._store.close()
 
     def _serve(self, agent: Agent, mailbox: Mailbox) -> None:

@@ -5,7 +5,7 @@ import math
 from collections.abc import Callable
 from typing import NamedTuple
 
-from skerry_agents.cluster.ledger import Ledger
+from skerry_agents.cluster.registry import JobRegistry
 from skerry_agents.cluster.scheduler import FRESH_SECONDS, Scheduler
 from skerry_agents.cluster.store import Store
 from skerry_agents.runner import TICK, Agent, unexpected
@@ -14,11 +14,13 @@ from skerry_shared.protocol.messages.blobs import Chunk, GetChunk, PutChunk
 from skerry_shared.protocol.messages.commands import (
     Cancel,
     Delete,
+    GetInterim,
     GetProgress,
     GetResult,
     ListJobs,
     ListWorkers,
     Progress,
+    RefreshInterim,
     Submit,
     Wanted,
     WorkerList,
@@ -42,8 +44,8 @@ class Watcher(NamedTuple):
 class ClusterAgent(Agent):
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._ledger = Ledger(store)
-        self._scheduler = Scheduler(self._ledger)
+        self._registry = JobRegistry(store)
+        self._scheduler = Scheduler(self._registry)
         self._watchers: list[Watcher] = []
         self._ticked_at = self._swept_at = self._rests_until = -math.inf
 
@@ -98,7 +100,7 @@ class ClusterAgent(Agent):
         except InputError:  # raised before anything changes
             raise
         except Exception:
-            self._ledger.reload()
+            self._registry.reload()
             raise
 
     def _answer(self, envelope: Envelope, now: float) -> Message:
@@ -113,12 +115,17 @@ class ClusterAgent(Agent):
             case GetProgress(job=job):
                 return self._progress(job)
             case GetResult(job=job):
-                return self._ledger.ending(job)
+                return self._registry.ending(job)
+            case GetInterim(job=job):
+                return self._registry.interim(job)
+            case RefreshInterim(job=job):
+                self._registry.refresh_interim(job)
+                return Done()
             case Cancel(job=job):
-                self._ledger.cancel(job, now)
+                self._registry.cancel(job, now)
                 return self._progress(job)
             case Delete(job=job):
-                self._ledger.delete(job)
+                self._registry.delete(job)
                 return Done()
             case ListJobs(after=after):
                 return self._store.page(after, self._progress)
@@ -127,23 +134,22 @@ class ClusterAgent(Agent):
         raise unexpected(envelope)
 
     def _submit(self, submit: Submit) -> Message:
-        if not self._ledger.knows(submit):
-            specs = (submit.spec, *submit.parts)
-            missing = list(dict.fromkeys(spec.data for spec in specs if not self._store.holds(spec.data)))
-            self._store.require_room(sum(blob.size for blob in missing))
-            if missing:
-                return Wanted(blobs=missing)
-            self._ledger.admit(submit.job, submit.spec, submit.parts)
+        if not self._registry.knows(submit):
+            held = self._store.holds(submit.spec.data)
+            self._store.require_room(0 if held else submit.spec.data.size)
+            if not held:
+                return Wanted()
+            self._registry.admit(submit.job, submit.spec)
         return self._progress(submit.job)
 
     def _progress(self, job: str) -> Progress:
-        return self._ledger.progress(job, self._scheduler.compiling())
+        return self._registry.progress(job, self._scheduler.compiling())
 
     def _answer_watchers(self, now: float) -> list[Post]:
         watchers, self._watchers = self._watchers, []
         posts = []
         for watcher in watchers:
-            if watcher.job in self._ledger.jobs and now < watcher.until:
+            if watcher.job in self._registry.jobs and now < watcher.until:
                 self._watchers.append(watcher)
             elif not self._store.was_deleted(watcher.job.partition(".")[0]):
                 posts.append(watcher.envelope.reply(self._progress(watcher.job)))

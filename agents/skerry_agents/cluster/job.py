@@ -1,20 +1,22 @@
-"""The life of one job: it searches, then closes with an outcome, then ends with a result."""
+"""The life of one job: it searches or runs its parts, closes with an outcome, and ends with a result."""
 
 import math
 from dataclasses import dataclass, field
 from typing import Self
 
-from pydantic import ConfigDict
+from pydantic import ConfigDict, Field
 
 from skerry_agents.cluster.configuring import reconfigure
+from skerry_agents.cluster.stages import Stages
 from skerry_shared.data.table import Table
 from skerry_shared.errors import InputError
 from skerry_shared.evolution.population import NOBODY, Population
 from skerry_shared.evolution.survival import fittest
 from skerry_shared.limits import MAX_WORKERS
 from skerry_shared.protocol.jobs import Job
-from skerry_shared.protocol.messages.commands import Ending, Progress, Spec
-from skerry_shared.protocol.messages.turns import CONCLUSION, Checkpoint, Report, TurnId
+from skerry_shared.protocol.messages.blobs import Blob
+from skerry_shared.protocol.messages.commands import Ending, JobSpec, Progress
+from skerry_shared.protocol.messages.turns import CONCLUSION, INTERIM, Checkpoint, Report, TurnId
 from skerry_shared.protocol.results import Highlight, Improvement, Outcome, Summary, thinned
 from skerry_shared.record import Record
 
@@ -44,7 +46,7 @@ class JobState(Record):
     conclusions: int = 0  # attempts so far
     champions: bytes = b""
     improvements: list[Improvement] = []
-    parts_ended: int = 0
+    stages: Stages = Field(default_factory=Stages)
 
 
 class Archipelago(Record):
@@ -60,11 +62,23 @@ class UnreadableJob(Job):
 
 
 @dataclass
+class Interim:
+    """The best so far, written up for a client. It is not stored: the client asks again."""
+
+    wanted: bool = False
+    count: int = 0
+    champions: bytes = b""  # from which it was written
+    findings: Blob | None = None
+
+
+@dataclass(eq=False)
 class OpenJob:
-    spec: Spec
-    parts: list[Spec]
+    spec: JobSpec
     state: JobState
+    parent: "OpenJob | None" = None
+    parts: dict[str, "OpenJob"] = field(default_factory=dict)  # those that have started and not ended
     archipelagos: dict[int, Archipelago] = field(default_factory=dict)  # longest idle first
+    interim: Interim = field(default_factory=Interim)
     # The cluster agent's clock restarts with it, so these are not stored.
     counted_until: float = -math.inf
     closed_at: float = -math.inf
@@ -83,8 +97,25 @@ class OpenJob:
         return self.state.id
 
     @property
+    def root(self) -> "OpenJob":
+        return self.parent or self
+
+    @property
+    def seconds_left(self) -> float:
+        own = self.job.seconds - self.state.seconds
+        return min(own, self.parent.stage_seconds_left) if self.parent else own
+
+    @property
+    def stage_seconds_left(self) -> float:
+        return self.state.stages.deadline - self.state.seconds
+
+    @property
+    def closing_seconds(self) -> float:
+        return self.job.seconds * self.job.closing_share if math.isfinite(self.job.seconds) else 0.0
+
+    @property
     def search_seconds_left(self) -> float:
-        return self.job.seconds * (1 - self.job.closing_share) - self.state.seconds
+        return self.seconds_left - self.closing_seconds
 
     @property
     def turn_seconds(self) -> float:
@@ -93,9 +124,39 @@ class OpenJob:
 
     @property
     def conclusion_seconds(self) -> float:
-        if self.state.outcome in ("cancelled", "failed"):
-            return HURRIED_CONCLUSION
-        return max(self.job.seconds - self.state.seconds, self.job.seconds * self.job.closing_share)
+        return HURRIED_CONCLUSION if self.aborted else max(self.seconds_left, self.closing_seconds)
+
+    @property
+    def aborted(self) -> bool:
+        return self.state.outcome in ("cancelled", "failed")
+
+    @property
+    def searching(self) -> bool:
+        return self.job.has_islands and self.state.outcome is None
+
+    @property
+    def awaits_conclusion(self) -> bool:
+        if self.parts:
+            return False
+        return self.state.outcome is not None or not (self.job.has_islands or self.state.stages.waiting)
+
+    @property
+    def has_a_model(self) -> bool:
+        """Whether there is anything to conclude from."""
+        return bool(self.state.champions or self.state.stages.found)
+
+    @property
+    def awaits_interim(self) -> bool:
+        """A parent's interim findings follow those of its parts."""
+        if (
+            not self.interim.wanted
+            or self.state.outcome
+            or any(p.awaits_interim for p in self.parts.values())
+        ):
+            return False
+        if self.job.has_islands:
+            return self.state.champions != self.interim.champions
+        return self.has_a_model or any(part.interim.findings for part in self.parts.values())
 
     @property
     def suspect(self) -> bool:
@@ -109,7 +170,9 @@ class OpenJob:
     def expects(self, turn: TurnId) -> bool:
         """Whether a report of `turn` would count. Late and repeated reports do not."""
         if turn.archipelago == CONCLUSION:
-            return self.state.outcome is not None and turn == self.conclusion
+            return self.awaits_conclusion and turn == self.conclusion
+        if turn.archipelago == INTERIM:
+            return self.state.outcome is None and self.interim.wanted and turn.number == self.interim.count
         archipelago = self.archipelagos.get(turn.archipelago)
         return archipelago is not None and archipelago.turn == turn.number and not self.state.concluding
 
@@ -158,6 +221,9 @@ class OpenJob:
         self.counted_until = now
         self.state.evaluations += report.evaluations
         self.state.strikes = 0
+        if self.parent:
+            self.parent.state.workers |= self.state.workers
+            self.parent.count(report, now)
 
     def close(self, outcome: Outcome, now: float) -> None:
         """End the search. The first outcome stands."""
@@ -166,7 +232,7 @@ class OpenJob:
 
     def cancel(self, now: float) -> None:
         """A cancel always holds. A conclusion at leisure gives way to a hurried one."""
-        if self.state.outcome in ("solved", "finished"):
+        if self.awaits_conclusion and not self.aborted:
             self.state.conclusions += 1
         self.close("cancelled", now)
         self.state.outcome = "cancelled"
@@ -183,36 +249,35 @@ class OpenJob:
             self.state.strikes += 1
             self.struck_at = now
         if self.state.strikes >= MAX_STRIKES:
-            self.fail(
-                f"{MAX_STRIKES} workers in a row died on this job; give them more memory or less data", now
-            )
-
-    def add_part(self, part: JobState) -> None:
-        self.state.parts_ended += 1
-        self.state.seconds += part.seconds
-        self.state.evaluations += part.evaluations
-        self.state.workers |= part.workers
+            reason = f"{MAX_STRIKES} workers in a row died on this job; give them more memory or less data"
+            self.fail(reason, now)
+            self.root.fail(reason, now)  # or else each of its other parts might kill as many
 
     def progress(self, *, ended: bool = False, compiling: bool = False) -> Progress:
         state = self.state
-        best = state.improvements[-1] if state.improvements else None
+        members = [self, *self.parts.values()]
+        best = next((one.state.improvements[-1] for one in members if one.state.improvements), None)
+        workers = set().union(*(one.state.workers for one in members))
         shown = state.outcome if ended or state.outcome == "cancelled" else None
         return Progress(
             id=self.id,
             kind=self.spec.kind,
-            status=shown or ("running" if state.workers else "queued"),
+            status=shown or ("running" if workers else "queued"),
             ended=ended,
             submitted=state.submitted,
             seconds=state.seconds,
             time_limit=self.job.seconds if math.isfinite(self.job.seconds) else None,
             evaluations=state.evaluations,
-            workers=len(state.workers),
+            workers=len(workers),
             compiling=compiling,
             best=best and Highlight(text=best.text, error=best.error),
             failure=state.failure,
+            parts=state.stages.planned,
+            parts_ended=state.stages.started - len(self.parts),
+            interims=self.interim.count,
         )
 
-    def ending(self, report: Report | None) -> Ending:
+    def ending(self, findings: Blob | None) -> Ending:
         state = self.state
         islands = [one.history for each in self.archipelagos.values() for one in each.checkpoint.islands]
         winner = state.improvements[-1].island if state.improvements else NOBODY
@@ -221,7 +286,7 @@ class OpenJob:
         summary = Summary(
             id=self.id,
             kind=self.spec.kind,
-            status=state.outcome or "failed",
+            status=state.outcome or "running",
             seconds=state.seconds,
             evaluations=state.evaluations,
             workers=len(state.workers),
@@ -233,7 +298,8 @@ class OpenJob:
             winner=None if winner == NOBODY else winner,
             islands=sorted(described, key=lambda one: one.number),
         )
-        return Ending(summary=summary, findings=report and report.findings, data=self.spec.data)
+        part = self.spec.part.name if self.spec.part else None
+        return Ending(summary=summary, findings=findings, data=self.spec.data, part=part)
 
     def _exhausted(self, archipelago: Archipelago) -> bool:
         done = min((island.history.generations for island in archipelago.checkpoint.islands), default=0)

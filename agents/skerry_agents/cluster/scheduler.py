@@ -5,12 +5,12 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 
 from skerry_agents.cluster.job import MAX_STRIKES, OpenJob
-from skerry_agents.cluster.ledger import Ledger
+from skerry_agents.cluster.registry import JobRegistry
 from skerry_shared.errors import SkerryError
 from skerry_shared.limits import MAX_WORKERS
 from skerry_shared.protocol.messages.commands import WorkerInfo
 from skerry_shared.protocol.messages.envelope import Post
-from skerry_shared.protocol.messages.turns import CONCLUSION, Orders, Sync, TurnId
+from skerry_shared.protocol.messages.turns import CONCLUSION, INTERIM, Orders, Sync, TurnId
 
 log = logging.getLogger(__name__)
 
@@ -40,8 +40,8 @@ class Worker:
 
 
 class Scheduler:
-    def __init__(self, ledger: Ledger) -> None:
-        self._ledger = ledger
+    def __init__(self, registry: JobRegistry) -> None:
+        self._registry = registry
         self.workers: dict[str, Worker] = {}
         self._attended_at = 0.0  # when a worker was last heard
 
@@ -50,20 +50,20 @@ class Scheduler:
         worker = self._register(sync, address, now)
         report = sync.report
         if report:
-            worker.evaluations += report.evaluations if self._ledger.expecting(report.turn) else 0
-            self._ledger.accept(report, sync.worker, now)
+            worker.evaluations += report.evaluations if self._registry.expecting(report.turn) else 0
+            self._registry.accept(report, sync.worker, now)
             worker.leases.pop(report.turn, None)
         held = [turn for turn in sync.held if not (report and turn == report.turn)]
         stop = [turn for turn in held if not self._adopt(sync.worker, turn, now)]
         unheard = [turn for turn in worker.leases if turn not in held]  # the order may have been lost
         starts = []
         for turn in unheard:
-            job = self._ledger.expecting(turn)
+            job = self._registry.expecting(turn)
             if not job or not sync.threads or _should_stop(job, turn):
                 del worker.leases[turn]
             elif now - worker.leases[turn].ordered > REORDER_SECONDS:
                 worker.leases[turn].ordered = now
-                starts.append(Post(address, Orders(start=self._ledger.turn(turn))))
+                starts.append(Post(address, Orders(start=self._registry.turn(turn))))
         dismissed = not sync.threads and not held
         if dismissed:
             del self.workers[sync.worker]
@@ -85,17 +85,18 @@ class Scheduler:
                 log.warning("Worker %s is silent; %d of its turns go to others", name, len(worker.leases))
                 del self.workers[name]
                 for turn, lease in worker.leases.items():
-                    if job := self._ledger.expecting(turn):
+                    if job := self._registry.expecting(turn):
                         job.strike(lease.since, now)
-                        self._ledger.store.save(job)
+                        self._registry.store.save(job)
 
     def plan(self, now: float) -> list[Post]:
         """Stop the turns of closed jobs, end those with nothing to conclude, and fill the free threads."""
+        self._registry.cancel_orphans(now)
         posts = self._stops()
         busy = self._busy()
-        for job in list(self._ledger.jobs.values()):
+        for job in reversed(list(self._registry.jobs.values())):  # parts before their parents
             if self._ready_to_conclude(job, busy[job.id], now) and self._beyond_concluding(job, now):
-                self._ledger.end(job, None, now)
+                self._registry.end(job, None)
         for worker in self.workers.values():
             while self._has_room(worker, now):
                 turn = self._next_turn(busy, now)
@@ -103,10 +104,11 @@ class Scheduler:
                     return posts
                 if worker.leases and self._is_suspect(turn):
                     break  # its other turns end soon, and would share the blame for a crash
-                posts.append(Post(worker.address, Orders(start=self._ledger.turn(turn))))
+                posts.append(Post(worker.address, Orders(start=self._registry.turn(turn))))
                 worker.leases[turn] = Lease(now, now)
                 busy[turn.job].add(turn.archipelago)
-                self._ledger.jobs[turn.job].served_at = now
+                job = self._registry.jobs[turn.job]
+                job.served_at = job.root.served_at = now
         return posts
 
     def compiling(self) -> set[str]:
@@ -137,7 +139,7 @@ class Scheduler:
 
     def _adopt(self, name: str, turn: TurnId, now: float) -> bool:
         """Whether the worker should go on with `turn`. It gets the lease if no other has it."""
-        job, leases = self._ledger.expecting(turn), self.workers[name].leases
+        job, leases = self._registry.expecting(turn), self.workers[name].leases
         if job is None:
             return False
         if turn not in leases:
@@ -152,14 +154,14 @@ class Scheduler:
         return free and not any(map(self._is_suspect, worker.leases))
 
     def _is_suspect(self, turn: TurnId) -> bool:
-        job = self._ledger.jobs.get(turn.job)
+        job = self._registry.jobs.get(turn.job)
         return job is not None and job.suspect
 
     def _stops(self) -> list[Post]:
         posts = []
         for worker in self.workers.values():
             for turn, lease in worker.leases.items():
-                job = self._ledger.expecting(turn)
+                job = self._registry.expecting(turn)
                 if not lease.told_to_stop and (job is None or _should_stop(job, turn)):
                     lease.told_to_stop = True
                     posts.append(Post(worker.address, Orders(stop=[turn])))
@@ -174,29 +176,47 @@ class Scheduler:
         return busy
 
     def _ready_to_conclude(self, job: OpenJob, busy: set[int], now: float) -> bool:
-        if job.state.outcome is None or CONCLUSION in busy or self._ledger.running_part(job):
+        if not job.awaits_conclusion or CONCLUSION in busy:
             return False
         patience = LAST_REPORTS_SECONDS if job.state.champions else FIRST_REPORT_SECONDS
         return not busy or now - job.closed_at > patience
 
     def _beyond_concluding(self, job: OpenJob, now: float) -> bool:
-        state = job.state
-        if state.outcome in ("solved", "finished"):
+        if not job.aborted:
             return False
         unattended = now - max(job.closed_at, self._attended_at) > UNATTENDED_SECONDS
-        return not (state.champions or state.parts_ended) or state.strikes > MAX_STRIKES or unattended
+        return not job.has_a_model or job.state.strikes > MAX_STRIKES or unattended
 
     def _next_turn(self, busy: defaultdict[str, set[int]], now: float) -> TurnId | None:
-        """A conclusion if one is due; else a turn of the job with fewest running, and longest unserved."""
-        rested = [job for job in self._ledger.jobs.values() if now - job.struck_at >= job.state.strikes - 1]
-        for job in rested:
-            if self._ready_to_conclude(job, busy[job.id], now):
+        """Findings if any are due; else a turn of the job with fewest running, and longest unserved."""
+        for job in self._registry.jobs.values():
+            if _is_rested(job, now) and self._ready_to_conclude(job, busy[job.id], now):
                 return job.conclusion
-        for job in sorted(rested, key=lambda job: (len(busy[job.id]), job.served_at)):
-            searching = job.state.outcome is None and not job.parts
-            if searching and not (job.suspect and busy[job.id]) and (turn := job.next_search(busy[job.id])):
-                return turn
+        for job in self._registry.jobs.values():
+            if job.awaits_interim and not job.state.strikes and not busy[job.id] & {INTERIM, CONCLUSION}:
+                return TurnId(job.id, INTERIM, job.interim.count)
+
+        def load(root: OpenJob) -> tuple[int, float]:
+            return sum(len(busy[member]) for member in (root.id, *root.parts)), root.served_at
+
+        roots = self._registry.roots()
+        for root in sorted(roots, key=load):
+            if root.state.stages.waiting and not root.aborted and all(busy[part] for part in root.parts):
+                threads = sum(worker.threads for worker in self.workers.values()) // len(roots)
+                part = self._registry.start_part(root, max(threads, 1))
+                return part.next_search(set()) if part.searching else part.conclusion
+            for job in sorted(
+                [root, *root.parts.values()], key=lambda job: (len(busy[job.id]), job.served_at)
+            ):
+                available = job.searching and _is_rested(job, now) and not (job.suspect and busy[job.id])
+                if available and (turn := job.next_search(busy[job.id])):
+                    return turn
         return None
+
+
+def _is_rested(job: OpenJob, now: float) -> bool:
+    """A job on which workers die waits a second longer after each."""
+    return now - job.struck_at >= job.state.strikes - 1
 
 
 def _should_stop(job: OpenJob, turn: TurnId) -> bool:

@@ -11,16 +11,22 @@ from skerry_shared.protocol.kinds import job_class
 def from_schema_1(db: sqlite3.Connection) -> None:
     """Start each open job again with its whole budget, since today's searchers cannot read its genomes."""
     with db:
-        db.execute("DELETE FROM archipelagos")
-        query = "SELECT id, specs, state FROM open_jobs JOIN jobs ON job = id"
-        for job, specs_text, state_text in db.execute(query).fetchall():
-            specs, state = json.loads(specs_text), json.loads(state_text)
-            for spec in (specs["spec"], *specs["parts"]):
+        db.execute("DELETE FROM archipelagos")  # this begins the transaction, which the rest joins
+        db.execute("DELETE FROM jobs WHERE id != owner AND owner IN (SELECT job FROM open_jobs)")
+        db.execute("ALTER TABLE jobs RENAME COLUMN specs TO spec")
+        query = "SELECT id, spec, state FROM jobs LEFT JOIN open_jobs ON job = id"
+        for job, specs, state in db.execute(query).fetchall():
+            spec = json.loads(specs)["spec"]
+            if state:
                 with suppress(InputError):  # a kind that this release lacks fails alone, when it is loaded
-                    spec["job"] = spec["job"] if job_class(spec["kind"]) else {}
-            fresh = {key: state[key] for key in ("id", "submitted", "parts_ended")}
-            if state["outcome"] in ("cancelled", "failed"):
-                fresh |= {key: state[key] for key in ("outcome", "failure", "bad_input")}
-            db.execute("UPDATE jobs SET specs = ? WHERE id = ?", (json.dumps(specs), job))
-            db.execute("UPDATE open_jobs SET state = ? WHERE job = ?", (json.dumps(fresh), job))
+                    spec["job"] = job_class(spec["kind"]).from_format_1(spec["job"])
+                db.execute("UPDATE open_jobs SET state = ? WHERE job = ?", (_restarted(state), job))
+            db.execute("UPDATE jobs SET spec = ? WHERE id = ?", (json.dumps(spec), job))
         db.execute("PRAGMA user_version = 2")
+
+
+def _restarted(text: str) -> str:
+    state = json.loads(text)
+    aborted = state["outcome"] in ("cancelled", "failed")
+    kept = ["id", "submitted", *(["outcome", "failure", "bad_input"] if aborted else [])]
+    return json.dumps({key: state[key] for key in kept})

@@ -13,8 +13,7 @@ from skerry_agents.cluster.schema_migration import from_schema_1
 from skerry_shared.errors import InputError, SkerryError
 from skerry_shared.limits import MIB
 from skerry_shared.protocol.messages.blobs import Blob, PutChunk
-from skerry_shared.protocol.messages.commands import Ending, JobPage, Progress, Spec
-from skerry_shared.record import Record
+from skerry_shared.protocol.messages.commands import Ending, JobPage, JobSpec, Progress
 
 SCHEMA_VERSION = 2
 PAGE = 200
@@ -23,7 +22,7 @@ RESERVE_BYTES = 64 * MIB  # new jobs may not use it up, so that open ones can en
 
 SCHEMA = f"""
 BEGIN;
-CREATE TABLE jobs (number INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT UNIQUE, owner TEXT, specs TEXT);
+CREATE TABLE jobs (number INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT UNIQUE, owner TEXT, spec TEXT);
 CREATE INDEX jobs_by_owner ON jobs (owner);
 CREATE TABLE open_jobs (job TEXT PRIMARY KEY REFERENCES jobs (id) ON DELETE CASCADE, state TEXT);
 CREATE TABLE archipelagos (
@@ -45,20 +44,17 @@ COMMIT;
 """
 
 # A second cluster agent on the same file would work from stale jobs. Zeroing deleted data needs free disk.
+# macOS flushes the drive only with fullfsync.
 SETTINGS = """
 PRAGMA locking_mode = EXCLUSIVE;
 PRAGMA journal_mode = WAL;
 PRAGMA synchronous = FULL;
+PRAGMA fullfsync = ON;
 PRAGMA foreign_keys = ON;
 PRAGMA secure_delete = FAST;
 BEGIN EXCLUSIVE;
 COMMIT;
 """
-
-
-class Specs(Record):
-    spec: Spec
-    parts: list[Spec]
 
 
 class Store:
@@ -109,18 +105,22 @@ class Store:
                     "the cluster's disk is too full for this job; free space, or `skerry delete` old jobs"
                 )
 
-    def add(self, job: OpenJob) -> None:
-        specs = Specs(spec=job.spec, parts=job.parts).model_dump_json()
-        owner = job.id.partition(".")[0]
-        self._db.execute("INSERT INTO jobs (id, owner, specs) VALUES (?, ?, ?)", (job.id, owner, specs))
+    def put_spec(self, job: str, spec: JobSpec) -> None:
+        """A part that waits to start has only this row."""
+        self._db.execute(
+            "INSERT INTO jobs (id, owner, spec) VALUES (?, ?, ?) "
+            "ON CONFLICT (id) DO UPDATE SET spec = excluded.spec",
+            (job, job.partition(".")[0], spec.model_dump_json()),
+        )
+
+    def open(self, job: OpenJob) -> None:
         self._db.execute("INSERT INTO open_jobs VALUES (?, ?)", (job.id, job.state.model_dump_json()))
-        for spec in (job.spec, *job.parts):
-            self._claim(job.id, spec.data)
+        self.claim(job.id, job.spec.data)
 
     def save(self, job: OpenJob, archipelago: int | None = None) -> None:
-        self._db.execute(
-            "UPDATE open_jobs SET state = ? WHERE job = ?", (job.state.model_dump_json(), job.id)
-        )
+        """A part's work counts for its parent, which is saved with it."""
+        states = [(one.state.model_dump_json(), one.id) for one in {job, job.root}]
+        self._db.executemany("UPDATE open_jobs SET state = ? WHERE job = ?", states)
         if archipelago is not None:
             row = (job.id, archipelago, job.archipelagos[archipelago].model_dump_json())
             self._db.execute("REPLACE INTO archipelagos VALUES (?, ?, ?)", row)
@@ -130,7 +130,7 @@ class Store:
         row = (progress.id, progress.model_dump_json(), ending.model_dump_json())
         self._db.execute("INSERT INTO results VALUES (?, ?, ?)", row)
         if ending.findings:
-            self._claim(progress.id, ending.findings)
+            self.claim(progress.id, ending.findings)
 
     def delete(self, job: str) -> None:
         """Forget a job with its parts, and the data and findings that no other job shares."""
@@ -147,20 +147,24 @@ class Store:
         return self._db.execute("SELECT 1 FROM deleted WHERE job = ?", (job,)).fetchone() is not None
 
     def open_jobs(self) -> dict[str, OpenJob]:
-        jobs = {}
-        query = "SELECT specs, state FROM open_jobs JOIN jobs ON job = id ORDER BY number"
-        for specs_text, state_text in self._db.execute(query):
-            specs, state = Specs.model_validate_json(specs_text), JobState.model_validate_json(state_text)
-            jobs[state.id] = OpenJob(specs.spec, specs.parts, state)
+        jobs: dict[str, OpenJob] = {}
+        query = "SELECT id, owner, spec, state FROM open_jobs JOIN jobs ON job = id ORDER BY number"
+        for job, owner, spec, state in self._db.execute(query):
+            parent = jobs.get(owner)
+            jobs[job] = OpenJob(
+                JobSpec.model_validate_json(spec), JobState.model_validate_json(state), parent
+            )
+            if parent:
+                parent.parts[job] = jobs[job]
         for job, number, text in self._db.execute(
             "SELECT job, number, state FROM archipelagos ORDER BY rowid"
         ):
             jobs[job].archipelagos[number] = Archipelago.model_validate_json(text)
         return jobs
 
-    def specs(self, job: str) -> Specs | None:
-        row = self._db.execute("SELECT specs FROM jobs WHERE id = ?", (job,)).fetchone()
-        return Specs.model_validate_json(row[0]) if row else None
+    def spec(self, job: str) -> JobSpec | None:
+        row = self._db.execute("SELECT spec FROM jobs WHERE id = ?", (job,)).fetchone()
+        return JobSpec.model_validate_json(row[0]) if row else None
 
     def final_progress(self, job: str) -> Progress:
         return Progress.model_validate_json(self._result(job, "SELECT progress FROM results WHERE job = ?"))
@@ -207,6 +211,14 @@ class Store:
             raise InputError("the cluster no longer holds this job's data; it was deleted")
         return bytes(row[0])
 
+    def claim(self, job: str, blob: Blob) -> None:
+        self._db.execute("INSERT OR IGNORE INTO claims VALUES (?, ?)", (job, blob.digest))
+
+    def release(self, job: str, blob: Blob) -> None:
+        """Give up a claim. A later sweep takes the blob, so that a download under way can end."""
+        self._db.execute("DELETE FROM claims WHERE job = ? AND digest = ?", (job, blob.digest))
+        self._db.execute("UPDATE blobs SET touched = ? WHERE digest = ?", (time.time(), blob.digest))
+
     def sweep(self) -> None:
         long_ago = (time.time() - ORPHAN_SECONDS,)
         query = "DELETE FROM blobs WHERE touched < ? AND digest NOT IN (SELECT digest FROM claims)"
@@ -215,9 +227,6 @@ class Store:
 
     def _pragma(self, name: str) -> int:
         return int(self._db.execute(f"PRAGMA {name}").fetchone()[0])
-
-    def _claim(self, job: str, blob: Blob) -> None:
-        self._db.execute("INSERT OR IGNORE INTO claims VALUES (?, ?)", (job, blob.digest))
 
     def _result(self, job: str, query: str) -> str:
         row = self._db.execute(query, (job,)).fetchone()

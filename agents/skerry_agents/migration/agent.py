@@ -1,12 +1,12 @@
 """The migration agent. It stores nothing: the islands refill a lost bank, and no job waits for one."""
 
-from skerry_agents.migration.market import Market
+from skerry_agents.migration.job_migration import JobMigration
 from skerry_agents.runner import Agent, unexpected
 from skerry_shared.errors import InputError
 from skerry_shared.evolution.population import Population
 from skerry_shared.limits import MAX_OPEN_JOBS, MIB
 from skerry_shared.protocol.messages.envelope import Envelope, Post
-from skerry_shared.protocol.messages.trade import Exchange
+from skerry_shared.protocol.messages.migration import Exchange
 
 IDLE_SECONDS = 60.0
 MAX_BYTES = 256 * MIB
@@ -17,7 +17,7 @@ class MigrationAgent(Agent):
     def __init__(self, idle_seconds: float = IDLE_SECONDS) -> None:
         self._idle_seconds = idle_seconds
         self._markets: dict[
-            str, tuple[Market, float, int]
+            str, tuple[JobMigration, float, int]
         ] = {}  # with last use and bytes; longest idle first
         self._bytes = 0
 
@@ -25,7 +25,7 @@ class MigrationAgent(Agent):
         exchange = envelope.message
         if not isinstance(exchange, Exchange):
             raise unexpected(envelope)
-        market = self._take(exchange.job) if exchange.job in self._markets else Market()
+        market = self._take(exchange.job) if exchange.job in self._markets else JobMigration()
         try:
             immigrants = market.trade(exchange, Population.unpack(exchange.emigrants)[:MAX_EMIGRANTS])
         except ValueError as error:
@@ -47,7 +47,7 @@ class MigrationAgent(Agent):
             self._take(job)
         return []
 
-    def _take(self, job: str) -> Market:
+    def _take(self, job: str) -> JobMigration:
         market, _, held = self._markets.pop(job)
         self._bytes -= held
         return market

@@ -8,7 +8,7 @@ import numpy as np
 from skerry_shared.evolution.island_settings import Strategy
 from skerry_shared.evolution.population import Population
 from skerry_shared.evolution.survival import by_merit
-from skerry_shared.protocol.messages.trade import GenePool
+from skerry_shared.protocol.messages.migration import GenePool
 from skerry_shared.record import Floats
 
 STALE = 0.5  # of its patience

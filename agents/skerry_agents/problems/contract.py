@@ -7,8 +7,8 @@ job's common view. The best on that view are the champions, from which the `Prob
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from typing import Generic, TypeAlias, TypeVar
+from dataclasses import dataclass, field
+from typing import Any, Generic, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -98,6 +98,11 @@ class Problem(ABC, Generic[AnyJob]):
         self.table = table
 
     @classmethod
+    def of(cls, job: AnyJob, table: Table) -> "Problem[Any]":
+        """The problem for this job. A kind whose jobs may or may not have parts chooses the class here."""
+        return cls(job, table)
+
+    @classmethod
     @abstractmethod
     def warm_up_jobs(cls) -> Iterator[Job]:
         """Tiny jobs, with their data and a budget of generations, that between them call every kernel."""
@@ -144,8 +149,10 @@ class CompositeProblem(Problem[AnyJob]):
 
     def part_table(self, part: Part) -> Table:
         """The table that a part prepares itself from. Override it to work out columns on the worker."""
-        table = self.table if part.columns is None else self.table.only(list(part.columns))
-        if part.rows is None:
-            return table
-        rows = slice(part.rows.start, part.rows.stop, part.rows.step)
-        return replace(table, columns={name: values[rows] for name, values in table.columns.items()})
+        table = self.table
+        if part.columns is not None:
+            labels = [name for name in part.columns if name not in table.columns]
+            table = table.only([name for name in part.columns if name in table.columns], categories=labels)
+        return (
+            table if part.rows is None else table.take(slice(part.rows.start, part.rows.stop, part.rows.step))
+        )

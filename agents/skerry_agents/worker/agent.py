@@ -13,7 +13,7 @@ REPEAT_SECONDS = 3.0  # reports are large: to repeat them sooner would bury a cl
 MAX_REPORT_BYTES = 9 * MIB  # in base64 and beside a spec, it must fit in a message when it is leased again
 
 
-class Hands(Protocol):
+class TurnExecutor(Protocol):
     """What runs the turns: threads in a real worker, and something quicker in a simulation."""
 
     @property
@@ -30,9 +30,9 @@ class Hands(Protocol):
 
 
 class WorkerAgent(Agent):
-    def __init__(self, name: str, hands: Hands) -> None:
+    def __init__(self, name: str, executor: TurnExecutor) -> None:
         self._name = name
-        self._hands = hands
+        self._executor = executor
         self._running: set[TurnId] = set()
         self._unsettled: dict[TurnId, Report] = {}
         self._sync_at = self._report_at = -math.inf
@@ -44,17 +44,17 @@ class WorkerAgent(Agent):
             raise unexpected(envelope)
         self._dismissed |= self._leaving and orders.dismissed
         for turn in self._running.intersection(orders.stop):
-            self._hands.stop(turn)
+            self._executor.stop(turn)
         if orders.settled and self._unsettled.pop(orders.settled, None):
             self._report_at = now
         if orders.start and self._has_room_for(orders.start.id):
             self._running.add(orders.start.id)
-            self._hands.start(orders.start)
+            self._executor.start(orders.start)
             self._sync_at = now
         return []
 
     def tick(self, now: float) -> list[Post]:
-        for report in self._hands.collect():
+        for report in self._executor.collect():
             self._running.remove(report.turn)
             self._unsettled[report.turn] = _sendable(report)
         # One report at a time keeps the message small.
@@ -66,10 +66,10 @@ class WorkerAgent(Agent):
             self._report_at = now + REPEAT_SECONDS
         sync = Sync(
             worker=self._name,
-            threads=0 if self._leaving else self._hands.size,
+            threads=0 if self._leaving else self._executor.size,
             held=sorted({*self._running, *self._unsettled}),
             report=due,
-            compiling=self._hands.compiling,
+            compiling=self._executor.compiling,
         )
         return [Post(CLUSTER, sync)]
 
@@ -79,18 +79,19 @@ class WorkerAgent(Agent):
             self._leaving, self._sync_at = True, -math.inf
             for turn in self._running:
                 if turn.archipelago != CONCLUSION:
-                    self._hands.stop(turn)
+                    self._executor.stop(turn)
         return self._dismissed
 
     def _has_room_for(self, turn: TurnId) -> bool:
         known = turn in self._running or turn in self._unsettled
-        return not known and not self._leaving and len(self._running) < self._hands.size
+        return not known and not self._leaving and len(self._running) < self._executor.size
 
 
 def _sendable(report: Report) -> Report:
     """A report too large to send would silence its worker for good, so it fails its job instead."""
     islands = report.checkpoint.islands if report.checkpoint else []
     packed = [content for island in islands for content in (island.population, *island.searcher.values())]
-    if len(report.champions) + sum(map(len, packed)) <= MAX_REPORT_BYTES:
+    planned = len(report.stage.model_dump_json()) if report.stage else 0
+    if len(report.champions) + sum(map(len, packed)) + planned <= MAX_REPORT_BYTES:
         return report
     return Report(turn=report.turn, failure="the job's models are too large to send; ask for smaller ones")

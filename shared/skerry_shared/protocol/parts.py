@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 from skerry_shared.protocol.jobs import Job
 
+MAX_STAGE_PARTS = 1_000
+
 
 @dataclass(frozen=True)
 class Part:

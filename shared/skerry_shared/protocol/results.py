@@ -71,7 +71,7 @@ class Summary(Record):
     format: Literal[1, 2] = FORMAT
     id: str
     kind: str
-    status: Outcome
+    status: Outcome | Literal["running"]  # the latter in the best so far of a job that had not ended
     seconds: float
     evaluations: int
     workers: int
@@ -177,6 +177,6 @@ class Result(Summary):
         if summary.format == 1:
             if findings:
                 findings = json.dumps(reader.from_format_1(json.loads(findings), summary.job))
-            job = summary.job
+            job = job_class(summary.kind).from_format_1(dict(summary.job))
             summary = summary.model_copy(update={"format": FORMAT, "job": job})
         return cls(**dict(summary), findings=reader.model_validate_json(findings) if findings else None)

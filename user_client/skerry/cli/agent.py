@@ -73,13 +73,13 @@ def _assemble(
         resources.callback(store.close)
         return ClusterAgent(store), bus.open(CLUSTER, patient=True)
     from skerry_agents.worker.agent import WorkerAgent
-    from skerry_agents.worker.crew import Crew
-    from skerry_agents.worker.workshop import Workshop
+    from skerry_agents.worker.job_cache import JobCache
+    from skerry_agents.worker.thread_pool import TurnPool
 
     mailbox = bus.open(patient=True)
-    crew = Crew(bus, threads, Workshop(), mailbox.wake)
-    resources.callback(crew.disband, timeout=1.0)
-    return WorkerAgent(_worker_name(), crew), mailbox
+    pool = TurnPool(bus, threads, JobCache(threads), mailbox.wake)
+    resources.callback(pool.shut_down, timeout=1.0)
+    return WorkerAgent(_worker_name(), pool), mailbox
 
 
 def _worker_name() -> str:

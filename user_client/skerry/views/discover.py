@@ -1,7 +1,6 @@
 """The ranking of the kinds of process, and the winner's forecast."""
 
 from collections.abc import Iterator
-from typing import cast
 
 import numpy as np
 
@@ -10,12 +9,13 @@ from skerry.views.fit import equation
 from skerry.views.forecast_table import outlook
 from skerry.views.search import course
 from skerry_shared.models.discover.findings import DiscoverFindings
-from skerry_shared.models.discover.forecasters import LAG, TIME, LagFormula, TimeFormula
+from skerry_shared.models.discover.forecasters import LAG, TIME, LagFormula, Steps, TimeFormula
 from skerry_shared.models.discover.job import DiscoverJob
 from skerry_shared.protocol.results import Result
 
 _VERDICTS = {
     "mean": "behaves like noise about a level: nothing beat its mean",
+    "step": "behaves like noise about a level that steps: nothing beat its latest level",
     "last value": "behaves like a random walk: nothing beat its last value",
     "drift": "behaves like a random walk with drift: nothing beat that",
     "seasonal naive": "repeats itself: nothing beat its last season",
@@ -27,9 +27,18 @@ _VERDICTS = {
 
 
 def blocks(result: Result) -> Iterator[Block]:
-    found, job = cast(DiscoverFindings, result.found()), cast(DiscoverJob, result.asked())
+    found, job = result.found(DiscoverFindings), result.asked(DiscoverJob)
     model = found.forecaster
-    yield Headline(f"{found.column} {_VERDICTS[model.family]}.")
+    if found.unfinished:
+        yield Headline(f"No verdict on {found.column}: not every family was searched to the end.")
+        yield Remark(f"The best so far is the {model.family}. `skerry resume` goes on from a saved result.")
+    else:
+        yield Headline(f"{found.column} {_VERDICTS[model.family]}.")
+    if isinstance(model, Steps):
+        for step in found.steps:
+            yield Remark(
+                f"It steps from {step.before:.4g} to {step.after:.4g} at {_when(step.row, found, job)}."
+            )
     if isinstance(model, TimeFormula | LagFormula):
         yield equation(found.column, model.formula)
     if isinstance(model, TimeFormula):
@@ -45,8 +54,12 @@ def blocks(result: Result) -> Iterator[Block]:
     yield outlook(found.forecast, found.lower, found.upper, job.timeline)
 
 
+def _when(row: int, found: DiscoverFindings, job: DiscoverJob) -> str:
+    return f"row {row + 1:,}"
+
+
 def charts(result: Result) -> Iterator[Block]:
-    found = cast(DiscoverFindings, result.found())
+    found = result.found(DiscoverFindings)
     rows = np.arange(1, len(found.series) + 1)
     future = len(rows) + np.arange(1, len(found.forecast) + 1)
     recent = slice(-max(100, 4 * len(future)), None)

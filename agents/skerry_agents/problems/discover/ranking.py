@@ -1,8 +1,8 @@
-"""Which family wins, given how each did in the trial."""
+"""Which family wins, given each one's held-out errors."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
-from skerry_agents.problems.discover.trial import Score
+from skerry_agents.problems.discover.scoring import Score
 from skerry_shared.expression.grammar import parse
 from skerry_shared.models.discover.findings import Entry
 from skerry_shared.models.discover.forecasters import Forecaster, Kind, LagFormula, Rewriting, TimeFormula
@@ -11,6 +11,7 @@ from skerry_shared.models.discover.forecasters import Forecaster, Kind, LagFormu
 # that a law which explains a line or a wave comes before the baseline that merely copies it.
 PRECEDENCE: dict[str, Kind] = {
     "mean": "baseline",
+    "step": "baseline",
     "last value": "baseline",
     "formula of time": "formula",
     "drift": "baseline",
@@ -19,7 +20,8 @@ PRECEDENCE: dict[str, Kind] = {
     "formula of lags": "formula",
     "precedents": "forecast",
 }
-NAIVE = ("mean", "last value")
+NAIVE = ("mean", "step", "last value")
+ABSENT = {"step": "no step stands out", "seasonal naive": "no period stands out"}
 
 # Precedents average the noise out of the last readings, and so forecast a little better than even the true
 # law of those readings. A formula counts as such a law if its one-step error is this share of the naive one,
@@ -27,13 +29,22 @@ LAW = 0.2
 FILTERING = 2.0  # and then keeps its place unless precedents divide its error by this.
 
 
-def ranked(entrants: Mapping[str, Forecaster], scores: Mapping[str, Score], floor: float) -> list[Entry]:
+def ranked(
+    entrants: Mapping[str, Forecaster],
+    scores: Mapping[str, Score],
+    floor: float,
+    unfinished: Collection[str] = (),
+) -> list[Entry]:
     """The winner, and then every other family by its error. Errors below `floor` tie."""
     remarks = {family: _flaw(family, entrants.get(family), scores.get(family)) for family in PRECEDENCE}
+    if "step" in scores:  # the held-out rows may be too few to show what the whole series does
+        remarks |= dict.fromkeys(("mean", "last value", "drift"), "steps describe the series better")
     sound = {family: scores[family].floored(floor) for family, flaw in remarks.items() if not flaw}
     winner = _winner(sound)
     if sound[winner].error > min(score.error for score in sound.values()):
         remarks[winner] = "simpler, and not clearly beaten"
+    for family in unfinished:
+        remarks[family] = "its search was cut short" if family in entrants else "not searched"
     entries = [
         Entry(
             family=family,
@@ -54,7 +65,9 @@ def _winner(scores: Mapping[str, Score]) -> str:
     def error(family: str) -> float:
         return scores[family].error
 
-    naive = min(NAIVE, key=lambda family: scores[family].by_lead[0])  # where luck counts least
+    naive = min(
+        (family for family in NAIVE if family in scores), key=lambda family: scores[family].by_lead[0]
+    )  # where luck counts least
     best = min(scores, key=error)
     if not scores[best].is_clearly_below(scores[naive]):
         return naive
@@ -73,7 +86,7 @@ def _winner(scores: Mapping[str, Score]) -> str:
 def _flaw(family: str, forecaster: Forecaster | None, score: Score | None) -> str:
     """Why a family may not win, however small its error."""
     if forecaster is None:
-        return "no period stands out" if family == "seasonal naive" else "too few rows, or too little time"
+        return ABSENT.get(family, "too few rows")
     if score is None:
         return "its forecast runs away, or ends too soon"
     if isinstance(forecaster, Rewriting) and not forecaster.findings.structured:

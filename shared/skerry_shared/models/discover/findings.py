@@ -1,20 +1,22 @@
 """The ranking of the families, and the winner's forecast."""
 
 from statistics import NormalDist
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
-from pydantic import Field, FiniteFloat, model_validator
+from pydantic import Field, FiniteFloat, JsonValue, model_validator
 
 from skerry_shared.data.table import Table
 from skerry_shared.errors import InputError
-from skerry_shared.models.discover.forecasters import AnyForecaster, Forecaster, Kind
+from skerry_shared.models.discover.forecasters import AnyForecaster, Kind
 from skerry_shared.protocol.findings import Findings
+from skerry_shared.protocol.kinds import findings_class
 from skerry_shared.protocol.results import Summary
 from skerry_shared.record import Floats, PackedFloats, Record
+from skerry_shared.series.change_points import Step
+from skerry_shared.series.intervals import Band
 
 MAX_HORIZON = 10_000
-BAND = NormalDist().inv_cdf(0.95)  # root mean square errors to each side of a 90% band
 
 
 class Entry(Record):
@@ -24,6 +26,13 @@ class Entry(Record):
     model: str = ""
     remark: str = ""
     by_lead: list[float] = []  # the error at each of the findings' `leads`
+
+
+class Restart(Record):
+    """Where a resumed job's searches start."""
+
+    rows: int  # that the earlier searches saw
+    options: dict[str, dict[str, JsonValue]]  # for each family's job
 
 
 class DiscoverFindings(Findings):
@@ -39,7 +48,20 @@ class DiscoverFindings(Findings):
     )  # the middle of each group of leads
     forecaster: AnyForecaster
     series: PackedFloats
+    band: Band | None  # None in format 1, whose band follows from the winner's errors
+    steps: list[Step] = []  # in the level of the series
+    unfinished: list[str] = []  # families whose search did not run to its end; with any, there is no verdict
     best_search: Summary | None = None  # how the search went for the best family that had one
+    restart: Restart | None = None
+
+    @classmethod
+    def from_format_1(cls, fields: dict[str, Any], job: dict[str, Any]) -> dict[str, Any]:
+        winner = fields["forecaster"]
+        if "findings" in winner:
+            search = fields["best_search"]
+            found = findings_class(search["kind"]).from_format_1(winner["findings"], search["job"])
+            winner = winner | {"findings": found}
+        return fields | {"forecaster": winner, "band": None}
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
@@ -66,24 +88,23 @@ class DiscoverFindings(Findings):
                 f"the {self.forecaster.family} counts rows from the start of its series; "
                 "give that whole series with the new rows after it, or no data"
             )
-        return banded(
-            self.forecaster, series, horizon or len(self.forecast), self.leads, self.ranking[0].by_lead
-        )
+        end = np.array([len(series)])
+        forecasts = self.forecaster.ahead(series, end, horizon or len(self.forecast))
+        if self.band:
+            lower, upper = self.band.edges(series, end, forecasts)
+        else:
+            reach = _normal_reach(self.leads, self.ranking[0].by_lead, forecasts.shape[1])
+            lower, upper = forecasts - reach, forecasts + reach
+        return {"forecast": forecasts[0], "lower": lower[0], "upper": upper[0]}
 
 
-def banded(
-    forecaster: Forecaster, series: Floats, horizon: int, leads: list[float], errors: list[float]
-) -> dict[str, Floats]:
-    """The forecast from the end of `series`, in a band as wide as its `errors` were at those `leads`."""
-    forecast = forecaster.ahead(series, np.array([len(series)]), horizon)[0]
-    steps = np.arange(1.0, horizon + 1)
-    widths = np.maximum.accumulate(errors)  # with few origins, a later lead can be lucky
+def _normal_reach(leads: list[float], errors: list[float], horizon: int) -> Floats:
+    """The half width of a 90% band of format 1. Past the last lead it grows by the same power of the lead."""
+    ahead, widths = np.arange(1.0, horizon + 1), np.maximum.accumulate(errors)
     with np.errstate(all="ignore"):
-        # Past the last lead that was tried, the band goes on widening by the same power of the lead.
         power = np.log(widths[-1] / widths[0]) / np.log(leads[-1] / leads[0])
-        further = np.maximum(steps / leads[-1], 1) ** np.clip(np.nan_to_num(power), 0, 1)
-        reach = BAND * np.interp(steps, leads, widths) * further
-        return {"forecast": forecast, "lower": forecast - reach, "upper": forecast + reach}
+        further = np.maximum(ahead / leads[-1], 1) ** np.clip(np.nan_to_num(power), 0, 1)
+        return np.asarray(NormalDist().inv_cdf(0.95) * np.interp(ahead, leads, widths) * further)
 
 
 def _starts_with(series: Floats, start: Floats) -> bool:

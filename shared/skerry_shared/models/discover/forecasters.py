@@ -4,7 +4,6 @@ from abc import abstractmethod
 from typing import Annotated, ClassVar, Literal, Self, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 from pydantic import Field, FiniteFloat, model_validator
 
 from skerry_shared.data.table import Table
@@ -16,14 +15,18 @@ from skerry_shared.models.forecast.model import blended
 from skerry_shared.models.lsystem.findings import LSystemFindings
 from skerry_shared.record import Floats, Record
 from skerry_shared.regression.fields import FormulaText
+from skerry_shared.series import baselines
+from skerry_shared.series.baselines import baseline_forecasts, carried_forward
+from skerry_shared.series.change_points import find_steps
+from skerry_shared.series.rolling_origins import Origins, rows_ahead
 
-Origins: TypeAlias = NDArray[np.int64]
 Kind: TypeAlias = Literal["baseline", "formula", "forecast", "lsystem"]
 
 VALUE = "y"  # what the parts call the series, its time and its past
 TIME = "t"
 LAG = "lag"
 MAX_LAG = 10_000
+STEP_ROWS = 5_000  # the latest, in which steps are sought
 
 
 class Forecaster(Record):
@@ -40,22 +43,11 @@ class Forecaster(Record):
 
 
 class Baseline(Forecaster):
-    family: Literal["mean", "last value", "drift", "seasonal naive"]
+    family: baselines.Baseline
     season: int = Field(default=1, ge=1)
 
     def ahead(self, series: Floats, origins: Origins, horizon: int) -> Floats:
-        known = np.flatnonzero(np.isfinite(series))
-        counts = np.searchsorted(known, origins)[:, None]
-        rows, last = _rows(origins, horizon), known[counts - 1]
-        if self.family == "mean":
-            start = series[known[0]]  # a high level would swallow the digits of a plain sum
-            means = start + np.cumsum(series[known] - start)[counts - 1] / counts
-            return np.broadcast_to(means, rows.shape)
-        if self.family == "drift":
-            slope = (series[last] - series[known[0]]) / np.maximum(last - known[0], 1)
-            return np.asarray(series[last] + slope * (rows - last))
-        echo = origins[:, None] - self.season + np.arange(horizon) % self.season
-        return np.asarray(_carried(series)[np.maximum(echo, 0)])
+        return baseline_forecasts(self.family, series, origins, horizon, self.season)
 
     def text(self) -> str:
         return {
@@ -64,6 +56,23 @@ class Baseline(Forecaster):
             "drift": "the last value, plus the mean change",
             "seasonal naive": f"the last {self.season} rows again",
         }[self.family]
+
+
+class Steps(Forecaster):
+    """The mean since the last step. Each origin finds the steps for itself, so later ones are followed."""
+
+    family: Literal["step"] = "step"
+
+    def ahead(self, series: Floats, origins: Origins, horizon: int) -> Floats:
+        levels = []
+        for origin in origins:
+            known = series[:origin][np.isfinite(series[:origin])][-STEP_ROWS:]
+            steps = find_steps(known)
+            levels.append(steps[-1].after if steps else known.mean())
+        return np.repeat(np.array(levels)[:, None], horizon, axis=1)
+
+    def text(self) -> str:
+        return "the mean since the last step"
 
 
 class TimeFormula(Forecaster):
@@ -80,7 +89,7 @@ class TimeFormula(Forecaster):
         return self
 
     def ahead(self, series: Floats, origins: Origins, horizon: int) -> Floats:
-        times = self.start + self.step * _rows(origins, horizon).ravel()
+        times = self.start + self.step * rows_ahead(origins, horizon).ravel()
         return evaluate(parse(self.formula), {TIME: times}, len(times)).reshape(-1, horizon)
 
     def text(self) -> str:
@@ -101,8 +110,8 @@ class LagFormula(Forecaster):
         """The formula feeds on its own output, and fills any recent gap in the same way."""
         formula, lags = parse(self.formula), self._lags()
         memory = max(lags.values(), default=1)
-        rows = np.maximum(_rows(origins - 2 * memory, 2 * memory), 0)
-        path = np.vstack([_carried(series)[rows].T, np.empty((horizon, len(origins)))])
+        rows = np.maximum(rows_ahead(origins - 2 * memory, 2 * memory), 0)
+        path = np.vstack([carried_forward(series)[rows].T, np.empty((horizon, len(origins)))])
         missing = np.vstack([~np.isfinite(series[rows].T), np.ones((horizon, len(origins)), bool)])
         for step in memory + np.flatnonzero(missing[memory:].any(axis=1)):
             values = evaluate(formula, {name: path[step - lag] for name, lag in lags.items()}, len(origins))
@@ -136,7 +145,7 @@ class Rewriting(Forecaster):
     findings: LSystemFindings
 
     def ahead(self, series: Floats, origins: Origins, horizon: int) -> Floats:
-        later = _rows(origins, horizon) - self.findings.points
+        later = rows_ahead(origins, horizon) - self.findings.points
         return self.findings.predictions(None, int(later.max()) + 1)["forecast"][later]
 
     def text(self) -> str:
@@ -144,15 +153,5 @@ class Rewriting(Forecaster):
 
 
 AnyForecaster: TypeAlias = Annotated[
-    Baseline | TimeFormula | LagFormula | Precedents | Rewriting, Field(discriminator="family")
+    Baseline | Steps | TimeFormula | LagFormula | Precedents | Rewriting, Field(discriminator="family")
 ]
-
-
-def _rows(origins: Origins, horizon: int) -> Origins:
-    return origins[:, None] + np.arange(horizon)
-
-
-def _carried(series: Floats) -> Floats:
-    """The series with each gap filled by the value before it."""
-    known = np.isfinite(series)
-    return series[np.maximum.accumulate(np.where(known, np.arange(len(series)), np.argmax(known)))]

@@ -62,8 +62,8 @@ class Backlog:
         return message
 
 
-class Link:
-    """One connection, with its queue and consumer. pika never mends one, so a broken link is replaced."""
+class BrokerConnection:
+    """One connection, with its queue and consumer. pika never mends one, so a broken one is replaced."""
 
     def __init__(self, settings: pika.URLParameters, queue: str, inbox: Backlog) -> None:
         self._cancelled = threading.Event()
@@ -103,8 +103,8 @@ class RabbitMailbox:
         self._inbox = Backlog()
         self._outbox = Backlog()
         self._closing = threading.Event()
-        self._link: Link | None = None
-        self._links_made = 0
+        self._connection: BrokerConnection | None = None
+        self._connections_made = 0
         # Agents log their troubles; a client's are its caller's to tell.
         self._level = logging.WARNING if patient else logging.DEBUG
         self._trouble = ""
@@ -115,8 +115,8 @@ class RabbitMailbox:
 
     @property
     def connections(self) -> int:
-        link = self._link
-        return self._links_made if link and link.is_open else 0
+        connection = self._connection
+        return self._connections_made if connection and connection.is_open else 0
 
     def send(self, address: str, body: bytes) -> None:
         if len(body) <= MAX_MESSAGE_BYTES and self.connections:
@@ -133,39 +133,39 @@ class RabbitMailbox:
         self._closing.set()
         self._outbox.wake()
         self._keeper.join(2 * CLOSE_SECONDS)
-        if link := self._link:  # the keeper is held up by a broker that does not read
-            link.close()
+        if connection := self._connection:  # the keeper is held up by a broker that does not read
+            connection.close()
 
     def _keep(self) -> None:
-        while not self._closing.is_set() or self._link:
-            if link := self._link:
-                self._publish_through(link)
-                self._link = None
-                link.close()
+        while not self._closing.is_set() or self._connection:
+            if connection := self._connection:
+                self._publish_through(connection)
+                self._connection = None
+                connection.close()
                 if not self._closing.is_set():
                     self._tell(f"lost the broker at {broker.location(self._settings)}; reconnecting")
             # The random share keeps many workers from coming back all at once.
             elif not self._closing.wait(RETRY_SECONDS * random.uniform(0.5, 1)):
                 self._connect()
 
-    def _publish_through(self, link: Link) -> None:
-        """Publish until the link breaks, or until the mailbox is closed and nothing is left."""
-        while link.is_open:
+    def _publish_through(self, connection: BrokerConnection) -> None:
+        """Publish until the connection breaks, or until the mailbox is closed and nothing is left."""
+        while connection.is_open:
             closing = self._closing.is_set()
             if message := self._outbox.get(0 if closing else RETRY_SECONDS / 2):
-                link.publish(*message)
+                connection.publish(*message)
             elif closing:
                 return
 
     def _connect(self) -> str | None:
         """Try once. On failure, return the reason."""
         try:
-            link = Link(self._settings, self._name or "", self._inbox)
+            connection = BrokerConnection(self._settings, self._name or "", self._inbox)
         except Exception as error:  # pika raises socket, TLS, timeout and bare exceptions beside its own
             return self._tell(broker.explanation(error, self._settings))
-        self.address = self._name or link.queue
-        self._links_made += 1
-        self._link = link
+        self.address = self._name or connection.queue
+        self._connections_made += 1
+        self._connection = connection
         if self._trouble:
             log.log(
                 min(self._level, logging.INFO),

@@ -1,11 +1,11 @@
 """What a client asks of the user agent, and the cluster agent's answers."""
 
+import json
 import re
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, JsonValue
 
-from skerry_shared.limits import MAX_PARTS
 from skerry_shared.protocol.jobs import Job
 from skerry_shared.protocol.kinds import job_class
 from skerry_shared.protocol.messages.blobs import Blob
@@ -22,28 +22,46 @@ def is_job_id(text: str) -> bool:
     return re.fullmatch(_JOB_ID, text) is not None
 
 
-class Spec(Record):
+class PartSpec(Record):
+    """How a worker makes a part again from its parent."""
+
+    name: str
+    job: dict[str, JsonValue]  # before it was prepared
+    columns: list[str] | None
+    rows: tuple[int, int, int] | None  # start, stop and step
+    weight: float = Field(gt=0, allow_inf_nan=False)
+
+
+class JobSpec(Record):
     """A prepared job as it travels."""
 
     kind: str
     job: dict[str, JsonValue]
-    data: Blob
+    data: Blob  # for a part, that of its parent
     notes: list[str] = []
+    part: PartSpec | None = None
+
+    @classmethod
+    def of(cls, job: Job, data: Blob, part: PartSpec | None = None) -> Self:
+        options = json.loads(job.model_dump_json())
+        return cls(kind=job.kind, job=options, data=data, notes=list(job.data.notes), part=part)
 
     def load(self) -> Job:
         return job_class(self.kind)(**self.job)
+
+
+Spec = JobSpec
 
 
 class Submit(Message):
     """Answered by `Wanted` until the cluster holds the data, then by `Progress` once the job is stored."""
 
     job: str = Field(pattern=r"^[A-Za-z0-9_-]{1,48}$")  # a dot marks the id of a part
-    spec: Spec
-    parts: list[Spec] = Field(default=[], max_length=MAX_PARTS)
+    spec: JobSpec
 
 
 class Wanted(Message):
-    blobs: list[Blob]
+    pass
 
 
 class GetProgress(Message):
@@ -68,9 +86,24 @@ class Progress(Message):
     compiling: bool = False
     best: Highlight | None = None
     failure: str | None = None
+    parts: int = 0  # planned so far
+    parts_ended: int = 0
+    interims: int = 0  # it changes whenever `GetInterim` has newer findings
 
 
 class GetResult(Message):
+    job: JobId
+
+
+class GetInterim(Message):
+    """Answered by an `Ending` with the latest findings of a job, whether or not it has ended."""
+
+    job: JobId
+
+
+class RefreshInterim(Message):
+    """Asks that a worker write up the best model so far. Answered by `Done` at once."""
+
     job: JobId
 
 
@@ -78,6 +111,7 @@ class Ending(Message):
     summary: Summary
     findings: Blob | None
     data: Blob
+    part: str | None = None  # the name that its parent gave it
 
 
 class Delete(Message):

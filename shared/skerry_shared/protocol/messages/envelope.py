@@ -8,11 +8,12 @@ from skerry_shared.errors import first_fault
 from skerry_shared.limits import MAX_MESSAGE_BYTES
 from skerry_shared.record import Record
 
-VERSION = 1
+VERSION = 2
 
-USER = f"skerry.v{VERSION}.user"
-CLUSTER = f"skerry.v{VERSION}.cluster"
-MIGRATION = f"skerry.v{VERSION}.migration"
+# These change only with the queues' arguments, so that another release is refused in words, not by silence.
+USER = "skerry.v1.user"
+CLUSTER = "skerry.v1.cluster"
+MIGRATION = "skerry.v1.migration"
 
 
 class Message(Record):

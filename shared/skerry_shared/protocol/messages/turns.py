@@ -8,17 +8,20 @@ from pydantic import ConfigDict, Field
 from skerry_shared.evolution.island_settings import Setting
 from skerry_shared.limits import MAX_ISLANDS_PER_TURN, MAX_WORKERS
 from skerry_shared.protocol.messages.blobs import Blob
-from skerry_shared.protocol.messages.commands import Ending, Spec
+from skerry_shared.protocol.messages.commands import JobSpec
 from skerry_shared.protocol.messages.envelope import Message
+from skerry_shared.protocol.parts import MAX_STAGE_PARTS
 from skerry_shared.protocol.results import Improvement, IslandHistory
 from skerry_shared.record import Record
 
-CONCLUSION = -1
+# In place of the number of an archipelago:
+CONCLUSION = -1  # the turn that writes the findings, or plans the next stage of parts
+INTERIM = -2  # one that writes up the best so far, while the search goes on
 
 
 class TurnId(NamedTuple):
     job: str
-    archipelago: int  # the islands that share a core, or CONCLUSION for the turn that writes the findings
+    archipelago: int  # the islands that share a core
     number: int
 
 
@@ -50,12 +53,19 @@ class Checkpoint(Record):
 
 class Turn(Record):
     id: TurnId
-    spec: Spec
+    spec: JobSpec
     champions: bytes = Field(repr=False)
     seconds: float  # end at the first pause after this
     remaining: float  # of the job's budget: interrupt the kernels after this
     checkpoint: Checkpoint | None = None
-    parts: list[Ending] = []
+    parent: JobSpec | None = None
+    parts: int = 0  # how many of its parts have started
+    stage: int | None = None  # the one to plan, unless the job must conclude from what it has
+
+
+class StageSpec(Record):
+    parts: list[JobSpec] = Field(max_length=MAX_STAGE_PARTS)
+    share: float = Field(gt=0, le=1)
 
 
 class Report(Record):
@@ -66,6 +76,7 @@ class Report(Record):
     champions: bytes = Field(default=b"", repr=False)
     improvements: list[Improvement] = []  # their seconds and evaluations count from the start of the turn
     solved: bool = False
+    stage: StageSpec | None = None
     findings: Blob | None = None
     holds: bool = True  # what the findings say of themselves
     failure: str | None = Field(default=None, max_length=2_000)

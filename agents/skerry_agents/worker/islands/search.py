@@ -5,9 +5,9 @@ import math
 from collections.abc import Callable
 
 from skerry_agents.problems.contract import Flag
-from skerry_agents.worker.island import Island, new_archipelago
-from skerry_agents.worker.port import Port
-from skerry_agents.worker.workshop import Bench
+from skerry_agents.worker.islands.island import Island, new_archipelago
+from skerry_agents.worker.islands.migration_client import MigrationClient
+from skerry_agents.worker.job_cache import LoadedJob
 from skerry_shared.evolution.population import NOBODY, Population
 from skerry_shared.evolution.survival import fittest
 from skerry_shared.limits import MIB
@@ -25,30 +25,30 @@ class Search:
         self,
         turn: Turn,
         checkpoint: Checkpoint,
-        bench: Bench,
+        loaded: LoadedJob,
         mailbox: Mailbox,
         stop: Flag,
         clock: Callable[[], float],
     ) -> None:
         self._turn = turn
-        self._bench = bench
+        self._loaded = loaded
         self._stop = stop
         self._clock = clock
-        states = checkpoint.islands or new_archipelago(bench, turn.id.archipelago)
-        self._islands = [Island(state, bench, stop) for state in states]
+        states = checkpoint.islands or new_archipelago(loaded, turn.id.archipelago)
+        self._islands = [Island(state, loaded, stop) for state in states]
         self._quiet = checkpoint.quiet
         self._evaluations_before = sum(island.history.evaluations for island in self._islands)
         self._improvements: list[Improvement] = []
-        self.champions = bench.vetted(turn.champions)
+        self.champions = loaded.validated(turn.champions)
         if not len(self.champions):
-            self._crown(bench.starters, None)
+            self._crown(loaded.initial_solutions, None)
         self._solved = False
-        self._port = Port(turn.id.job, bench, self._islands, mailbox, stop)
+        self._port = MigrationClient(turn.id.job, loaded, self._islands, mailbox, stop)
         # The bank is not stored, so each turn offers it the champions again.
-        self._refill = self.champions if bench.job.cooperation.migration == "bank" else Population.empty()
+        self._refill = self.champions if loaded.job.cooperation.migration == "bank" else Population.empty()
 
     def run(self) -> Report:
-        counted = self._bench.job.generations is not None
+        counted = self._loaded.job.generations is not None
         steps = range(COUNTED_ROUNDS * len(self._islands)) if counted else itertools.count()
         for _ in steps:
             if not self.step() or (not counted and self._clock() >= self._turn.seconds):
@@ -66,7 +66,7 @@ class Search:
         emigrants = island.step(self._interrupted)
         self._quiet += island.history.generations - generations
         self._crown(emigrants, island)
-        self._solved = self._bench.search.solved(self.champions, self._quiet)
+        self._solved = self._loaded.search.solved(self.champions, self._quiet)
         if not self._solved:
             self._port.trade(island, emigrants + self._refill)
             self._refill = Population.empty()
@@ -88,7 +88,7 @@ class Search:
             if island:
                 island.state.fruitless = 0
                 island.state.payoff += 1
-            best = self._bench.search.highlight(self.champions)
+            best = self._loaded.search.highlight(self.champions)
             improvement = Improvement(
                 text=best.text,
                 error=best.error,

@@ -20,7 +20,7 @@ SLOWEST_TRIP = 20.0
 GLANCE = 0.1  # how often a wait looks up to see whether it should give up
 
 
-class Link:
+class RpcClient:
     """Talks to the agent at `address`. `give_up` is told how long the current request has gone unanswered."""
 
     def __init__(self, mailbox: Mailbox, address: str, give_up: Callable[[float], bool]) -> None:

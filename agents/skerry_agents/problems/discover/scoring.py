@@ -1,16 +1,18 @@
-"""Forecasts from many origins among the held-out rows, and which of two forecasters did better."""
+"""Rolling-origin errors, and a blocked Diebold-Mariano test of which of two forecasters did better."""
 
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
 
-from skerry_shared.models.discover.forecasters import Origins
+from skerry_shared.data.norms import deviation, root_mean_square
+from skerry_shared.data.precision import rounding_steps
 from skerry_shared.record import Floats
+from skerry_shared.series.rolling_origins import Origins, outcomes
 
-MAX_ORIGINS = 128
 STRETCHES = 8  # errors from nearby origins move together, so chance is judged over whole stretches
 EXACT = 1e-9  # of the spread: errors below this are all as good
+COARSEST = 1e-4  # of the spread: with fewer digits than this, a series may be whole numbers by nature
 
 # As logarithms of the ratio of two errors.
 NEGLIGIBLE = 0.02
@@ -59,11 +61,11 @@ def _is_beyond_chance(gain: float, influence: Floats) -> bool:
     return bool(gain > max(NEGLIGIBLE, STANDARD_ERRORS * np.sqrt(len(sums)) * sums.std(ddof=1)))
 
 
-class Trial:
+class Scorer:
     """Leads are pooled in groups that double in length: 1, 2 to 3, 4 to 7, ..."""
 
     def __init__(self, series: Floats, origins: Origins, horizon: int, unit: float) -> None:
-        self._truth = series[origins[:, None] + np.arange(horizon)]
+        self._truth = outcomes(series, origins, horizon)
         self._unit = unit  # so that no square overflows or vanishes
         edges = [2**power - 1 for power in range(horizon.bit_length())] + [horizon]
         groups = [group for group in pairwise(edges) if np.isfinite(self._truth[:, slice(*group)]).any()]
@@ -81,20 +83,8 @@ class Trial:
         return Score(squares, counts, self._unit)
 
 
-def spread_origins(series: Floats, split: int, horizon: int) -> Origins:
-    """Held-out rows that have a value, and room for the horizon after them."""
-    known = split + np.flatnonzero(np.isfinite(series[split : len(series) - horizon + 1]))
-    if len(known) <= MAX_ORIGINS:
-        return known
-    # One at random from each stretch, since even steps could keep time with a period.
-    places = (np.arange(MAX_ORIGINS) + np.random.default_rng(0).random(MAX_ORIGINS)) / MAX_ORIGINS
-    return np.unique(known[(places * len(known)).astype(int)])
-
-
 def exactness(series: Floats) -> float:
     """The error below which a forecast is as exact as the digits of the series allow."""
     known = series[np.isfinite(series)]
-    largest = float(np.abs(known).max()) or 1.0
-    spread = largest * (float((known / largest).std()) or 1.0)
-    last_digit = next((10.0**-digits for digits in range(15) if (known.round(digits) == known).all()), 0.0)
-    return max(EXACT * spread, min(last_digit, 1e-4 * spread))
+    spread = deviation(known) or root_mean_square(known) or 1.0
+    return max(EXACT * spread, min(float(rounding_steps(known).max()), COARSEST * spread))

@@ -9,7 +9,7 @@ from skerry_agents.migration.authority import Authority
 from skerry_agents.migration.bank import deposit
 from skerry_agents.migration.strategies import STRATEGIES, Choice
 from skerry_shared.evolution.population import Population
-from skerry_shared.protocol.messages.trade import Exchange, GenePool, Immigrants
+from skerry_shared.protocol.messages.migration import Exchange, GenePool, Immigrants
 
 PEER_OFFER = 16  # the most that one island has on offer to its peers
 MAX_REMEMBERED = 4_096
@@ -23,7 +23,7 @@ class Trader:
     has: set[int] = field(default_factory=set)  # keys that it gave or got in this epoch
 
 
-class Market:
+class JobMigration:
     def __init__(self) -> None:
         self._bank = Population.empty()
         self._traders: dict[int, Trader] = {}

@@ -7,13 +7,13 @@ from collections.abc import Callable
 import numpy as np
 
 from skerry_agents.problems.contract import Flag, IslandContext, Searcher
-from skerry_agents.worker.selection import select
-from skerry_agents.worker.workshop import Bench
+from skerry_agents.worker.islands.selection import select
+from skerry_agents.worker.job_cache import LoadedJob
 from skerry_shared.evolution.island_settings import Setting
 from skerry_shared.evolution.population import DESCRIPTOR_LENGTH, NOBODY, Population
 from skerry_shared.evolution.searcher_state import SearcherState
 from skerry_shared.evolution.survival import fittest, on_front
-from skerry_shared.protocol.messages.trade import GenePool
+from skerry_shared.protocol.messages.migration import GenePool
 from skerry_shared.protocol.messages.turns import IslandState
 from skerry_shared.protocol.results import IslandHistory
 
@@ -26,10 +26,10 @@ COLDEST = 0.1
 SURVIVAL_CREDIT = 0.1  # to the home of an immigrant that survives; a child that makes progress earns 1
 
 
-def new_archipelago(bench: Bench, number: int) -> list[IslandState]:
+def new_archipelago(loaded: LoadedJob, number: int) -> list[IslandState]:
     """One island of each role. The first archipelago takes the usual settings, and later ones vary them."""
-    roles, variety = bench.roles, bench.job.cooperation.variety
-    rng = np.random.default_rng([bench.job.seed or 0, number])
+    roles, variety = loaded.roles, loaded.job.cooperation.variety
+    rng = np.random.default_rng([loaded.job.seed or 0, number])
     islands = []
     for place in range(len(roles)):
         role = place if variety else 0
@@ -42,17 +42,17 @@ def new_archipelago(bench: Bench, number: int) -> list[IslandState]:
 
 
 class Island:
-    def __init__(self, state: IslandState, bench: Bench, stop: Flag) -> None:
+    def __init__(self, state: IslandState, loaded: LoadedJob, stop: Flag) -> None:
         self.state = state
         self.history = state.history
-        self._role = bench.roles[state.history.role]
+        self._role = loaded.roles[state.history.role]
         self.config = self._role.config(state.history.settings)
-        self.population = bench.vetted(state.population)
+        self.population = loaded.validated(state.population)
         self.credit: defaultdict[int, float] = defaultdict(float)  # owed to other islands
-        self._bench = bench
-        self._cooperation = bench.job.cooperation
+        self._loaded = loaded
+        self._cooperation = loaded.job.cooperation
         self._stop = stop
-        self._elite = bench.vetted(state.elite)
+        self._elite = loaded.validated(state.elite)
         self._searcher_state = SearcherState(state.searcher)
         self._built: Searcher | None = None
 
@@ -62,13 +62,13 @@ class Island:
             epoch = self.history.regenerations
             rng = self.stream("view", epoch)
             view = IslandContext(self.config, epoch, rng, self._stop, self._elite, self._searcher_state)
-            self._built = self._bench.search.searcher(view)
+            self._built = self._loaded.search.searcher(view)
         return self._built
 
     def stream(self, purpose: str, count: int) -> np.random.Generator:
         """Random numbers that follow from the job's seed, so that a checkpoint need not hold any."""
         return np.random.default_rng(
-            [self._bench.job.seed or 0, self.history.number, count, *purpose.encode()]
+            [self._loaded.job.seed or 0, self.history.number, count, *purpose.encode()]
         )
 
     def step(self, interrupted: Callable[[], bool]) -> Population:
@@ -77,7 +77,7 @@ class Island:
         if self._spent():
             self._regenerate(rng)
         elif not len(self.population):
-            self._found(self._bench.starters if self.config.recruits else Population.empty(), rng)
+            self._found(self._loaded.initial_solutions if self.config.recruits else Population.empty(), rng)
         self.state.steps += 1
         before = self._best_cost()
         for _ in range(min(self.config.stride, self.generations_left)):
@@ -104,7 +104,7 @@ class Island:
 
     @property
     def generations_left(self) -> int:
-        budget = self._bench.job.generations
+        budget = self._loaded.job.generations
         return self.config.stride if budget is None else budget - self.history.generations
 
     @property
@@ -212,7 +212,7 @@ class Island:
             state.next_settings = None
         state.stale, state.mark, state.opening_cost, state.recruiting = 0, math.inf, math.inf, True
         state.elite = state.next_elite
-        self._elite, self._built = self._bench.vetted(state.elite), None
+        self._elite, self._built = self._loaded.validated(state.elite), None
         self._found(heirs, rng)
 
     def _reconfigure(self, settings: dict[str, Setting]) -> None:

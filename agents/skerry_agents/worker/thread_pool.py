@@ -4,21 +4,19 @@ import threading
 from collections.abc import Callable
 from queue import SimpleQueue
 
-from skerry_agents.worker.shift import Shift
-from skerry_agents.worker.workshop import Workshop
+from skerry_agents.worker.job_cache import JobCache
+from skerry_agents.worker.running_turn import RunningTurn
 from skerry_shared.protocol.bus import Bus
 from skerry_shared.protocol.messages.turns import Report, Turn, TurnId
 
 
-class Crew:
-    def __init__(self, bus: Bus, threads: int, workshop: Workshop, on_report: Callable[[], None]) -> None:
-        self._shifts: dict[TurnId, Shift] = {}
-        self._waiting: SimpleQueue[Shift | None] = SimpleQueue()
+class TurnPool:
+    def __init__(self, bus: Bus, threads: int, cache: JobCache, on_report: Callable[[], None]) -> None:
+        self._turns: dict[TurnId, RunningTurn] = {}
+        self._waiting: SimpleQueue[RunningTurn | None] = SimpleQueue()
         self._reports: SimpleQueue[Report] = SimpleQueue()
         self._threads = [
-            threading.Thread(
-                target=self._work, args=(bus, workshop, on_report), name="skerry-crew", daemon=True
-            )
+            threading.Thread(target=self._work, args=(bus, cache, on_report), name="skerry-pool", daemon=True)
             for _ in range(threads)
         ]
         for thread in self._threads:
@@ -30,36 +28,36 @@ class Crew:
 
     @property
     def compiling(self) -> bool:
-        return any(shift.compiling for shift in self._shifts.values())
+        return any(running.compiling for running in self._turns.values())
 
     def start(self, turn: Turn) -> None:
-        self._shifts[turn.id] = Shift(turn)
-        self._waiting.put(self._shifts[turn.id])
+        self._turns[turn.id] = RunningTurn(turn)
+        self._waiting.put(self._turns[turn.id])
 
     def stop(self, turn: TurnId) -> None:
-        self._shifts[turn].revoke()
+        self._turns[turn].revoke()
 
     def collect(self) -> list[Report]:
         """The reports of the turns that have ended since the last call."""
-        for shift in self._shifts.values():
-            shift.enforce_budget()
+        for running in self._turns.values():
+            running.enforce_budget()
         reports = [self._reports.get() for _ in range(self._reports.qsize())]
         for report in reports:
-            del self._shifts[report.turn]
+            del self._turns[report.turn]
         return reports
 
-    def disband(self, timeout: float) -> None:
+    def shut_down(self, timeout: float) -> None:
         """End the threads. One that is compiling cannot be interrupted, and is left to end by itself."""
-        for shift in list(self._shifts.values()):
-            shift.revoke()
+        for running in list(self._turns.values()):
+            running.revoke()
         for _ in self._threads:
             self._waiting.put(None)
         for thread in self._threads:
             thread.join(timeout / len(self._threads))
 
-    def _work(self, bus: Bus, workshop: Workshop, on_report: Callable[[], None]) -> None:
+    def _work(self, bus: Bus, cache: JobCache, on_report: Callable[[], None]) -> None:
         mailbox = bus.open(patient=True)
-        while shift := self._waiting.get():
-            self._reports.put(shift.run(workshop, mailbox))
+        while running := self._waiting.get():
+            self._reports.put(running.run(cache, mailbox))
             on_report()
         mailbox.close()

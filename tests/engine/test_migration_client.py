@@ -3,9 +3,9 @@ import numpy as np
 from skerry.preparing import prepare
 from skerry_agents.migration.agent import MigrationAgent
 from skerry_agents.runner import deliver
-from skerry_agents.worker import port
-from skerry_agents.worker.island import Island, new_archipelago
-from skerry_agents.worker.workshop import Bench
+from skerry_agents.worker.islands import migration_client as port
+from skerry_agents.worker.islands.island import Island, new_archipelago
+from skerry_agents.worker.job_cache import LoadedJob
 from skerry_shared.evolution.population import Population
 from skerry_shared.protocol.bus.local import LocalBus
 from skerry_shared.protocol.messages.envelope import MIGRATION, decode
@@ -15,11 +15,11 @@ from tests.toy import LineProblem, line_job
 def test_a_slow_migration_agent_gets_one_trade_at_a_time_and_no_emigrant_is_lost(monkeypatch):
     monkeypatch.setattr(port, "GIVEN_UP_AFTER", 1e6)
     job, bus = prepare(line_job(seed=0)).job, LocalBus()
-    bench, bank = Bench(job, LineProblem(job, job.data)), bus.open(MIGRATION)
-    island = Island(new_archipelago(bench, 0)[0], bench, np.zeros(1, np.uint8))
-    harbour = port.Port("j", bench, [island], bus.open(), np.zeros(1, np.uint8))
+    loaded, bank = LoadedJob(job, LineProblem(job, job.data)), bus.open(MIGRATION)
+    island = Island(new_archipelago(loaded, 0)[0], loaded, np.zeros(1, np.uint8))
+    harbour = port.MigrationClient("j", loaded, [island], bus.open(), np.zeros(1, np.uint8))
     for slope in (1.0, 2.0, 3.0):
-        harbour.trade(island, bench.problem.scored(np.array([[slope, 0.0]])))
+        harbour.trade(island, loaded.problem.scored(np.array([[slope, 0.0]])))
     (reply,) = deliver(MigrationAgent(), bank.receive(0), 0.0)
     assert bank.receive(0) is None
     bank.send(reply.address, reply.encode(MIGRATION))

@@ -3,37 +3,37 @@
 import time
 
 from skerry_agents.problems.contract import Flag
-from skerry_agents.worker.island import Island
-from skerry_agents.worker.workshop import Bench
+from skerry_agents.worker.islands.island import Island
+from skerry_agents.worker.job_cache import LoadedJob
 from skerry_shared.evolution.population import Population
 from skerry_shared.evolution.survival import fittest
 from skerry_shared.protocol.bus import Mailbox
-from skerry_shared.protocol.link import GLANCE
 from skerry_shared.protocol.messages.envelope import MIGRATION, Post, decode
-from skerry_shared.protocol.messages.trade import Exchange, Immigrants
+from skerry_shared.protocol.messages.migration import Exchange, Immigrants
+from skerry_shared.protocol.rpc import GLANCE
 
 LONGEST_WAIT = 5.0
 GIVEN_UP_AFTER = 1.0  # seconds until an unanswered trade no longer holds back the next
 
 
-class Port:
+class MigrationClient:
     def __init__(
-        self, job_id: str, bench: Bench, islands: list[Island], mailbox: Mailbox, stop: Flag
+        self, job_id: str, loaded: LoadedJob, islands: list[Island], mailbox: Mailbox, stop: Flag
     ) -> None:
         self._job_id = job_id
-        self._bench = bench
+        self._loaded = loaded
         self._islands = {island.history.number: island for island in islands}
         self._mailbox = mailbox
         self._stop = stop
         # A budget of generations promises the same model every time, so no reply may race the search.
-        self._waits = bench.job.generations is not None
+        self._waits = loaded.job.generations is not None
         # Otherwise one trade is under way at a time, so that many workers cannot swamp the migration agent.
         self._free_at = 0.0
         self._held_back: dict[int, Population] = {}
 
     def trade(self, island: Island, emigrants: Population) -> None:
         """Send out `emigrants`, and ask for the immigrants that `island` wants."""
-        cooperation = self._bench.job.cooperation
+        cooperation = self._loaded.job.cooperation
         emigrants = self._held_back.pop(island.history.number, Population.empty()) + emigrants
         if cooperation.migration == "none" or not (len(emigrants) or island.wanted):
             return
@@ -75,7 +75,7 @@ class Port:
             reply, request, _ = decode(raw)
             if not isinstance(reply, Immigrants) or reply.job != self._job_id:
                 return None
-            immigrants = self._bench.vetted(reply.population)
+            immigrants = self._loaded.validated(reply.population)
         except ValueError:
             return None
         self._free_at = 0.0

@@ -1,0 +1,108 @@
+"""One turn from start to report, on the thread that takes it."""
+
+import logging
+import time
+from typing import Any
+
+import numpy as np
+
+from skerry_agents.problems import problem_class
+from skerry_agents.problems.contract import CompositeProblem, Flag, SearchOutcome
+from skerry_agents.worker.islands.search import Search
+from skerry_agents.worker.job_cache import JobCache, LoadedJob
+from skerry_agents.worker.parts import stage_spec
+from skerry_agents.worker.stopwatch import Stopwatch
+from skerry_shared.blas import single_threaded_blas
+from skerry_shared.errors import InputError, SkerryError, UnreachableError
+from skerry_shared.protocol.bus import Mailbox
+from skerry_shared.protocol.findings import Findings
+from skerry_shared.protocol.messages.blobs import Blob
+from skerry_shared.protocol.messages.commands import Ending, GetInterim
+from skerry_shared.protocol.messages.envelope import CLUSTER
+from skerry_shared.protocol.messages.turns import CONCLUSION, Report, StageSpec, Turn
+from skerry_shared.protocol.results import Result
+from skerry_shared.protocol.rpc import RpcClient
+
+log = logging.getLogger(__name__)
+
+NOTICEABLE_COMPILE = 1.5  # seconds; loading cached kernels takes less
+FULL_DISK_PAUSE = 1.0
+
+
+class RunningTurn:
+    def __init__(self, turn: Turn) -> None:
+        self.turn = turn
+        self._stopwatch: Stopwatch | None = None
+        self._stop: Flag = np.zeros(1, np.uint8)
+        self._revoked = False
+
+    def revoke(self) -> None:
+        self._revoked = True
+        self._stop[0] = 1
+
+    def enforce_budget(self) -> None:
+        """Called from another thread, to interrupt kernels that are running when the job's time ends."""
+        if self._stopwatch and self._stopwatch.seconds >= self.turn.remaining:
+            self._stop[0] = 1
+
+    @property
+    def compiling(self) -> bool:
+        return self._stopwatch is not None and self._stopwatch.compiled > NOTICEABLE_COMPILE
+
+    def run(self, cache: JobCache, mailbox: Mailbox) -> Report:
+        """The turn's report. A failure is the job's, and never the worker's."""
+        turn = self.turn
+        try:
+            return self._take_turn(cache, mailbox)
+        except UnreachableError:
+            return Report(turn=turn.id)
+        except SkerryError as error:
+            return Report(turn=turn.id, failure=str(error)[:2_000], bad_input=isinstance(error, InputError))
+        except Exception as error:
+            log.exception("Job %s failed", turn.id.job)
+            return Report(
+                turn=turn.id, failure=f"{type(error).__name__}: {' '.join(str(error).split())}"[:2_000]
+            )
+
+    def _take_turn(self, cache: JobCache, mailbox: Mailbox) -> Report:
+        turn = self.turn
+        rpc = RpcClient(mailbox, CLUSTER, give_up=lambda _: self._revoked)
+        for spec in filter(None, (turn.spec, turn.parent)):
+            problem_class(spec.kind)  # neither importing nor fetching is searching
+        table = cache.table(turn.spec, rpc)
+        with single_threaded_blas():
+            self._stopwatch = stopwatch = Stopwatch(turn.id.job.partition(".")[0])
+            loaded = cache.loaded(turn, table)
+            if turn.checkpoint:
+                return Search(
+                    turn, turn.checkpoint, loaded, mailbox, self._stop, lambda: stopwatch.seconds
+                ).run()
+            endings = [rpc.request(GetInterim(job=f"{turn.id.job}.{n}"), Ending) for n in range(turn.parts)]
+            found = conclusion(turn, loaded, {str(one.part): rpc.result(one) for one in endings}, self._stop)
+        work: dict[str, Any] = {"seconds": stopwatch.seconds, "evaluations": loaded.problem.evaluations}
+        if isinstance(found, StageSpec):
+            return Report(turn=turn.id, seconds=stopwatch.seconds, stage=found)
+        if turn.id.archipelago == CONCLUSION:
+            cache.forget(turn)
+        content = found.model_dump_json().encode()
+        try:
+            rpc.upload(blob := Blob.of(content), content)
+        except SkerryError:  # the cluster's disk is full, which is no fault of the job: hand the turn back
+            time.sleep(FULL_DISK_PAUSE)
+            return Report(turn=turn.id)
+        return Report(turn=turn.id, findings=blob, holds=found.holds, **work)
+
+
+def conclusion(turn: Turn, loaded: LoadedJob, parts: dict[str, Result], stop: Flag) -> StageSpec | Findings:
+    """The job's next stage, if it has one and may run it, or else its findings."""
+    problem = loaded.problem
+    if isinstance(problem, CompositeProblem) and turn.stage is not None:
+        if turn.parent:
+            raise TypeError("a part may have no parts of its own")
+        if stage := problem.plan(turn.stage, parts):
+            return stage_spec(problem, stage, turn.spec.data)
+    champions = loaded.validated(turn.champions)
+    rng = np.random.default_rng([loaded.job.seed or 0, *b"conclusion"])
+    return problem.conclude(
+        SearchOutcome(champions if len(champions) else loaded.initial_solutions, parts, rng, stop)
+    )
