@@ -71,7 +71,8 @@ def lowered_together(
             return register(by_recipe(node))
         operands = [register(operand) for operand in node.operands]
         if node.operator in SCALED_SUMS:
-            return emit(ADD_SCALED, *[ZERO, *operands][-2:], factor=SCALED_SUMS[node.operator])
+            left, right = [ZERO, *operands][-2:]
+            return emit(ADD_SCALED, left, right, factor=SCALED_SUMS[node.operator])
         return emit(INSTRUCTIONS[node.operator], *operands)
 
     for unit in () if units is None else units:

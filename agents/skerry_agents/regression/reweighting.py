@@ -44,7 +44,7 @@ def _mean_score(tape: Tape, data: Floats) -> float:
         execute(tape, data, start, width, MAX_STEPS, score + 1, ON_ANYTHING)
         for row in range(width):
             total += tape.values[score, row]
-    return total / rows
+    return float(total / rows)
 
 
 @subroutine

@@ -33,17 +33,17 @@ def _folded(operator: str, *operands: Expression) -> Expression:
     if all(isinstance(operand, Number) for operand in operands):
         value = evaluate(node, {}, 1)[0]
         return Number(value) if math.isfinite(value) else node
-    match operator, *operands:
-        case ("mul", Number(0), _) | ("mul", _, Number(0)):
+    match node:
+        case Apply("mul") if ZERO in operands:
             return ZERO
-        case ("add", Number(0), other) | ("mul", Number(1), other) | ("mul" | "pow", other, Number(1)):
+        case Apply("add", (Number(0), other) | (other, Number(0))):
             return other
-        case "add", other, Number(0):
+        case Apply("mul", (Number(1), other)) | Apply("mul" | "pow", (other, Number(1))):
             return other
-        case ("mul", Number(-1), other) | ("mul", other, Number(-1)):
+        case Apply("mul", (Number(-1), other) | (other, Number(-1))):
             return -other
-        case "mul", Apply("div", (Number(1), divisor)), other:
+        case Apply("mul", (Apply("div", (Number(1), divisor)), other)):
             return other / divisor
-        case "pow", _, Number(0):
+        case Apply("pow", (_, Number(0))):
             return ONE
     return node

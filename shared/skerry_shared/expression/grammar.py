@@ -174,7 +174,7 @@ def _read(text: str, subject: str, scope: _Scope) -> tuple[Any, ...]:
         position, cause = error.pos_in_stream, f"has a stray {error.char!r}"
         cure = _CURES.get(error.char, f"remove it, or {_QUOTE_IT}")
     except UnexpectedToken as error:
-        position = len(text) if error.token.type == "$END" else error.token.start_pos
+        position = len(text) if error.token.type == "$END" else error.token.start_pos or 0
         cause, cure = _diagnosis(error.token, "NUMBER" in error.expected)
         if subject == "definition" and (error.token == "=" or error.expected.isdisjoint({"NUMBER", "PLUS"})):
             cause, cure = "cannot be read", _DEFINITION_CURE

@@ -19,9 +19,13 @@ def to_text(expression: Expression, digits: int | None = None) -> str:
     assert isinstance(expression, Apply)
     operator = OPERATORS[expression.operator]
     texts = [to_text(operand, digits) for operand in expression.operands]
-    if not operator.symbol:
-        return f"{operator.name}({', '.join(texts)})"
-    texts = [f"({text})" if needs_brackets(expression, place) else text for place, text in enumerate(texts)]
+    return infix(expression, texts) if operator.symbol else f"{operator.name}({', '.join(texts)})"
+
+
+def infix(node: Apply, texts: list[str]) -> str:
+    """An operator that has a symbol, on the texts of its operands."""
+    operator = OPERATORS[node.operator]
+    texts = [f"({text})" if needs_brackets(node, place) else text for place, text in enumerate(texts)]
     if operator.arity == 1:
         return operator.symbol + texts[0]
     return (f" {operator.symbol} " if operator.binding == Binding.SUM else operator.symbol).join(texts)

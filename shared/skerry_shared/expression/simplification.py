@@ -4,19 +4,45 @@ A simplified formula agrees with the original, up to rounding, wherever every pa
 be defined in more places: x/x becomes 1.
 """
 
-import math
 from collections import defaultdict
-from collections.abc import Iterator
-from fractions import Fraction
+from collections.abc import Iterator, Mapping
 from functools import reduce
+from typing import NamedTuple
 
+from skerry_shared.expression.constants import spelled
 from skerry_shared.expression.evaluation import evaluate
 from skerry_shared.expression.printing import to_text
 from skerry_shared.expression.tree import ONE, PI, ZERO, Apply, Expression, Number, apply
 
-_MAX_DENOMINATOR = 12
-_MAX_NUMERATOR = 100
-_ROUNDING = 4e-16
+
+class Monomial(NamedTuple):
+    """A product, as its coefficient and the exponent of each of its other factors."""
+
+    coefficient: float
+    powers: Mapping[Expression, float]
+
+    def times(self, coefficient: float, powers: Mapping[Expression, float] | None = None) -> "Monomial":
+        powers = powers or {}
+        sums = {base: self.powers.get(base, 0.0) + powers.get(base, 0.0) for base in [*self.powers, *powers]}
+        return Monomial(
+            self.coefficient * coefficient, {base: power for base, power in sums.items() if power}
+        )
+
+    def tree(self) -> Expression:
+        if not self.coefficient:
+            return ZERO
+        top, pi_power, bottom = spelled(abs(self.coefficient))
+        powers = self.powers.items()
+        above = [PI] * (pi_power > 0) + [_raised(base, power) for base, power in powers if power > 0]
+        below = [PI] * (pi_power < 0) + [_raised(base, -power) for base, power in powers if power < 0]
+        if top != 1 or not above:
+            above.insert(0, Number(top))
+        if bottom != 1:
+            below.insert(0, Number(bottom))
+        if self.coefficient < 0:
+            above[0] = -above[0]
+        numerator = reduce(Expression.__mul__, above)
+        return numerator / reduce(Expression.__mul__, below) if below else numerator
 
 
 def simplify(expression: Expression) -> Expression:
@@ -39,7 +65,7 @@ def fold_signs(expression: Expression) -> Expression:
 
 def _simplified(node: Expression) -> Expression:
     if not node.names():
-        return _product(_value(node), {})
+        return Monomial(_value(node), {}).tree()
     if not isinstance(node, Apply):
         return node
     if node.operator in ("add", "sub"):
@@ -49,29 +75,34 @@ def _simplified(node: Expression) -> Expression:
     match node:
         case Apply("log", (Apply("exp", (inner,)),)) | Apply("exp", (Apply("log", (inner,)),)):
             return inner
-    return _product(*_factorised(node))
+    return factorised(node).tree()
 
 
 def _collected(total: Expression) -> Expression:
-    coefficients: dict[Expression, float] = defaultdict(float)
-    spellings: dict[Expression, dict[Expression, float]] = {}
-    for term, sign in _chain(total, "add", "sub"):
-        coefficient, powers = _factorised(term)
-        key = canonical(_product(1, powers))
-        coefficients[key] += sign * coefficient
-        spellings.setdefault(key, powers)
-    terms = [(coefficient, spellings[key]) for key, coefficient in coefficients.items() if coefficient]
+    like: dict[Expression, Monomial] = {}
+    for term in summands(total):
+        key = canonical(Monomial(1, term.powers).tree())
+        earlier = like.get(key, term.times(0))
+        like[key] = Monomial(earlier.coefficient + term.coefficient, earlier.powers)
+    return sum_of([term for term in like.values() if term.coefficient])
+
+
+def summands(total: Expression) -> list[Monomial]:
+    return [factorised(term).times(sign) for term, sign in _chain(total, "add", "sub")]
+
+
+def sum_of(terms: list[Monomial]) -> Expression:
+    """In their order, but led by the first that is positive."""
     if not terms:
         return ZERO
-    leader = next((place for place, (coefficient, _) in enumerate(terms) if coefficient > 0), 0)
-    result = _product(*terms.pop(leader))
-    for coefficient, powers in terms:
-        result = apply("add" if coefficient > 0 else "sub", result, _product(abs(coefficient), powers))
-    return result
+    leader = next((place for place, term in enumerate(terms) if term.coefficient > 0), 0)
+    total = terms[leader].tree()
+    for term in terms[:leader] + terms[leader + 1 :]:
+        total = total + term.tree() if term.coefficient > 0 else total - term.times(-1).tree()
+    return total
 
 
-def _factorised(node: Expression) -> tuple[float, dict[Expression, float]]:
-    """The coefficient of a product, and the exponent of each of its other factors."""
+def factorised(node: Expression) -> Monomial:
     coefficient = 1.0
     powers: dict[Expression, float] = defaultdict(float)
     waiting = [(node, 1.0)]
@@ -92,41 +123,13 @@ def _factorised(node: Expression) -> tuple[float, dict[Expression, float]]:
                 waiting.append((base, exponent * _value(power)))
             case _:
                 powers[factor] += exponent
-    return coefficient, {base: exponent for base, exponent in powers.items() if exponent}
-
-
-def _product(coefficient: float, powers: dict[Expression, float]) -> Expression:
-    if not coefficient:
-        return ZERO
-    top, pi_power, bottom = _spelled(abs(coefficient))
-    above = [PI] * (pi_power > 0) + [_raised(base, power) for base, power in powers.items() if power > 0]
-    below = [PI] * (pi_power < 0) + [_raised(base, -power) for base, power in powers.items() if power < 0]
-    if top != 1 or not above:
-        above.insert(0, Number(top))
-    if bottom != 1:
-        below.insert(0, Number(bottom))
-    if coefficient < 0:
-        above[0] = -above[0]
-    numerator = reduce(Expression.__mul__, above)
-    return numerator / reduce(Expression.__mul__, below) if below else numerator
-
-
-def _spelled(value: float) -> tuple[float, int, int]:
-    """`value` as top * pi**power / bottom, in small whole numbers if it is that to the last bit or two."""
-    if value != 0.5 and round(value, 3) == value:
-        return value, 0, 1
-    for pi_power in (0, 1, -1):
-        ratio = Fraction(value / math.pi**pi_power).limit_denominator(_MAX_DENOMINATOR)
-        exact = math.isclose(ratio * math.pi**pi_power, value, rel_tol=_ROUNDING)
-        if exact and ratio.numerator <= _MAX_NUMERATOR:
-            return ratio.numerator, pi_power, ratio.denominator
-    return value, 0, 1
+    return Monomial(coefficient, {base: exponent for base, exponent in powers.items() if exponent})
 
 
 def _raised(base: Expression, exponent: float) -> Expression:
     if exponent == 1:
         return base
-    return apply("sqrt", base) if exponent == 0.5 else base ** _product(exponent, {})
+    return apply("sqrt", base) if exponent == 0.5 else base ** Monomial(exponent, {}).tree()
 
 
 def _value(constant: Expression) -> float:

@@ -1,22 +1,31 @@
 """Other ways to write the same function: the usual ones, and those that keep to the user's operators."""
 
 import math
+from collections.abc import Mapping
 from functools import partial, reduce
 
 from skerry_shared.expression.evaluation import evaluate
+from skerry_shared.expression.phases import QUARTER_TURN, quarter_turn
 from skerry_shared.expression.simplification import simplify
+from skerry_shared.expression.textbook import textbook
 from skerry_shared.expression.tree import ONE, Apply, Expression, Number, apply
 from skerry_shared.models.formula.job import FormulaJob
+from skerry_shared.record import Floats
 
 MEAN_DIGITS = 14  # the rest are the rounding of a sum
 PHASE_DECIMALS, PHASE_ERROR = 2, 1e-9
 
 
-def respelled(formula: Expression, job: FormulaJob) -> Expression:
+def respelled(
+    formula: Expression, job: FormulaJob, columns: Mapping[str, Floats] | None = None
+) -> Expression:
+    """Without `columns`, its factors stay where they are, as those of a formula at extreme scales must."""
     if not formula.names():
         return Number(float(f"{_value(formula):.{MEAN_DIGITS}g}"))
     if {"sin", "cos"} <= job.allowed and (rephased := formula.rewritten(_with_plain_phase)) != formula:
         formula = simplify(rephased)
+    if columns is not None:
+        formula = textbook(formula, columns, job.allowed)
     if job.max_size is None:
         formula = formula.rewritten(_as_saturation)
     if "pow" in job.allowed:
@@ -47,11 +56,10 @@ def _with_plain_phase(node: Expression) -> Expression:
             return node
     phase *= 1 if sign == "add" else -1
     for quarters in (0, 1, -1, 2, -2, 3, -3):
-        plain = round(phase - quarters * math.pi / 2, PHASE_DECIMALS)
-        if abs(phase - quarters * math.pi / 2 - plain) < PHASE_ERROR:
-            turned = quarters + (wave == "cos")
-            same = apply("cos" if turned % 2 else "sin", angle + plain)
-            return node if not quarters else -same if turned % 4 >= 2 else same
+        plain = round(rest := phase - quarters * QUARTER_TURN, PHASE_DECIMALS)
+        if abs(rest - plain) < PHASE_ERROR:
+            is_cos, factor = quarter_turn(wave == "cos", quarters)
+            return factor * apply("cos" if is_cos else "sin", angle + plain) if quarters else node
     return node
 
 
