@@ -5,6 +5,7 @@ MIB = 1 << 20
 MAX_COLUMNS = 2_000
 MAX_CELLS = 125_000_000  # rows times columns: 1 GB of numbers
 MAX_NAME_LENGTH = 500
+MAX_HEAD_ROWS = 1_000  # a file's table must start within these
 MAX_SECONDS = 30 * 24 * 3600.0
 MAX_GENERATIONS = 10**9
 MAX_OPEN_JOBS = 1_000

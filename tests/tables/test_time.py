@@ -115,13 +115,12 @@ def test_bad_stamps_name_the_row_and_the_cure(stamps, message):
     assert ordered(stamps, "none").rows == len(stamps)
 
 
-def test_no_column_is_taken_for_time_by_guesswork():
+def test_only_a_calendar_is_taken_for_time_unasked():
     assert ordered([1, 2, 4]).timeline is None
     days = ["2024-01-01", "2024-01-02"]
     with pytest.raises(InputError, match="several columns of dates"):
         in_time_order(as_table({"sent": days, "came": days, "y": [1, 2]}), None)
-    with pytest.raises(InputError, match="runs backwards; give --time Year"):
-        in_time_order(as_table({"Year": [2003, 2002, 2001], "y": [1, 2, 3]}), None)
+    assert in_time_order(as_table({"y": [2003, 2002, 2001], "z": [1, 5, 2]}), None, ["Y"]).timeline is None
 
 
 def test_a_day_and_a_clock_side_by_side_make_one_stamp(tmp_path):
@@ -169,16 +168,37 @@ def test_days_with_no_year_are_not_read_as_months():
     [
         {"Time (s)": [3, 2, 1]},
         {"elapsed_days": [3, np.nan, 1]},
-        {"Year": [2024, 2024, 2023], "Month": [2, 1, 12]},
-        {"stamp": [20240103, 20240102, 20240101]},
+        {"Zeit": [7.5, 3.1, 1]},
         {"clock": ["10:00:03", "10:00:02", "10:00:01"]},
-        pd.DataFrame(index=pd.Index([2003, 2002, 2001], name="season")),
         pd.DataFrame(index=pd.to_timedelta([3, 2, 1], "s")),
     ],
 )
 def test_a_time_that_runs_backwards_is_never_passed_over(data):
     with pytest.raises(InputError, match="runs backwards"):
         in_time_order(as_table(pd.DataFrame(data).assign(y=[1, 5, 2])), None)
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        {"Jahr": [2024, 2024, 2023], "Monat": [2, 1, 12]},
+        {"Monat": ["Feb", "Jan", "Dez"], "Jahr": [2024, 2024, 2023]},
+        {"stamp": [20240103, 20240102, 20240101]},
+        {"año": [2020, 2003, 2000]},
+        {"fiscal": ["2023/2024", "2022/2023", "2021/2022"]},
+        {"quarter": ["Q2 23", "Q1 23", "Q4 22"]},
+        {"month": ["2024年1月", "2023年12月", "2023年11月"]},
+        {"month": ["févr. 2024", "janv. 2024", "déc. 2023"]},
+        {"term": ["autumn 2024", "spring 2024", "autumn 2023"]},
+        pd.DataFrame(index=pd.Index([2003, 2002, 2001], name="season")),
+    ],
+)
+def test_a_calendar_that_runs_backwards_is_turned_round(data):
+    assert in_time_order(as_table(pd.DataFrame(data).assign(y=[1, 5, 2])), None).columns["y"].tolist() == [
+        2,
+        5,
+        1,
+    ]
 
 
 def test_what_falls_but_is_no_time_leaves_the_rows_as_they_stand():

@@ -3,7 +3,7 @@
 import json
 import secrets
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 from skerry_shared.data.table import Table
 from skerry_shared.protocol.jobs import Job, SeriesJob
@@ -37,10 +37,30 @@ class PreparedJob:
 
 
 def prepare(job: Job) -> PreparedJob:
-    from skerry.tables import as_table, in_time_order  # the job commands read no tables
-
-    table = as_table(job.data)
-    if isinstance(job, SeriesJob):
-        table = in_time_order(table, job.time)
-        job = job.model_copy(update={"timeline": table.timeline})
+    job, table = arranged(job, read(job, job.data))
     return PreparedJob.of(job, table)
+
+
+def read(job: Job, data: Any) -> Table:
+    """`data` as this job reads it, in the order of its rows."""
+    from skerry.tables import as_table, as_text  # the job commands read no tables
+
+    if isinstance(data, Table):
+        return data
+    return job.text_table(lambda: as_text(data, job.encoding)) or as_table(data, job)
+
+
+def arranged(job: Job, table: Table) -> tuple[Job, Table]:
+    """The table in the order of time, if the job needs that, and the job with what was learnt of the time."""
+    from skerry.tables import as_panel, at_uneven_times, in_time_order
+
+    if not isinstance(job, SeriesJob):
+        return job, table
+    if not job.even_steps:
+        table, time = at_uneven_times(table, job.time, getattr(job, "group", None))
+        return job.model_copy(update={"time": time}), table
+    if ids := getattr(job, "id", None):
+        table = as_panel(table, ids, job.time, job.named_columns)
+    else:
+        table = in_time_order(table, job.time, job.named_columns)
+    return job.model_copy(update={"timeline": table.timeline}), table

@@ -1,6 +1,6 @@
 """Categorical columns, dictionary-encoded."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Self, TypeAlias
 
@@ -33,6 +33,25 @@ class Category:
         distinct, codes = np.unique(values + 0.0, return_inverse=True)
         labels = tuple(repr(value).removesuffix(".0") for value in distinct.tolist())
         return cls(np.where(np.isnan(values), NO_LABEL, codes), labels).take(slice(None))
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        """One label for each combination, such as "north/tea". A row needs a label in every part."""
+        whole = parts[0]
+        for part in parts[1:]:
+            known = (whole.codes != NO_LABEL) & (part.codes != NO_LABEL)
+            pairs, places = np.unique(
+                (whole.codes * len(part.labels) + part.codes)[known], return_inverse=True
+            )
+            lefts, rights = np.divmod(pairs, max(len(part.labels), 1))
+            labels = [
+                f"{whole.labels[left]}/{part.labels[right]}"
+                for left, right in zip(lefts, rights, strict=True)
+            ]
+            codes = np.full(len(known), NO_LABEL)
+            codes[known] = places
+            whole = cls(codes, tuple(labels)).take(slice(None))
+        return whole
 
     def __len__(self) -> int:
         return len(self.codes)

@@ -3,15 +3,17 @@
 import json
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from itertools import chain
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from skerry_shared.data.category import NO_LABEL, Category, Rows
+from skerry_shared.data.panel import Panel
+from skerry_shared.data.reading import comma_separated
 from skerry_shared.data.timeline import Stamps, Timeline, stamp_texts
 from skerry_shared.errors import InputError, listed, suggestion
 from skerry_shared.limits import MAX_CELLS, MAX_COLUMNS, MAX_NAME_LENGTH
@@ -34,6 +36,8 @@ class Table:
     categories: Mapping[str, Category] = field(default_factory=dict)
     units: Mapping[str, str] = field(default_factory=dict)  # of numbers, as written, and so perhaps no unit
     origins: Mapping[str, str] = field(default_factory=dict)  # of numbers that count days: the date of day 0
+    ordered: bool = False  # the rows are known to be in time order, even without a timeline
+    panel: Panel | None = None  # where each of many series lies
 
     def __post_init__(self) -> None:
         if len({len(column) for column in (*self.columns.values(), *self.categories.values())}) > 1:
@@ -54,14 +58,24 @@ class Table:
     def find(self, name: str) -> str:
         """The exact name of the column that the user calls `name`, in any letter case."""
         known = self.names
-        matches = [name] if name in known else [other for other in known if _folded(other) == _folded(name)]
-        if not matches and self.timeline and _folded(name) == _folded(self.timeline.column):
+        matches = [name] if name in known else [other for other in known if folded(other) == folded(name)]
+        if not matches and self.timeline and folded(name) == folded(self.timeline.column):
             raise InputError(f"column {name!r} of {self.source} is the time; name a column of measurements")
         if not matches:
             raise InputError(f"{self.source} has no column {name!r}; {suggestion(name, known)}")
         if len(matches) > 1:
             raise InputError(f"{name!r} could mean {matches[0]!r} or {matches[1]!r}; match the letter case")
         return matches[0]
+
+    def find_all(self, names: str) -> list[str]:
+        """As `find`, for "A,B", unless a column has that very name."""
+        parts = [names] if self.matching([names]) else comma_separated(names)
+        return list(dict.fromkeys(map(self.find, parts or [names])))
+
+    def matching(self, names: Iterable[str]) -> list[str]:
+        """The exact names of those among `names` that it has."""
+        wanted = set(map(folded, names))
+        return [name for name in self.names if folded(name) in wanted]
 
     def resolve(self, name: str) -> str:
         """As `find`, for a column that must hold sound numbers."""
@@ -93,18 +107,33 @@ class Table:
         """With these numbers added, or in the place of those of the same name."""
         return replace(self, columns={**self.columns, **columns})
 
+    def without(self, names: Collection[str]) -> Self:
+        def rest(columns: Mapping[str, Any]) -> dict[str, Any]:
+            return {name: column for name, column in columns.items() if name not in names}
+
+        typed = {
+            part: rest(getattr(self, part)) for part in ("columns", "dates", "axes", "categories", "faults")
+        }
+        return replace(self, labels=tuple(name for name in self.labels if name not in names), **typed)  # type: ignore[arg-type]
+
     def with_note(self, note: str) -> Self:
         return replace(self, notes=(*self.notes, note))
 
     def with_days(self, names: Iterable[str], origins: Mapping[str, str] | None = None) -> Self:
-        """With any dates among `names` as numbers: days since their origin, by default their first day."""
+        """With any dates among `names` as numbers: days since their origin, by default their first day.
+
+        Times of day and durations become seconds, and a frame's index becomes a column.
+        """
         table = self
         for name in dict.fromkeys(map(self.find, names)):
+            if name in self.axes and name not in self.columns:
+                table = table.with_columns({name: self.axes[name]})
+                table = table.with_note(f"Column {name!r} counts seconds.") if name in self.units else table
             if (stamps := self.dates.get(name)) is None:
                 continue
             if stamps.fault:
                 raise InputError(f"column {name!r} of {self.source}: {stamps.fault}")
-            given = {_folded(other): origin for other, origin in (origins or {}).items()}.get(_folded(name))
+            given = {folded(other): origin for other, origin in (origins or {}).items()}.get(folded(name))
             origin = np.datetime64(given or np.fmin.reduce(stamps.instants), "D")
             table = replace(
                 table.with_columns({name: (stamps.instants - origin) / np.timedelta64(1, "D")}),
@@ -125,6 +154,8 @@ class Table:
             self.source,
             notes=(*self.notes, *note),
             timeline=self.timeline,
+            ordered=self.ordered,
+            panel=self.panel,
             categories=labelled,
             units={name: unit for name, unit in self.units.items() if name in columns},
             origins={name: origin for name, origin in self.origins.items() if name in columns},
@@ -138,7 +169,15 @@ class Table:
             categories={name: category.take(rows) for name, category in self.categories.items()},
             dates={name: stamps.take(rows) for name, stamps in self.dates.items()},
             axes={name: axis[rows] for name, axis in self.axes.items()},
+            panel=None,
         )
+
+    def series(self, start: int, stop: int) -> Self:
+        """These series of a panel."""
+        assert self.panel
+        stop = min(stop, len(self.panel))
+        rows = slice(self.panel.offsets[start], self.panel.offsets[stop])
+        return replace(self.take(rows), panel=self.panel.part(start, stop))
 
     def complete_rows(self) -> Self:
         """The rows that have a finite number or a label in every column, with a note of the rest."""
@@ -172,6 +211,7 @@ class Table:
             "dates": {name: stamps.universal for name, stamps in dates.items()},
             "units": dict(self.units),
             "origins": dict(self.origins),
+            "panel": self.panel and self.panel.to_json(),
         }
         names = list(self.columns)
         header = json.dumps({"columns": names, **more} if any(more.values()) else names).encode()
@@ -200,10 +240,11 @@ class Table:
             },
             units=header.get("units", {}),
             origins=header.get("origins", {}),
+            panel=Panel.from_json(header["panel"]) if header.get("panel") else None,
         )
 
 
-def _folded(name: str) -> str:
+def folded(name: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 

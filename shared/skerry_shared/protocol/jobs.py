@@ -2,26 +2,41 @@
 
 import math
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, ClassVar, Generic, Self
 
 from pydantic import AliasChoices, Field, ValidationError
 from typing_extensions import TypeVar
 
+from skerry_shared.data.reading import Reading, comma_separated
 from skerry_shared.data.table import Table
 from skerry_shared.data.timeline import Timeline
 from skerry_shared.errors import InputError, OptionError, suggestion
 from skerry_shared.evolution.island_settings import Cooperation, Role
 from skerry_shared.limits import MAX_GENERATIONS, MAX_SECONDS
 from skerry_shared.protocol.findings import Findings
-from skerry_shared.record import Record
 
 DEFAULT_SECONDS = 10.0
+
+# The fields, of whichever kind has them, that name columns.
+_MEASUREMENTS = (
+    "target",
+    "features",
+    "weights",
+    "sigma",
+    "column",
+    "columns",
+    "channels",
+    "known",
+    "inputs",
+    "path",
+)
+_LABELS = ("group", "id")
 
 Found = TypeVar("Found", bound=Findings, default=Any)
 
 
-class Job(Record, Generic[Found]):
+class Job(Reading, Generic[Found]):
     """A search and its budget. Its fields travel as JSON; its data travels apart, by hash."""
 
     kind: ClassVar[str]
@@ -56,6 +71,23 @@ class Job(Record, Generic[Found]):
         """The share of the time that is kept back for turning the champions into findings."""
         return 0.04
 
+    @property
+    def named_columns(self) -> list[str]:
+        return self._columns_in(_MEASUREMENTS)
+
+    @property
+    def label_columns(self) -> list[str]:
+        return self._columns_in(_LABELS)
+
+    def _columns_in(self, fields: Sequence[str]) -> list[str]:
+        values = [getattr(self, field, None) or () for field in fields]
+        names = [[value, *comma_separated(value)] if isinstance(value, str) else value for value in values]
+        return [name for some in names for name in some if isinstance(name, str)]
+
+    def text_table(self, read: Callable[[], str]) -> Table | None:
+        """The table of a job whose data is plain text, which `read` gives. None if its data is a table."""
+        return None
+
     @abstractmethod
     def prepared(self, table: Table) -> Self:
         """This job with exact column names, and as its `data` just the part of `table` that it needs.
@@ -82,7 +114,12 @@ class Job(Record, Generic[Found]):
 
 
 class SeriesJob(Job[Found], Generic[Found]):
-    """A job on rows in time order. The client sorts them and marks the gaps before `prepared`."""
+    """A job on rows in time order. The client sorts them and marks the gaps before `prepared`.
 
-    time: str | None = None  # the column of stamps
+    If the job has an `id`, that column labels many series, and `Table.panel` says where each lies.
+    """
+
+    even_steps: ClassVar[bool] = True  # or else `time` stays a column of numbers, and no gaps are marked
+
+    time: str | None = None  # the column of stamps, or "A,B" for the parts of a date
     timeline: Timeline | None = None  # set by the client

@@ -15,8 +15,8 @@ as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON v
 
 time = click.option(
     "--time",
-    metavar="COL",
-    help="The column of stamps, or `none` for the rows as they stand.  [default: the only column of dates]",
+    metavar="COL[,COL]",
+    help="The stamps, their parts (year,month), or `none` for the rows as they stand.  [default: the dates]",
 )
 
 cluster_url = click.option(
@@ -44,6 +44,22 @@ def combined(*decorators: Decorator) -> Decorator:
     return decorate
 
 
+reading = combined(
+    click.option("--separator", metavar="SIGN", help="What splits the cells, such as ';', tab or space."),
+    click.option("--decimal", metavar="SIGN", help="The decimal mark: '.' or ','."),
+    click.option(
+        "--header-row", metavar="N", help="The line that names the columns, from 1; 0 if none does."
+    ),
+    click.option("--sheet", metavar="NAME", help="A workbook's sheet, by name or by number from 1."),
+    click.option("--encoding", metavar="NAME", help="Of a text file, such as utf-8 or cp1251."),
+    click.option(
+        "--date-format", metavar="FORMAT", help="Such as %d/%m/%Y, or `excel` or `unix` for serials."
+    ),
+    click.option(
+        "--missing", metavar="A,B", help="What stands for a missing value, such as -999,n.d.; or `none`."
+    ),
+)
+
 saving = combined(
     click.option(
         "--out",
@@ -56,7 +72,21 @@ saving = combined(
 
 fitting = combined(
     click.option("--weights", metavar="COL", help="A column that weighs each row, such as 1/variance."),
-    click.option("--loss", default="squared", metavar="NAME", help="squared, or robust to resist outliers."),
+    click.option("--sigma", metavar="COL", help="Each row's standard deviation, taken as absolute."),
+    click.option("--group", metavar="COL", help="Rows that share a label get constants of their own."),
+    click.option(
+        "--loss",
+        metavar="NAME",
+        help="auto, squared, relative, robust, poisson or binomial; or text in y and the prediction f.",
+    ),
+    click.option("--define", metavar="TEXT", help="Functions of your own, such as gauss(u)=exp(-u^2)."),
+    click.option(
+        "--no-rows",
+        "keep_rows",
+        flag_value=False,
+        default=None,
+        help="Keep the data's rows out of the result and the report.",
+    ),
     click.option(
         "--optimizer",
         default="levenberg-marquardt",
@@ -96,6 +126,7 @@ search = combined(
     click.option(
         "--detach", is_flag=True, help="With --url: print the job's id once it is accepted, and return."
     ),
+    reading,
     saving,
     as_json,
 )

@@ -17,6 +17,7 @@ _overwrite = click.option("--overwrite", is_flag=True, help="Let --out replace a
     "--horizon", type=click.IntRange(min=1), metavar="H", help="Steps ahead.  [default: as searched]"
 )
 @click.option("--time", metavar="COL", help="The stamps in DATA, or none.  [default: as searched]")
+@options.reading
 @click.option(
     "--out", type=click.Path(path_type=Path), metavar="FILE", help="Write there instead of printing."
 )
@@ -30,21 +31,29 @@ def predict(
     out: Path | None,
     overwrite: bool,
     as_json: bool,
+    **reading: str | None,
 ) -> None:
     """Predict new rows, or steps ahead, from a saved result.
 
     A formula or fit predicts each row of DATA. A model of a series goes on from the end of DATA, or else from
     the end of the series that it was found on. Columns are matched by name, and the output is CSV.
+    DATA is read with the options that the search was given; `auto` takes one back.
     """
     import json
 
+    from skerry.preparing import arranged, read
     from skerry.report import folder, predictions
-    from skerry.tables import as_table
+    from skerry_shared.protocol.jobs import SeriesJob
 
     if out:
         folder.check_file(out, overwrite)
     result = folder.load(saved)
-    columns = predictions.predict(result, None if data is None else as_table(data), horizon, time)
+    table, job = None, result.asked()
+    if data is not None:
+        changes = reading | ({"time": time} if isinstance(job, SeriesJob) else {})
+        job = type(job)(**result.job | {name: value for name, value in changes.items() if value is not None})
+        _, table = arranged(job, read(job, data))
+    columns = predictions.predict(result, table, horizon, time)
     text = json.dumps(columns) + "\n" if as_json else predictions.as_csv(columns)
     if out:
         folder.write(out, text)

@@ -8,6 +8,7 @@ from sklearn.base import BaseEstimator
 
 from skerry.client import run
 from skerry.views.notebook import fragment
+from skerry_shared.data.reading import Reading
 from skerry_shared.protocol.findings import Findings
 from skerry_shared.protocol.jobs import Job
 from skerry_shared.protocol.results import Result
@@ -51,6 +52,10 @@ class SearchEstimator(BaseEstimator):  # type: ignore[misc]
             "tolerance": self.tolerance,
             "seed": int(seed.randint(2**31 - 1)) if isinstance(seed, np.random.RandomState) else seed,
         }
+
+    def _reading(self) -> dict[str, Any]:
+        """The options for reading a file, of an estimator that takes files and so has them as arguments."""
+        return {name: getattr(self, name) for name in Reading.model_fields}
 
     def _search(self, job: Job) -> Findings:
         """Run `job` and keep its result. Ctrl-C ends the search early, with the best model so far."""

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from datetime import datetime, time, timedelta
-from itertools import pairwise, takewhile
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,18 +12,31 @@ from numpy.typing import NDArray
 from skerry_shared.data.timeline import DAY, SECOND, Instants, Stamps
 from skerry_shared.record import Floats
 
-_MONTH = r"(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]{0,6}"
+# How the months' names begin in English and eight other languages of Europe.
+_MONTHS = (
+    *("jan|jän|ene|gen|sty|янв", "feb|fév|fev|lut|фев", "mar|mär|mrz|maa|mrt|мар", "apr|avr|abr|kwi|апр"),
+    *(
+        "may|mai|mei|mag|maj|май|мая",
+        "jun|juin|giu|cze|июн",
+        "jul|juil|lug|lip|июл",
+        "aug|aoû|aou|ago|sie|авг",
+    ),
+    *("sep|set|wrz|сен", "oct|okt|ott|out|paź|окт", "nov|lis|ноя", "dec|dez|déc|dic|gru|дек"),
+)
+_ENGLISH = tuple(names[:3] for names in _MONTHS)
+_MONTH = rf"(?:{'|'.join(_MONTHS)})[^\W\d_]{{0,9}}"
 _ORDINAL = r"(?:st|nd|rd|th)?"
 _WEEKDAY = r"(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]{0,6}\.?,? +"
 _DAY = "|".join(
     (
-        r"\d{4}[-/.]\d\d?[-/.]\d\d?",  # 2024-01-31
-        r"\d\d?[-/.]\d\d?[-/.]\d\d(?:\d\d)?",  # 31.01.2024, 1/31/24
-        r"\d{4}[-/M]\d\d?|\d\d?/\d{4}",  # 2024-01, 1/2024
-        r"\d{4}[- ]?Q[1-4]|Q[1-4][- ]\d{4}",
-        r"\d{4}-?W\d\d",
+        r"\d{4}[-/.] ?\d\d?[-/.] ?\d\d?\.?",  # 2024-01-31
+        r"\d{4} ?[年년] ?\d\d? ?[月월](?: ?\d\d? ?[日일])?",
+        r"\d\d?[-/.] ?\d\d?[-/.] ?\d\d(?:\d\d)?",  # 31.01.2024, 1/31/24
+        r"\d{4}(?:[-/]|[- ]?M)\d\d?|\d\d?[-/]\d{4}",  # 2024-01, 1/2024
+        r"(?:\d\d){1,2}[-/.: ]?Q[1-4]|Q[1-4][-/.' ]+(?:\d\d){1,2}|[1-4]Q[- ]?(?:\d\d){1,2}",
+        r"\d{4}[- ]?W\d\d?",
         # 31 Jan 2024, January 31st, 2024
-        rf"(?:\d\d?{_ORDINAL}[-. ]*|\d{{4}}[- ])?{_MONTH}(?:[-., ]*\d{{1,4}}{_ORDINAL}){{0,2}}",
+        rf"(?:\d\d?{_ORDINAL}[-./ ]*|\d{{4}}[- ])?{_MONTH}(?:[-.,/' ]*\d{{1,4}}{_ORDINAL}){{0,2}}",
     )
 )
 _CLOCK = (
@@ -43,7 +56,8 @@ _SPELLINGS = (
     ("%d %m %Y", "%m %d %Y"),
     ("%d %m %y", "%m %d %y"),
 )
-_YEAR = r"(?P<year>(?:1[89]|2[01])\d\d)"
+_DURATION = re.compile(r"(?:(\d+) days?,? )?(\d{1,6}):(\d\d)(?::(\d\d(?:[.,]\d+)?))?")
+_SERIALS = {"excel": ("1899-12-30", DAY), "unix": ("1970-01-01", SECOND)}  # their origin and unit
 _LONGEST = 64
 
 
@@ -52,7 +66,47 @@ def is_date(cell: str) -> bool:
 
 
 def is_clock(cell: str) -> bool:
-    return bool(_TIME.fullmatch(cell.strip()))
+    return bool(_TIME.fullmatch(cell.strip()) or _DURATION.fullmatch(cell.strip()))
+
+
+def month_number(word: str) -> int | None:
+    if not re.fullmatch(rf"{_MONTH}\.?", word, re.IGNORECASE):
+        return None
+    return next(number for number, names in enumerate(_MONTHS, 1) if re.match(names, word, re.IGNORECASE))
+
+
+def fits_format(cell: str, date_format: str) -> bool:
+    with suppress(ValueError, re.error):
+        return bool(datetime.strptime(cell.strip(), date_format))
+    return False
+
+
+def read_formatted(cells: Sequence[str], date_format: str) -> Stamps:
+    """The stamps in `cells`, by a format of strptime."""
+    moments = {}
+    for cell in dict.fromkeys(filter(None, cells)):
+        try:
+            moments[cell] = datetime.strptime(cell, date_format)
+        except (ValueError, re.error):
+            where = f"data row {cells.index(cell) + 1} holds {cell[:40]!r}"
+            return Stamps.unusable(
+                f"{where}, which does not fit --date-format {date_format!r}; correct either"
+            )
+    places = _places(cells, [*moments, ""])
+    local = np.array([*(one.replace(tzinfo=None) for one in moments.values()), None], "M8[us]")[places]
+    if "%z" not in date_format:
+        return Stamps(local)
+    return zoned_stamps(
+        local, local - np.array([*map(datetime.utcoffset, moments.values()), 0], "m8[us]")[places]
+    )
+
+
+def from_serials(values: Floats, system: str) -> Instants:
+    """A spreadsheet's days, to the second, or Unix seconds."""
+    origin, unit = _SERIALS[system]
+    tick = SECOND if unit == DAY else 1
+    elapsed = np.round(np.where(np.abs(values) < 2.0**62 / unit, values, np.nan) * (unit / tick)) * tick
+    return np.datetime64(origin, "us") + elapsed.astype("m8[us]")
 
 
 def read_dates(cells: Sequence[str]) -> Stamps:
@@ -72,7 +126,7 @@ def read_dates(cells: Sequence[str]) -> Stamps:
         clocks = {text: _clock(text) for text in dict.fromkeys(times)}
         readings = _day_readings(dict.fromkeys(filter(None, days)))
     except ValueError as error:
-        return Stamps.unusable(f"{error}; write dates as 2024-01-31 13:45")
+        return Stamps.unusable(f"{error}; write dates as 2024-01-31 13:45 or give --date-format")
 
     since_midnight, offsets = np.array(list(clocks.values()), "timedelta64[us]")[_places(times, clocks)].T
     local = [
@@ -83,42 +137,55 @@ def read_dates(cells: Sequence[str]) -> Stamps:
         local = [stamps for stamps in local if _is_steady(stamps)]
     if len(local) != 1:
         example = next(day for day in readings[0] if readings[0][day] != readings[1][day])
+        cell = cells[days.index(example)]
+        formats = " or ".join(repr(_format_of(cell, *order)) for order in (("%d", "%m"), ("%m", "%d")))
         return Stamps.unusable(
-            f"{example!r} could have the day or the month first; write dates as 2024-01-31"
+            f"{example!r} could have the day or the month first; give --date-format {formats}"
         )
     zoned = any(match["zone"] for match in map(_TIME.fullmatch, clocks) if match)
     return zoned_stamps(local[0], local[0] - offsets) if zoned else Stamps(local[0])
 
 
 def read_clocks(cells: Sequence[str]) -> Floats | None:
-    """Times of day as seconds that count on past midnight, if every cell holds one."""
-    if not all(map(is_clock, set(cells))):
-        return None
+    """Durations in seconds, or times of day, which count on past midnight; if every cell holds one."""
+    seconds = {"": np.nan}
     try:
-        seconds = {cell: _clock(cell)[0].total_seconds() for cell in set(cells)}
+        for cell in set(cells) - {""}:
+            if span := _DURATION.fullmatch(cell):
+                parts = [float(part.replace(",", ".")) for part in span.groups("0")]
+                seconds[cell] = float(np.dot(parts, [86_400, 3_600, 60, 1]))
+            elif is_clock(cell):
+                seconds[cell] = _clock(cell)[0].total_seconds()
+            else:
+                return None
     except ValueError:
         return None
-    return np.unwrap([seconds[cell] for cell in cells], period=DAY / SECOND)
-
-
-def dates_in_numbers(values: Floats) -> Stamps | None:
-    """The dates in a column of numbers such as 20240131, 202401 or 01.2024, if all are of one such form."""
-    patterns = [rf"{_YEAR}(?P<month>\d\d)(?P<day>\d\d)?\.0000"]
-    if np.array_equal(values, values.round(4)) and not np.array_equal(values, values.round(3)):
-        patterns.append(rf"(?P<month>\d\d?)\.{_YEAR}(?P<day>)")  # 1.2 and 2.2 are not months of 2000
-    for pattern in patterns:
-        matches = list(takewhile(bool, (re.fullmatch(pattern, f"{value:.4f}") for value in values)))
-        if len(matches) == len(values):
-            stamps = read_dates([f"{one['year']}-{one['month']}-{one['day'] or 1}" for one in matches if one])
-            return None if stamps.fault else stamps
-    return None
+    values = np.array([seconds[cell] for cell in cells])
+    known = values[~np.isnan(values)]
+    moves = np.diff(unwrapped := np.unwrap(known, period=DAY / SECOND))
+    if known.max(initial=0) < DAY / SECOND and ((moves >= 0).all() or (moves <= 0).all()):
+        values[~np.isnan(values)] = unwrapped
+    return values
 
 
 def zoned_stamps(local: Instants, universal: Instants) -> Stamps:
-    """Summer time leaves days regular on the wall clock, and hours regular in universal time."""
-    known = local[~np.isnat(local)]
-    daily = len(np.unique(known - known.astype("datetime64[D]"))) <= 1
-    return Stamps(local) if daily else Stamps(universal, universal=True)
+    """Summer time leaves days and opening hours regular on the wall clock, and hours so in universal time."""
+
+    def times_of_day(stamps: Instants) -> int:
+        return len(np.unique(stamps[~np.isnat(stamps)].astype(np.int64) % DAY))
+
+    by_the_wall = times_of_day(local) < max(times_of_day(universal), 2)
+    keeps_apart = by_the_wall and len(np.unique(local)) == len(np.unique(universal))
+    return Stamps(local) if keeps_apart else Stamps(universal, universal=True)
+
+
+def _format_of(cell: str, first: str, second: str) -> str:
+    """The format of a stamp that is all in figures, and whose year comes third."""
+    hour = "%I" if cell.upper().endswith("M") else "%H"
+    year = "%Y" if len(re.findall(r"\d+", cell)[2]) == 4 else "%y"
+    fields = iter([first, second, year, hour, "%M", "%S", "%f"])
+    text = re.sub(r"(?i)[AP]M$", "%p", re.sub(r"(?<=:\d\d)(Z|[-+]\d\d:?\d\d)$", "%z", cell))
+    return re.sub(r"\d+", lambda _: next(fields, ""), text)
 
 
 def _places(cells: Sequence[str], distinct: Iterable[str]) -> NDArray[np.intp]:
@@ -182,11 +249,13 @@ def _in_one_run(reading: dict[str, datetime]) -> dict[str, datetime]:
 
 
 def _parts(day: str) -> str:
-    if week := re.fullmatch(r"(\d+)-?W(\d+)", day, re.IGNORECASE):
+    if week := re.fullmatch(r"(\d+)[- ]?W(\d+)", day, re.IGNORECASE):
         return f"{week[1]} W{week[2]} 1"
-    if quarter := re.search(r"Q(\d)", day, re.IGNORECASE):
-        return f"{day.replace(quarter[0], '').strip('- ')} {3 * int(quarter[1]) - 2}"
-    return " ".join(part if part.isdigit() else part[:3] for part in re.findall(r"\d+|[A-Za-z]{3,}", day))
+    if quarter := re.search(r"^([1-4])Q|Q([1-4])", day, re.IGNORECASE):
+        year = re.sub(r"\D", "", day.replace(quarter[0], ""))
+        return f"{_ENGLISH[3 * int(quarter[1] or quarter[2]) - 3]} {year}"
+    words = re.findall(r"\d+|[^\W\d_]{3,}", day)
+    return " ".join(_ENGLISH[month - 1] if (month := month_number(word)) else word for word in words)
 
 
 def _is_steady(stamps: Instants) -> bool:

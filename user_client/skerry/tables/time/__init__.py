@@ -1,0 +1,1 @@
+"""From rows to series: which column is the time, its calendar, and the rows in its order."""

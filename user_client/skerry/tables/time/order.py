@@ -1,0 +1,203 @@
+"""Rows in time order: one series or many on a regular calendar with NaN in the gaps, or at uneven times."""
+
+import shlex
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from skerry.tables.time.columns import (
+    AS_THEY_STAND,
+    NO_TIME,
+    Time,
+    find_ids,
+    find_time,
+    longest_series,
+    numbers_in,
+    read_time,
+)
+from skerry.tables.time.direction import falling
+from skerry.tables.time.placing import Placing
+from skerry_shared.data.category import NO_LABEL, Category, Rows
+from skerry_shared.data.panel import Panel
+from skerry_shared.data.table import Table, check_size
+from skerry_shared.data.timeline import Stamps, Timeline
+from skerry_shared.errors import InputError, listed
+from skerry_shared.record import Floats
+
+
+def in_time_order(table: Table, time: str | None, wanted: Collection[str] = ()) -> Table:
+    """One series, by its column or columns `time`, or else by those that plainly hold dates.
+
+    The `wanted` columns are measurements, whatever they look like.
+    """
+    if table.timeline or table.ordered:
+        return table
+    if time is not None and time.casefold() == NO_TIME:
+        return replace(table, ordered=True)
+    wanted = table.matching(wanted)
+    names = find_time(table, wanted) if time is None else table.find_all(time)
+    if not names:
+        _refuse_several_series(table, wanted, None)
+        return _newest_last(table, wanted)
+    labels = table.categories.get(names[0]) if len(names) == 1 else None
+    if labels and len(labels.labels) == table.rows and not _are_stamps(numbers_in(table, names[0])):
+        return _newest_last(
+            table, set(table.names) - set(names), is_time=True
+        )  # dates in an unknown spelling
+
+    stamps = read_time(table, names)
+    placing = Placing(stamps, np.zeros(table.rows, np.intp))
+    if (placed := placing.places()) is None:
+        if placing.repeats:
+            _refuse_several_series(table, wanted, stamps)
+        where = f"column {stamps.name!r} of {table.source}"
+        fault = f": {placing.faults[0]}" if placing.faults else " has fewer than two stamps; add rows"
+        raise InputError(f"{where}{fault}, {AS_THEY_STAND}")
+    places, timeline = placed
+    return _laid_out(table, placing, places - places[0], names, timeline)
+
+
+def as_panel(table: Table, ids: str, time: str | None, wanted: Collection[str] = ()) -> Table:
+    """A long table's series, one for each label in the column or columns `ids`, as `Table.panel` tells."""
+    if table.panel:
+        return table
+    id_names = table.find_all(ids)
+    series = Category.joined([table.category(name) for name in id_names])
+    if not series.labels:
+        raise InputError(f"column {ids!r} of {table.source} is empty; name the column that labels the series")
+    if unlabelled := np.count_nonzero(series.codes == NO_LABEL):
+        table = table.with_note(f"Rows left out for having no label in {ids!r}: {unlabelled}.")
+    table, wanted = table.without(id_names), table.matching(wanted)
+    if time is None:
+        longest = longest_series(table, series)
+        names = find_time(longest, wanted, counters=True)
+        if not names and (backwards := next(falling(longest, wanted), None)):
+            raise _runs_backwards(table, [backwards[0]])
+    else:
+        names = [] if time.casefold() == NO_TIME else table.find_all(time)
+
+    stamps = read_time(table, names) if names else Time(["row"], np.arange(table.rows, dtype=float))
+    placing = Placing(stamps, series.codes)
+    places, timeline = (placing.places() if names else None) or (np.arange(len(placing.rows)), None)
+    if not len(places):
+        code, fault = next(iter(placing.faults.items()), (0, "it has no stamps; fill them in"))
+        raise InputError(
+            f"every series of {table.source} has a fault, such as {series.labels[code]!r}: {fault}, "
+            "or name more columns with --id or --time"
+        )
+    starts = placing.starts
+    sizes = np.diff(starts, append=len(places))
+    ends = starts + sizes - 1
+    offsets = np.append(0, np.cumsum(places[ends] - places[starts] + 1))
+    placed = placing.codes[starts]
+    failures = {
+        series.labels[code]: placing.faults.get(code, "it has no stamps; fill them in")
+        for code in np.setdiff1d(np.arange(len(series.labels)), placed).tolist()
+    }
+    panel = Panel(
+        labels=tuple(series.labels[code] for code in placed.tolist()),
+        offsets=offsets,
+        firsts=places[starts] - places.min() if timeline else np.zeros_like(starts),
+        lasts=placing.stamps[ends].astype(np.float64),
+        failures=failures,
+    )
+    positions = places + np.repeat(offsets[:-1] - places[starts], sizes)
+    return replace(_laid_out(table, placing, positions, names, timeline), panel=panel)
+
+
+def at_uneven_times(table: Table, time: str | None, group: str | None = None) -> tuple[Table, str]:
+    """The rows by group and time, with no gaps filled, and the name of the time: now a column of numbers."""
+    names = table.find_all(time) if time else find_time(table, (), counters=True)
+    if not names:
+        raise InputError(f"{table.source} has no column of dates; name the column of time with --time")
+    stamps = read_time(table, names)
+    if stamps.stamps.dtype.kind == "M" and not (len(names) == 1 and names[0] in table.origins):
+        dates = {**table.dates, stamps.name: Stamps(stamps.stamps)}
+        table = replace(table.without(names), dates=dates).with_days([stamps.name])
+    else:
+        table = table.without(names if len(names) > 1 else ()).with_columns({stamps.name: stamps.stamps})
+    placing = Placing(stamps, table.category(group).codes if group else np.zeros(table.rows, np.intp))
+    return replace(table.take(placing.rows), notes=(*table.notes, *placing.notes)), stamps.name
+
+
+def _laid_out(
+    table: Table, placing: Placing, positions: Rows, names: Sequence[str], timeline: Timeline | None
+) -> Table:
+    """The table with each row that was placed at its position."""
+    table = table.without(names)
+    if not table.columns and not table.faults:
+        raise InputError(f"{table.source} has no numbers besides the time in {listed(names)}; add the series")
+    length = int(positions[-1]) + 1
+    check_size(length, len(table.columns), table.source)
+    notes = [f"Time is column {timeline.column!r}, in steps of {timeline.step_text()}."] if timeline else []
+    notes += placing.notes
+    if gaps := length - len(positions):
+        notes.append(f"Missing stamps kept as gaps: {gaps}.")
+    in_place = length == table.rows and np.array_equal(placing.rows, np.arange(length))
+
+    def spread(column: NDArray[Any], gap: float) -> NDArray[Any]:
+        if in_place:
+            return column
+        cells = np.full(length, gap, column.dtype)
+        cells[positions] = column[placing.rows]
+        return cells
+
+    return replace(
+        table,
+        columns={name: spread(column, np.nan) for name, column in table.columns.items()},
+        categories={
+            name: Category(spread(category.codes, NO_LABEL), category.labels).take(slice(None))
+            for name, category in table.categories.items()
+        },
+        labels=(*table.labels, *table.dates),
+        dates={},
+        axes={},
+        notes=(*table.notes, *notes),
+        timeline=timeline,
+        ordered=True,
+    )
+
+
+def _are_stamps(values: Floats | None) -> bool:
+    return values is not None and len(np.unique(values)) == len(values)
+
+
+def _refuse_several_series(table: Table, wanted: Collection[str], time: Time | None) -> None:
+    if ids := find_ids(table, wanted, time):
+        raise InputError(
+            f"{table.source} holds a series for each label in {' and '.join(map(repr, ids))}; "
+            f"forecast them all with --id {shlex.quote(','.join(ids))}, keep the rows of one, {AS_THEY_STAND}"
+        )
+
+
+def _newest_last(table: Table, wanted: Collection[str], is_time: bool = False) -> Table:
+    """Rows without a calendar. Signs of the newest being first, or of a gap, draw a question."""
+    backwards = dict(falling(table, wanted))
+    if sure := [name for name, is_dated in backwards.items() if is_dated or is_time]:
+        table = table.take(slice(None, None, -1)).with_note(f"The rows were reversed, as {sure[0]!r} falls.")
+    elif backwards:
+        raise _runs_backwards(table, list(backwards))
+    if table.empty_line and not any(map(_counts_rows, (*table.axes.values(), *table.columns.values()))):
+        raise InputError(
+            f"line {table.empty_line} of {table.source} is empty, and no stamps say whether it is a gap; "
+            f"write NA for a missing value or delete the line, {AS_THEY_STAND}"
+        )
+    return replace(table, ordered=True)
+
+
+def _runs_backwards(table: Table, names: Sequence[str]) -> InputError:
+    is_coarse = names[0] not in table.categories and not _are_stamps(numbers_in(table, names[0]))
+    return InputError(
+        f"column {names[0]!r} of {table.source} runs backwards; give --time "
+        f"{shlex.quote(','.join(names[: 1 + is_coarse]))} or reverse the rows if the newest is first, "
+        f"{AS_THEY_STAND}"
+    )
+
+
+def _counts_rows(column: Floats) -> bool:
+    """Whether it runs in even steps, which shows that no row is missing."""
+    steps = np.diff(column)
+    return len(steps) > 1 and bool(steps[0]) and np.allclose(steps, steps[0], rtol=0.1, atol=0)
