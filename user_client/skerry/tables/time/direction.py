@@ -19,18 +19,15 @@ def falling(table: Table, wanted: Collection[str]) -> Iterator[tuple[str, bool]]
     """The columns that run backwards as a time would, and whether each is surely one."""
     numbers = {**table.axes, **table.columns}
     for position, (name, column) in enumerate(numbers.items()):
-        if (
-            name not in wanted
-            and len(numbers) > 1
-            and (column[1:] < column[:-1]).any() | np.isnan(column).any()
-        ):
-            steps = _moves(column)
-            only_falls = len(steps) > 0 and bool((steps < 0).all())
-            is_dated = only_falls and (are_years(column) or from_code(column) is not None)
-            is_first = position == 0 and len(steps) > 0.9 * len(column)
-            hinted = is_dated or is_first or name in table.axes or _TIME_WORD.search(name)
-            if (only_falls and hinted) or _counts_down(steps):
-                yield name, is_dated and (_counts_down(steps) or not are_years(column))
+        steps = _moves(column)
+        if name in wanted or len(numbers) == 1 or not len(steps):
+            continue
+        only_falls, is_even = bool((steps < 0).all()), _counts_down(steps)
+        is_first = position == 0 and len(steps) >= 0.9 * (len(column) - 1)
+        is_dated = only_falls and (are_years(column) or from_code(column) is not None)
+        hinted = is_dated or is_first or name in table.axes or _TIME_WORD.search(name)
+        if is_even or (only_falls and hinted):
+            yield name, is_dated and (is_even or (is_first and not (column % 1 > 0).any()))
     for name, category in table.take(slice(STUDIED_ROWS)).categories.items():
         found = [re.findall(r"\d{1,15}", str(month_number(label) or label)) for label in category.labels]
         if name not in wanted and found and all(found):
