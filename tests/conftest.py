@@ -1,4 +1,5 @@
 import os
+import signal
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -9,6 +10,7 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 os.environ.pop("SKERRY_URL", None)  # the tests must never send a job to a developer's own cluster
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell starts background jobs deaf to Ctrl-C
 
 
 @pytest.hookimpl(wrapper=True)

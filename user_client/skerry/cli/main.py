@@ -73,7 +73,8 @@ def skerry() -> None:
 
 
 def main() -> None:
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # workers bring their own threads
+    for limit in ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"):
+        os.environ.setdefault(limit, "1")  # workers bring their own threads
     if isinstance(sys.stdout, io.TextIOWrapper):  # Windows would pick a code page that lacks most letters
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     sys.exit(run(sys.argv[1:]))
