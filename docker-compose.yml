@@ -24,6 +24,7 @@ x-agent: &agent
     interval: 5s
     start_period: 60s
   restart: unless-stopped
+  stop_grace_period: 10s  # for a worker to hand its turns back; some engines allow 1 s
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]
   ulimits: *ulimits
@@ -37,13 +38,23 @@ services:
       RABBITMQ_DEFAULT_USER: skerry
       RABBITMQ_DEFAULT_PASS: ${SKERRY_PASSWORD:-skerry}
       SKERRY_BIND: ${SKERRY_BIND:-127.0.0.1}
+      SKERRY_SWARM: "{{.Service.Name}}"  # Swarm fills this in, and Compose does not
     command:
       - bash
       - -c
       - |
-        if [[ $$SKERRY_BIND != 127.* && $$RABBITMQ_DEFAULT_PASS == skerry ]]; then
-          echo "SKERRY_BIND opens the broker to others, so set a SKERRY_PASSWORD of your own" >&2
-          exit 1
+        refuse() { echo "$$1" >&2; exit 1; }
+        if (LC_ALL=C; [[ $$RABBITMQ_DEFAULT_PASS == *[^[:print:]]* ]]); then
+          refuse "RabbitMQ cannot take a SKERRY_PASSWORD outside ASCII; choose another"
+        fi
+        if [[ $$SKERRY_BIND != 127.* || $$SKERRY_SWARM != "{"* ]]; then
+          [[ $$RABBITMQ_DEFAULT_PASS != skerry ]] ||
+            refuse "SKERRY_BIND or Swarm opens the broker to others, so set a SKERRY_PASSWORD of your own"
+        # Before Docker 28, neighbours on the local network can reach a port that is published on loopback.
+        # Replies with a time to live of 1 reach this machine and its containers, and are never forwarded.
+        # Desktop engines are not affected, and forward from their virtual machine.
+        elif ! grep -qiE "linuxkit|microsoft|orbstack" /proc/version; then
+          export RABBITMQ_SERVER_ADDITIONAL_ERL_ARGS="-kernel inet_default_listen_options [{ttl,1}]"
         fi
         exec docker-entrypoint.sh rabbitmq-server
     ports:
@@ -78,6 +89,7 @@ services:
   worker:
     <<: *agent
     command: [agent, worker]
+    scale: ${SKERRY_WORKERS:-1}  # `skerry scale` keeps it in .env
     depends_on: [cluster]  # so that `down` stops the workers first, and they hand their turns back
 
 # A file would be mounted with the checkout's permissions, which may shut out the broker's user.

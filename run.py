@@ -6,6 +6,7 @@ python3 run.py pytest
 
 import compileall
 import os
+import signal
 import subprocess
 import sys
 import venv
@@ -52,6 +53,7 @@ def main() -> None:
     os.environ["PATH"] = f"{PROGRAMS}{os.pathsep}{os.environ.get('PATH', '')}"
     command = [str(PROGRAMS / program), *arguments]
     if os.name == "nt":  # there, exec returns to the shell before the program ends
+        signal.signal(signal.SIGINT, lambda *_: None)  # Ctrl-C is the program's, or `call` would kill it
         sys.exit(subprocess.call(command))
     os.execv(command[0], command)
 

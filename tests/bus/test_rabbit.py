@@ -4,6 +4,7 @@ import logging
 import socket
 import threading
 import traceback
+from urllib.parse import urlencode
 
 import pytest
 
@@ -68,6 +69,21 @@ def test_a_password_may_be_written_plainly_or_escaped(written, meant):
     assert (parsed.credentials.username, parsed.credentials.password) == ("me", meant)
     assert (parsed.host, parsed.port, parsed.virtual_host) == ("broker.example", 5671, "lab")
     assert parsed.ssl_options.context.check_hostname
+
+
+def test_an_at_sign_in_the_virtual_host_is_not_taken_for_the_logins():
+    for url in ("amqp://host/a@b", "amqp://me:pw@host/a%40b"):
+        assert (settings.parameters(url).host, settings.parameters(url).virtual_host) == ("host", "a@b")
+    assert settings.parameters("amqp://me:p@s/s@host/").credentials.password == "p@s/s"
+    with pytest.raises(InputError, match="as %40"):
+        settings.parameters("amqp://me:pw@host/a@b")
+
+
+def test_the_urls_own_settings_hold_and_a_missing_file_is_named(tmp_path):
+    parsed = settings.parameters("amqp://host/?heartbeat=60")
+    assert (parsed.heartbeat, parsed.blocked_connection_timeout) == (60, settings.BLOCKED_SECONDS)
+    with pytest.raises(InputError, match=r"ssl_options cannot be used \(No such file"):
+        settings.parameters("amqps://host/?" + urlencode({"ssl_options": {"ca_certs": str(tmp_path / "no")}}))
 
 
 def test_no_broker_at_the_url():

@@ -69,7 +69,7 @@ def test_json_is_one_object_with_the_fixed_keys_and_nothing_else(skerry):
         ([*KEPLER, "--secnds", "1"], "--seconds"),
         ([*KEPLER, "--seconds", "-1"], "--seconds must be more than 0"),
         ([*KEPLER, "--max-size", "99999"], "--max-size must be at most 10,000"),
-        ([*KEPLER, "--loss", "huber"], "--loss must be 'squared' or 'robust'"),
+        ([*KEPLER, "--optimizer", "newton"], "--optimizer"),
         ([*KEPLER, "--start", "1" * 60_000], "--start is too long; give at most 50,000 characters"),
         ([*KEPLER, "--islands", "authority=maybe"], "--islands authority must be true or false"),
         (["generate", "--rule", "f=ff", "--depth", "99"], "--depth must be at most 64"),

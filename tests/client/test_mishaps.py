@@ -36,7 +36,7 @@ def test_an_estimator_never_shows_its_password():
 
 
 def test_a_fault_in_setting_up_a_turn_fails_the_job(monkeypatch):
-    monkeypatch.setattr(blas, "_controller", lambda: 1 / 0)
+    monkeypatch.setattr(blas, "_libraries", lambda _: 1 / 0)
     assert run(line_job(generations=1), workers=1)["status"] == "failed"
 
 

@@ -3,8 +3,10 @@
 import os
 import secrets
 import subprocess
+import tempfile
 import warnings
 from contextlib import contextmanager
+from pathlib import Path
 
 from tests.containers import ROOT, engine, eventually, free_port
 
@@ -23,6 +25,11 @@ class Project:
         self._builds = "SKERRY_IMAGE" not in os.environ
         self.image = os.environ.get("SKERRY_IMAGE", "skerry-test")
         self._files = [f"--file={file}" for file in ("docker-compose.yml", *overrides)]
+        self._folder = (
+            tempfile.TemporaryDirectory()
+        )  # so that `skerry scale` leaves the checkout's .env alone
+        (settings_file := Path(self._folder.name, ".env")).touch()
+        self._files.append(f"--env-file={settings_file}")
         own = {"SKERRY_IMAGE": self.image, "SKERRY_PASSWORD": self.password, "SKERRY_PORT": str(port)}
         self._settings = {"SKERRY_BIND": "", "SKERRY_THREADS": "", **own, **settings}
 
@@ -38,6 +45,7 @@ class Project:
     def __exit__(self, *_):
         # An old engine can miscount a network's endpoints and refuse to remove it: no fault of the cluster.
         done = self.compose("down", "--volumes", "--remove-orphans", "--timeout=0", check=False)
+        self._folder.cleanup()
         if done.returncode:
             warnings.warn(f"{self.name} was not wholly removed: {done.stderr}", stacklevel=1)
 

@@ -60,6 +60,45 @@ def test_wider_publishing_is_refused_without_a_password(project, password):
     assert "set a SKERRY_PASSWORD of your own" in done.stderr
 
 
+@pytest.mark.parametrize(
+    ("setting", "refusal"),
+    [
+        ("SKERRY_SWARM=skerry_rabbitmq", "set a SKERRY_PASSWORD"),
+        ("RABBITMQ_DEFAULT_PASS=clé", "outside ASCII"),
+    ],
+)
+def test_swarm_without_a_password_and_a_password_that_cannot_work_are_refused(project, setting, refusal):
+    done = project.compose(
+        "run", "--rm", "--no-deps", "-e", setting, "rabbitmq", check=False, SKERRY_PASSWORD=""
+    )
+    assert done.returncode == 1
+    assert refusal in done.stderr
+
+
+def test_a_broker_on_loopback_sends_nothing_that_could_be_forwarded(project):
+    """Linux's IP_MINTTL, option 21, makes a socket deaf to packets with less time to live."""
+    if re.search("linuxkit|microsoft|orbstack", engine().info()["KernelVersion"], re.IGNORECASE):
+        pytest.skip("a desktop engine keeps loopback ports to its machine by itself")
+    probe = """
+import socket
+for least in (1, 2):
+    with socket.socket() as client:
+        client.setsockopt(socket.IPPROTO_IP, 21, least)
+        client.settimeout(2)
+        print(client.connect_ex(("rabbitmq", 5672)) == 0)
+"""
+    assert shell(project.container("user"), "python", "-c", probe).split() == ["True", "False"]
+
+
+def test_a_second_cluster_agent_is_refused(project, client):
+    done = project.compose(
+        "run", "--rm", "--no-deps", "cluster", "agent", "cluster", "--state=/tmp/other", check=False
+    )
+    assert done.returncode == 1
+    assert "another cluster agent" in done.stderr
+    assert client.submit(line_job(generations=1)).result(120).found()
+
+
 def test_the_example_finds_keplers_law(project):
     script = [sys.executable, ROOT / "examples/client.py"]
     printed = subprocess.check_output(script, env={**os.environ, "SKERRY_URL": project.url}, text=True)
@@ -92,6 +131,9 @@ def test_workers_join_and_leave_a_running_job(project, client, tmp_path, monkeyp
     eventually(lambda: job.progress().evaluations > handed_back and job.progress().workers == 5)
     assert capsys.readouterr().out.endswith(f"The cluster {project.name} has 2 workers.\n")
     assert run(["scale", "2", "--project", "no-such-project"]) == 2
+    workers = project.containers("worker")
+    project.up()
+    assert project.containers("worker") == workers
 
 
 def test_jobs_and_results_outlive_down_and_up(project, client):

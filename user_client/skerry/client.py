@@ -4,7 +4,7 @@ import math
 import secrets
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Any, Self
 
 from skerry.preparing import PreparedJob, prepare
@@ -39,7 +39,7 @@ from skerry_shared.protocol.rpc import RpcClient
 FIRST_CONTACT_SECONDS = 10.0
 OUTAGE_SECONDS = 90.0  # long enough for a broker to restart
 WATCH_SECONDS = 0.25
-FIRST_INTERIM_SECONDS, LONGEST_INTERIM_SECONDS = 0.5, 30.0
+LONGEST_INTERIM_SECONDS = 30.0
 
 
 class Client:
@@ -195,20 +195,6 @@ class JobHandle:
         with self._client.rpc() as rpc:
             return rpc.result(rpc.request(GetResult(job=self.id), Ending))
 
-    def interims(self, progress: Iterator[Progress], keep: Callable[[Result], None]) -> Iterator[Progress]:
-        """Pass on `progress`, and `keep` the best so far: soon at first, and then less often."""
-        due, seen = FIRST_INTERIM_SECONDS, 0
-        for step in progress:
-            with self._client.rpc() as rpc:
-                if step.seconds >= due and not step.ended:
-                    rpc.request(RefreshInterim(job=self.id), Done)
-                    due = step.seconds + min(2 * step.seconds, LONGEST_INTERIM_SECONDS)
-                if step.interims != seen and not step.ended:
-                    seen, result = step.interims, rpc.result(rpc.request(GetInterim(job=self.id), Ending))
-                    if result.findings:
-                        keep(result)
-            yield step
-
     def cancel(self) -> Progress:
         """Stop the search. The result holds the best model so far."""
         with self._client.rpc() as rpc:
@@ -219,15 +205,34 @@ class JobHandle:
         with self._client.rpc() as rpc:
             rpc.request(Delete(job=self.id), Done)
 
-    def finish(self, show: Callable[[Progress], None] = lambda _: None) -> tuple[Result, bool]:
-        """Wait for the result, and cancel the job on Ctrl-C. The flag tells whether that happened."""
+    def finish(
+        self, show: Callable[[Progress], None] = lambda _: None, keep: Callable[[Result], None] | None = None
+    ) -> tuple[Result, bool]:
+        """Wait for the result, and cancel the job on Ctrl-C. The flag tells whether that happened.
+
+        `keep` is given the best so far: soon at first, and then less often.
+        """
         try:
-            for progress in self.watch():
+            for progress in self._with_interims(keep) if keep else self.watch():
                 show(progress)
+            return self.result(), False
         except KeyboardInterrupt:
             self.cancel()
             return self.result(), True
-        return self.result(), False
+
+    def _with_interims(self, keep: Callable[[Result], None]) -> Iterator[Progress]:
+        due, seen = 0.0, 0
+        for progress in self.watch():
+            # An outage is for `watch` to outlast.
+            with suppress(UnreachableError), self._client.rpc() as rpc:
+                if progress.seconds >= due and not progress.ended:
+                    rpc.request(RefreshInterim(job=self.id), Done)
+                    due = progress.seconds + min(max(2 * progress.seconds, 1), LONGEST_INTERIM_SECONDS)
+                if progress.interims != seen and not progress.ended:
+                    seen = progress.interims
+                    if (result := rpc.result(rpc.request(GetInterim(job=self.id), Ending))).findings:
+                        keep(result)
+            yield progress
 
 
 def run(job: Job, url: str | None = None, workers: int | None = None) -> Result:

@@ -19,14 +19,26 @@ from skerry_shared.protocol.bus.local import LocalBus
 from skerry_shared.protocol.messages.envelope import CLUSTER, MIGRATION, USER
 
 
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+def worker_count(workers: int | None) -> int:
+    """As scikit-learn counts: -1, the default, is every core that may be used, and -2 all but one."""
+    if workers is not None and not 0 < abs(workers) <= MAX_WORKERS:
+        raise InputError(f"workers must be between 1 and {MAX_WORKERS:,}, or -1 for all cores, not {workers}")
+    if workers is not None and workers > 0:
+        return workers
+    import multiprocessing
+
+    from joblib import cpu_count  # it honours a container's quota
+
+    cores: int = cpu_count()
+    share = os.environ.get("OMP_NUM_THREADS", "")  # how joblib divides the cores among its processes
+    if multiprocessing.parent_process() and share.isdecimal():
+        cores = min(cores, int(share))
+    return min(max(cores + 1 + (workers or -1), 1), MAX_WORKERS)
 
 
 class EmbeddedCluster:
     def __init__(self, workers: int | None = None) -> None:
-        if workers is not None and not 1 <= workers <= MAX_WORKERS:
-            raise InputError(f"workers must be between 1 and {MAX_WORKERS:,}, not {workers}")
+        workers = worker_count(workers)
         self.bus = LocalBus()
         self._closed = False
         self._store = Store()
@@ -36,7 +48,6 @@ class EmbeddedCluster:
         self._serve(ClusterAgent(self._store), self.bus.open(CLUSTER))
         # No clock may drop a bank here, or a slow compile would change a seeded search.
         self._serve(MigrationAgent(idle_seconds=math.inf), self.bus.open(MIGRATION))
-        workers = workers or usable_cores()
         cache = JobCache(workers)
         for number in range(workers):
             mailbox = self.bus.open()

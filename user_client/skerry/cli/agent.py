@@ -2,7 +2,8 @@
 
 import os
 import signal
-from contextlib import ExitStack
+from collections.abc import Callable
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -47,7 +48,10 @@ def agent(name: str, url: str, state: Path, threads: int) -> None:
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda received, _: signals.append(received))
     with ExitStack() as resources:
-        assembled, mailbox = _assemble(name, connect(url), state, threads, resources)
+        bus = connect(url)
+        assembled, mailbox = _assemble(name, bus, state, threads, resources)
+        if name == "cluster":
+            _refuse_to_stand_by(bus, mailbox, stopping=lambda: bool(signals))
         logging.info("The %s agent has started", name)
         serve(assembled, mailbox, stopping=lambda: bool(signals))
 
@@ -80,6 +84,24 @@ def _assemble(
     pool = TurnPool(bus, threads, JobCache(threads), mailbox.wake)
     resources.callback(pool.shut_down, timeout=1.0)
     return WorkerAgent(_worker_name(), pool), mailbox
+
+
+def _refuse_to_stand_by(bus: "Bus", mailbox: "Mailbox", stopping: Callable[[], bool]) -> None:
+    """Wait for the queue, unless another agent answers there: this one would take over without its jobs."""
+    from skerry_shared.errors import SkerryError, UnreachableError
+    from skerry_shared.protocol.messages.commands import ListWorkers, WorkerList
+    from skerry_shared.protocol.messages.envelope import CLUSTER
+    from skerry_shared.protocol.rpc import RpcClient
+
+    if mailbox.connections:
+        return
+    with closing(bus.open(patient=True)) as asker, suppress(UnreachableError):
+        rpc = RpcClient(asker, CLUSTER, give_up=lambda _: stopping() or mailbox.connections > 0)
+        rpc.request(ListWorkers(), WorkerList)
+        mailbox.close()
+        raise SkerryError(
+            "another cluster agent serves this broker from its store; stop it, or use another virtual host"
+        )
 
 
 def _worker_name() -> str:

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from skerry_shared.protocol.messages.commands import Progress
 
@@ -25,10 +25,16 @@ def live_progress() -> Iterator[Callable[[Progress], None]]:
         spinner.update(text=Text(_state(progress)))
         best = progress.best
         line = f"  error {best.error:.4g}  {plain(best.text)}" if best else ""
-        live.update(Group(spinner, Text(line, no_wrap=True, overflow="ellipsis")), refresh=True)
+        with suppress(OSError):  # the terminal has closed, which must not cost the search
+            live.update(Group(spinner, Text(line, no_wrap=True, overflow="ellipsis")), refresh=True)
 
-    with Live(console=Console(stderr=True), transient=True, auto_refresh=False) as live:
+    live = Live(console=Console(stderr=True), transient=True, auto_refresh=False)
+    live.start()
+    try:
         yield show
+    finally:
+        with suppress(OSError):
+            live.stop()
 
 
 def _state(progress: Progress) -> str:
@@ -38,4 +44,7 @@ def _state(progress: Progress) -> str:
         return f"Job {progress.id} is waiting for a worker."
     budget = f" of {progress.time_limit:g}" if progress.time_limit else ""
     workers = "1 worker" if progress.workers == 1 else f"{progress.workers} workers"
-    return f"Searching: {progress.seconds:.1f}{budget} s, {progress.evaluations:,} candidates, {workers}"
+    parts = f", {progress.parts_ended} of {progress.parts} parts done" if progress.parts else ""
+    return (
+        f"Searching: {progress.seconds:.1f}{budget} s, {progress.evaluations:,} candidates, {workers}{parts}"
+    )

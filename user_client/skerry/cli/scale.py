@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+from pathlib import Path
 from typing import Any
 
 import click
@@ -31,7 +32,22 @@ def scale(count: int, project: str | None) -> None:
     done = subprocess.run(command, env={**os.environ, **_settings(agent)}, capture_output=True, text=True)
     if done.returncode:
         raise SkerryError(f"`docker compose` could not scale {project}: {' '.join(done.stderr.split())}")
+    _remember(count, agent["Labels"])
     click.echo(f"The cluster {project} has {count} worker{'s' * (count != 1)}.")
+
+
+def _remember(count: int, labels: dict[str, str]) -> None:
+    """Keep the count where the next `up` reads it, which would otherwise go back to one worker."""
+    named = labels.get(f"{COMPOSE_LABEL}.project.environment_file", "").rpartition(",")[2]
+    path = Path(named or Path(labels[f"{COMPOSE_LABEL}.project.working_dir"], ".env"))
+    try:
+        lines = path.read_bytes().splitlines() if path.exists() else []
+        kept = [line for line in lines if not line.startswith(b"SKERRY_WORKERS=")]
+        path.write_bytes(b"\n".join([*kept, b"SKERRY_WORKERS=%d\n" % count]))
+    except OSError as error:
+        click.echo(
+            f"Cannot write {path} ({error.strerror}), so set SKERRY_WORKERS for the next `up`.", err=True
+        )
 
 
 def _find_agent(project: str | None) -> dict[str, Any]:

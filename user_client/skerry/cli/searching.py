@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
     from skerry.client import Client, JobHandle
     from skerry_shared.data.table import Table
     from skerry_shared.protocol.jobs import Job
+    from skerry_shared.protocol.results import Result
 
 
 def searching(make_job: Callable[..., "Job"]) -> Callable[..., None]:
@@ -67,17 +69,30 @@ class Run:
 
         from skerry.cli.presenting import present
         from skerry.cli.progress import live_progress
+        from skerry.cli.signals import as_ctrl_c
         from skerry.client import Client
 
-        with Client(self.url, self.workers) as client:
-            job = submit(client)
-            if self.detach:
-                click.echo(json.dumps({"id": job.id, "status": "queued"}) if self.as_json else job.id)
-                return
-            with live_progress() as show:
-                result, interrupted = job.finish(show)
-        if not interrupted or result.findings:
-            present(result, self.as_json, self.out, self.overwrite, table)
+        out, overwrite = self.out, self.overwrite
+
+        def keep(best: "Result") -> None:
+            from skerry.report import folder
+
+            nonlocal out, overwrite
+            if out:
+                with suppress(OSError):  # the search goes on, and the last attempt to save will tell
+                    out, overwrite = folder.save_result(best, out, overwrite), True
+
+        with as_ctrl_c() as interrupter:
+            with Client(self.url, self.workers) as client:
+                job = submit(client)
+                if self.detach:
+                    click.echo(json.dumps({"id": job.id, "status": "queued"}) if self.as_json else job.id)
+                    return
+                with live_progress() as show:
+                    result, interrupted = job.finish(show, keep if out else None)
+                    interrupter.armed = False  # all that is left is to save
+            if not interrupted or result.findings:
+                present(result, self.as_json, out, overwrite, table)
         if interrupted:
             raise KeyboardInterrupt
 

@@ -2,7 +2,7 @@
 
 import os
 import secrets
-import tempfile
+from contextlib import suppress
 from pathlib import Path
 
 from skerry.report.predictions import as_csv, predict
@@ -31,18 +31,18 @@ def check_file(path: Path, overwrite: bool) -> None:
         nearest = next(folder for folder in path.absolute().parents if os.path.lexists(folder))
         if not nearest.is_dir():
             raise InputError(f"{nearest} is not a folder; give --out another name")
-        tempfile.TemporaryFile(dir=nearest).close()
+        probe = _draft(nearest)  # tempfile would retry for ever in a protected folder on Windows
+        probe.touch(exist_ok=False)
+        probe.unlink()
+        if os.name == "nt" and path.exists():
+            path.open("r+b").close()  # it fails while another program, such as Excel, has the file open
     except OSError as error:
         raise InputError(f"cannot write {path} ({error.strerror}); give --out another name") from None
 
 
 def save(result: Result, out: Path, table: Table | None, overwrite: bool = False) -> Path:
-    """Fill `out` and return it, or else a folder inside it, if another run has taken it since the check."""
-    if not overwrite and any(os.path.lexists(out / name) for name in FILES):
-        out /= secrets.token_hex(6)
-    write(out / RESULT, result.to_json() + "\n")  # first, because the rest can be made from it
-    for name in (PREDICTIONS, REPORT):
-        (out / name).unlink(missing_ok=True)  # no part of an earlier result may pass for this one's
+    """Fill `out`, or the folder that `save_result` takes in its place, and return it."""
+    out = save_result(result, out, overwrite)  # first, because the rest can be made from it
     rows = None if isinstance(result.asked(), SeriesJob) else table
     write(out / PREDICTIONS, as_csv(predict(result, rows)))
     from skerry.report.page import report  # Matplotlib takes a while to load
@@ -51,12 +51,31 @@ def save(result: Result, out: Path, table: Table | None, overwrite: bool = False
     return out
 
 
+def save_result(result: Result, out: Path, overwrite: bool) -> Path:
+    """Write result.json alone in `out`, or in a new folder inside it if `out` is no longer free."""
+    if overwrite:
+        with suppress(PermissionError):  # on Windows, the file is open
+            for name in (PREDICTIONS, REPORT):
+                (out / name).unlink(missing_ok=True)  # no part of an earlier result may pass for this one's
+    if any(os.path.lexists(out / name) for name in ((PREDICTIONS, REPORT) if overwrite else FILES)):
+        out /= secrets.token_hex(6)
+    write(out / RESULT, result.to_json() + "\n")
+    return out
+
+
+def _draft(folder: Path) -> Path:
+    return folder / f".skerry-{secrets.token_hex(6)}"
+
+
 def write(path: Path, text: str) -> None:
-    """The file is either whole or as it was."""
+    """The file is either whole or as it was, even after a power cut."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".skerry-{secrets.token_hex(6)}")
+    draft = _draft(path.parent)
     try:
-        draft.write_text(text, encoding="utf-8", errors="replace", newline="")
+        with draft.open("w", encoding="utf-8", errors="replace", newline="") as file:
+            file.write(text)
+            file.flush()
+            os.fsync(file.fileno())
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)

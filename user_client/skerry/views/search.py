@@ -11,7 +11,8 @@ MOST_TRACES = 12
 def ending(result: Result) -> Remark:
     workers = "1 worker" if result.workers == 1 else f"{result.workers} workers"
     effort = f"{result.seconds:.2f} s and {result.evaluations:,} candidates on {workers}"
-    return Remark(f"{result.status.capitalize()} after {effort}.")
+    status = "The best so far," if result.status == "running" else result.status.capitalize()
+    return Remark(f"{status} after {effort}.")
 
 
 def course(result: Result) -> Iterator[Block]:

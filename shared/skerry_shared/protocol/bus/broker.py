@@ -1,7 +1,7 @@
 """Where a broker is and why it cannot be reached, in words that never hold the password."""
 
 import ssl
-from urllib.parse import quote, unquote
+from urllib.parse import parse_qs, quote, unquote
 
 import pika
 from pika import exceptions
@@ -13,22 +13,37 @@ HEARTBEAT_SECONDS = 5  # either side drops a silent peer after two to four of th
 BLOCKED_SECONDS = 20.0  # a broker short of disk or memory stops reading, yet keeps sending heartbeats
 RESOURCE_LOCKED = 405
 
+DEFAULTS = {  # unless the URL's query has them
+    "heartbeat": HEARTBEAT_SECONDS,
+    "blocked_connection_timeout": BLOCKED_SECONDS,
+    "socket_timeout": CONNECT_SECONDS - 1,
+    "stack_timeout": CONNECT_SECONDS,
+}
+
 
 def parameters(url: str) -> pika.URLParameters:
     """pika's settings for `url`. A password may hold / @ # and ? unescaped, as generated ones do."""
     scheme, _, rest = url.strip().partition("://")
     login, at, place = rest.rpartition("@")
+    if "/" in login.partition(":")[0]:  # no user's name holds a slash, so the @ is the virtual host's
+        login, at, place = "", "", rest
+    if "/" in login.partition("@")[2] and "/" not in place:
+        raise InputError(
+            "the broker's URL can be read in two ways; write each @ in its password or virtual host as %40"
+        )
     escaped = quote(unquote(login), safe=":")
     try:
         if scheme.lower() in ("amqp", "amqps") and place[:1] not in "/?:":
             settings = pika.URLParameters(f"{scheme.lower()}://{escaped}{at}{place}")
             settings.host.encode("idna")  # the resolver would refuse it later, and less clearly
-            settings.heartbeat = HEARTBEAT_SECONDS
-            settings.blocked_connection_timeout = BLOCKED_SECONDS
-            settings.socket_timeout = CONNECT_SECONDS - 1
-            settings.stack_timeout = CONNECT_SECONDS
+            for name in DEFAULTS.keys() - parse_qs(place.partition("?")[2]).keys():
+                setattr(settings, name, DEFAULTS[name])
             return settings
-    except (ValueError, TypeError, SyntaxError, OSError):
+    except OSError as error:
+        raise InputError(
+            f"a file in the broker URL's ssl_options cannot be used ({error.strerror}); correct its path"
+        ) from None
+    except (ValueError, TypeError, SyntaxError):
         pass  # their texts may quote the password
     raise InputError(
         "the broker's URL is malformed; write amqp://USER:PASSWORD@HOST:PORT/, or amqps:// for TLS"

@@ -9,6 +9,7 @@ import random
 import threading
 from contextlib import suppress
 from queue import Empty, SimpleQueue
+from typing import Any
 
 import pika
 
@@ -69,6 +70,7 @@ class BrokerConnection:
         self._cancelled = threading.Event()
         self._connection = pika.Connection(settings, timeout=broker.CONNECT_SECONDS + 1)
         try:
+            self._connection.add_on_connection_blocked_callback(_log_alarm)
             self._channel = self._connection.channel()
             arguments = {"x-message-ttl": STALE_MILLISECONDS}
             self.queue: str = self._channel.queue_declare(
@@ -91,6 +93,10 @@ class BrokerConnection:
 
     def close(self) -> None:
         self._connection.abort(timeout=CLOSE_SECONDS)
+
+
+def _log_alarm(_connection: object, frame: Any) -> None:
+    log.warning("the broker takes no messages (%s); give it more memory or disk", frame.method.reason)
 
 
 class RabbitMailbox:
