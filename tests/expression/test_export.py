@@ -2,6 +2,7 @@
 
 import ast
 import math
+from datetime import date
 
 import numpy as np
 import pytest
@@ -14,6 +15,7 @@ from skerry_shared.expression.export_python import to_python
 from skerry_shared.expression.export_spreadsheet import to_spreadsheet
 from skerry_shared.expression.grammar import parse
 from skerry_shared.expression.operators import OPERATORS
+from skerry_shared.expression.sources import ByLabel, DaysSince
 from skerry_shared.expression.tree import Name
 from tests.expression.test_forms import seeded
 
@@ -54,10 +56,21 @@ def test_the_exports_read_well():
     assert to_spreadsheet(tree, {"x": "$c$1", "mass (kg)": "B7"}) == "=-POWER($C$1,2) + 2.5E-7*LN(B7)"
     assert to_python(tree).splitlines()[3:] == [
         "def predict(x, mass_kg):",
+        "    # mass_kg is the column 'mass (kg)'",
         "    x = np.asarray(x, float)",
-        "    mass_kg = np.asarray(mass_kg, float)  # the column 'mass (kg)'",
+        "    mass_kg = np.asarray(mass_kg, float)",
         "    return -x**2 + 2.5e-7*np.log(mass_kg)",
     ]
+
+
+def test_labels_and_dates_are_taken_as_they_stand_in_the_table():
+    sources = {"k": ByLabel("site", {"1": 2.0, 'a"\n=b': -3.0}), "day": DaysSince("day", date(2020, 2, 28))}
+    predict = function_in(to_python(parse("k*day"), sources))
+    assert predict(1, "2020-03-01T12:00") == 5
+    assert predict(site=["1", 'a"\n=b'], day=date(2020, 2, 29)).tolist() == [2, -3]
+    assert to_spreadsheet(parse("k*day"), None, sources) == (
+        '=SWITCH(A2&"","1",2,"a"""&UNICHAR(10)&"=b",-3)*(B2 - DATE(2020,2,28))'
+    )
 
 
 HOSTILE = [

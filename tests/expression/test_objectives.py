@@ -10,11 +10,13 @@ from skerry_agents.regression.lowering import lowered
 from skerry_agents.regression.optimisers import optimise
 from skerry_agents.regression.recipes import load
 from skerry_agents.regression.tape import Tape, data_of
+from skerry_shared.data.table import Table
 from skerry_shared.errors import InputError
 from skerry_shared.expression.evaluation import evaluate
 from skerry_shared.expression.grammar import parse
 from skerry_shared.jit.decorators import lean_kernel
 from skerry_shared.regression.objectives import AnyObjective, Normal, objectives_for
+from skerry_shared.regression.weights import rows_that_weigh
 
 DECAY, LOGISTIC = "a*exp(b*x)", "1/(1 + exp(-(a + b*x)))"
 # By name: the model, its true parameters, and the distribution of a row around it.
@@ -201,3 +203,12 @@ def test_a_robust_fit_is_exact_in_spite_of_wild_rows_at_the_ends():
 def test_a_loss_that_cannot_serve_is_refused(loss, complaint):
     with pytest.raises(InputError, match=complaint):
         objectives_for(loss, np.array([-1.0, 0, 2, 3]))
+
+
+@pytest.mark.parametrize(
+    ("weights", "complaint"), [(None, "the sigma 0 at data row 3"), ("w", "give only one")]
+)
+def test_sigmas_must_be_positive_and_come_alone(weights, complaint):
+    table = Table({"s": np.array([np.nan, 1, 0]), "w": np.ones(3)})
+    with pytest.raises(InputError, match=complaint):
+        rows_that_weigh(table, weights, "s")

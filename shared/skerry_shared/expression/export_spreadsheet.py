@@ -1,4 +1,4 @@
-"""Trees to a formula for Excel, LibreOffice or Google Sheets. It holds cells, and never a name."""
+"""Trees to a formula for Excel, LibreOffice or Google Sheets. Labels stay text, and names stay out."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -8,16 +8,29 @@ from string import ascii_uppercase
 from skerry_shared.errors import InputError, suggestion
 from skerry_shared.expression.operators import OPERATORS
 from skerry_shared.expression.printing import infix, number_text
+from skerry_shared.expression.sources import ByLabel, DaysSince, Sources, columns_of
 from skerry_shared.expression.tree import Apply, Expression, Name, Number
 
-MAX_LENGTH, MAX_NESTING = 8192, 64  # Excel's limits
+MAX_LENGTH, MAX_NESTING, MAX_LABELS, MAX_LABEL_LENGTH = 8192, 64, 126, 255  # Excel's limits
 _CELL = re.compile(r"\$?[A-Z]{1,3}\$?[1-9][0-9]{0,6}")
+_UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")  # pasted, these could start another cell
 _TOO_LONG = "the formula is too long for a spreadsheet; export it as Python"
 
 
-def to_spreadsheet(formula: Expression, cells: Mapping[str, str] | None = None) -> str:
-    """With the given cell for each name, or else with A2, B2 and so on in order of first appearance."""
-    return spreadsheet_formula(spreadsheet_expression(formula, cells_for(formula.names(), cells)))
+def to_spreadsheet(
+    formula: Expression, cells: Mapping[str, str] | None = None, sources: Sources | None = None
+) -> str:
+    """With the given cell for each column, or else with A2, B2 and so on in order of first appearance."""
+    sources = sources or {}
+    cells = cells_for(columns_of(formula, sources), cells)
+    values = {
+        name: _value(sources[name], cells) if name in sources else cells[name] for name in formula.names()
+    }
+    text = "=" + _expression(formula, values)
+    nesting = accumulate((letter == "(") - (letter == ")") for letter in re.sub(r'"[^"]*"', "", text))
+    if len(text) > MAX_LENGTH or max(nesting) > MAX_NESTING:
+        raise InputError(_TOO_LONG)
+    return text
 
 
 def cells_for(names: Sequence[str], given: Mapping[str, str] | None = None) -> dict[str, str]:
@@ -37,22 +50,30 @@ def cells_for(names: Sequence[str], given: Mapping[str, str] | None = None) -> d
     return {name: given[name].strip().upper() for name in names}
 
 
-def spreadsheet_formula(text: str) -> str:
-    """An expression with its leading sign, if a spreadsheet can take it."""
-    nesting = accumulate((letter == "(") - (letter == ")") for letter in text)
-    if len(text) >= MAX_LENGTH or max(nesting) > MAX_NESTING:
+def _value(source: ByLabel | DaysSince, cells: Mapping[str, str]) -> str:
+    cell = cells[source.column]
+    if isinstance(source, DaysSince):
+        return f"({cell} - DATE({source.origin.year},{source.origin.month},{source.origin.day}))"
+    if len(source.numbers) > MAX_LABELS or max(map(len, source.numbers)) > MAX_LABEL_LENGTH:
         raise InputError(_TOO_LONG)
-    return "=" + text
+    cases = [f"{_text(label)},{_expression(Number(number), {})}" for label, number in source.numbers.items()]
+    return f"""SWITCH({cell}&"",{",".join(cases)})"""
 
 
-def spreadsheet_expression(formula: Expression, cells: Mapping[str, str]) -> str:
+def _text(label: str) -> str:
+    return (
+        '"' + _UNPRINTABLE.sub(lambda found: f'"&UNICHAR({ord(found[0])})&"', label.replace('"', '""')) + '"'
+    )
+
+
+def _expression(formula: Expression, cells: Mapping[str, str]) -> str:
     if isinstance(formula, Number):
         return number_text(formula.value).upper().replace("PI", "PI()")
     if isinstance(formula, Name):
         return cells[formula.name]
     assert isinstance(formula, Apply)
     operator = OPERATORS[formula.operator]
-    texts = [spreadsheet_expression(operand, cells) for operand in formula.operands]
+    texts = [_expression(operand, cells) for operand in formula.operands]
     if operator.spreadsheet is None:
         raise InputError(f"spreadsheets have no function like {operator.name}; export the formula as Python")
     if operator.spreadsheet:

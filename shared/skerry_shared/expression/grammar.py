@@ -171,7 +171,7 @@ def _read(text: str, subject: str, scope: _Scope) -> tuple[Any, ...]:
     try:
         return tuple(_parser().parse(text, start=f"{subject}s"))  # type: ignore[arg-type]
     except UnexpectedCharacters as error:
-        position, cause = error.pos_in_stream, f"has a stray {error.char!r}"
+        position, cause = error.pos_in_stream or 0, f"has a stray {error.char!r}"
         cure = _CURES.get(error.char, f"remove it, or {_QUOTE_IT}")
     except UnexpectedToken as error:
         position = len(text) if error.token.type == "$END" else error.token.start_pos or 0

@@ -38,13 +38,13 @@ Define: TypeAlias = Annotated[Annotated[str, Field(max_length=MAX_LENGTH)] | Non
 class RegressionFields(Record):
     """The options that say what an error is, and which functions a formula may call."""
 
-    loss: Loss = "squared"  # a name, or a formula in y and f
+    loss: Loss | None = None  # a name, or a formula in y and f
     sigma: Label | None = None  # a column of absolute standard deviations
     group: Label | None = None  # a column of labels, each with constants of its own
     define: Define = None  # the user's own functions
 
     @model_validator(mode="after")
     def _has_a_readable_loss(self) -> Self:
-        if self.loss not in LOSSES:
+        if self.loss is not None and self.loss not in LOSSES:
             loss_formula(self.loss, self.define)
         return self
