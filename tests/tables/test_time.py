@@ -202,7 +202,7 @@ def test_a_calendar_that_runs_backwards_is_turned_round(data):
 
 
 def test_what_falls_but_is_no_time_leaves_the_rows_as_they_stand():
-    frame = pd.DataFrame({"T (K)": [280, 290, 300], "pressure": [1, 2, 3]})[::-1]
+    frame = pd.DataFrame({"load": [1, 7, 2], "T (K)": [280, 290, 300], "pressure": [1, 2, 3]})[::-1]
     assert_array_equal(in_time_order(as_table(frame), None).columns["pressure"], [3, 2, 1])
 
 

@@ -1,39 +1,24 @@
 """From a job as the user wrote it to one that is checked and ready to send."""
 
-import json
 import secrets
 from dataclasses import dataclass
 from typing import Any, Self
 
 from skerry_shared.data.table import Table
 from skerry_shared.protocol.jobs import Job, SeriesJob
-from skerry_shared.protocol.messages.blobs import Blob
-from skerry_shared.protocol.messages.commands import Spec, Submit
 
 
 @dataclass(frozen=True)
 class PreparedJob:
-    """A prepared job and its parts, each with its own table as `data`."""
+    """A prepared job, with the table that it needs as its `data`."""
 
     job: Job
-    parts: list[Job]
     table: Table  # all that the user gave
 
     @classmethod
     def of(cls, job: Job, table: Table) -> Self:
         seed = secrets.randbits(32) if job.seed is None else job.seed
-        job = job.model_copy(update={"seed": seed}).prepared(table)
-        shared = {"seed": seed, "cooperation": job.cooperation}
-        return cls(job, [part.model_copy(update=shared).prepared(part.data) for part in job.parts()], table)
-
-    def packed(self, job_id: str) -> tuple[Submit, dict[Blob, bytearray]]:
-        specs, blobs = [], {}
-        for job in (self.job, *self.parts):
-            content = job.data.pack()
-            blobs[blob := Blob.of(content)] = content
-            fields = json.loads(job.model_dump_json())
-            specs.append(Spec(kind=job.kind, job=fields, data=blob, notes=list(job.data.notes)))
-        return Submit(job=job_id, spec=specs[0], parts=specs[1:]), blobs
+        return cls(job.model_copy(update={"seed": seed}).prepared(table), table)
 
 
 def prepare(job: Job) -> PreparedJob:

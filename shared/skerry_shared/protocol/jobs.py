@@ -40,7 +40,6 @@ class Job(Reading, Generic[Found]):
     """A search and its budget. Its fields travel as JSON; its data travels apart, by hash."""
 
     kind: ClassVar[str]
-    has_islands: ClassVar[bool] = True  # or else it is a plain computation, or concludes from parts
 
     data: Any = Field(default=None, exclude=True, repr=False)  # a path, frame, array, dict or Table
     time_limit: float | None = Field(default=None, gt=0, le=MAX_SECONDS)
@@ -65,6 +64,11 @@ class Job(Reading, Generic[Found]):
     def seconds(self) -> float:
         """The time allowed. A budget of generations alone leaves the clock out of it."""
         return self.time_limit or (math.inf if self.generations else DEFAULT_SECONDS)
+
+    @property
+    def has_islands(self) -> bool:
+        """If not, it is a plain computation, or concludes from parts."""
+        return True
 
     @property
     def closing_share(self) -> float:
@@ -102,10 +106,6 @@ class Job(Reading, Generic[Found]):
         return options
 
     def roles(self) -> Sequence[Role]:
-        return ()
-
-    def parts(self) -> Sequence["Job"]:
-        """Jobs, with their data, that run first and whose results this prepared job concludes from."""
         return ()
 
     def continuing(self, findings: Found) -> Self:
