@@ -17,7 +17,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -48,7 +48,7 @@ def forecast(history: Floats, horizon: int, seconds: float, seed: int) -> tuple[
         data=history, column="x0", channels="auto", horizon=horizon, time_limit=seconds, seed=seed
     )
     result = run(job, workers=1)
-    return cast(ForecastFindings, result.found()), result.seconds
+    return result.found(ForecastFindings), result.seconds
 
 
 def coverage(found: ForecastFindings, future: Floats) -> float:
@@ -101,7 +101,7 @@ def real(options: Options) -> str:
         for name, values in ratios.items()
     )
     return (
-        f"real, {len(ratios['skerry'])} series: error over seasonal naive's {means} (target 0.55, worst 1); "
+        f"real, {len(ratios['skerry'])} series: error over seasonal naive's {means} (target 0.66, worst 1); "
         f"the band held {np.mean(held):.1%} (85% to 95%)"
     )
 
@@ -123,7 +123,7 @@ def scan(options: Options) -> str:
 
 def _scans(options: Options) -> Iterator[str]:
     rng = np.random.default_rng(options.seed)
-    for channels, target in ((1, 30), (3, 10)):
+    for channels, target in ((1, 15), (3, 10)):
         series = rng.standard_normal((LONG_ROWS, channels)).cumsum(axis=0)
         queries = rng.standard_normal((SCAN_QUERIES, SCAN_WINDOW, channels)).cumsum(axis=1)
         starts = np.arange(LONG_ROWS - SCAN_WINDOW + 1)

@@ -68,10 +68,10 @@ def test_a_straight_line_is_a_series():
     assert np.allclose(forecaster().fit(np.arange(100)).predict(), np.arange(100, 110))
 
 
-def test_a_zero_that_a_log_model_cannot_take_counts_as_a_gap():
+def test_a_zero_is_no_gap_to_a_log_model():
     growing = np.exp(0.01 * TIMES + 0.3 * CLEAN)
-    ahead = forecaster(genes={"log": True}).fit(growing[:400]).update([0.0], adapt=False)
-    assert ahead.predict() == pytest.approx(growing[401:411], rel=0.1)
+    ahead = forecaster(genes={"log": True, "rule": "smoothing", "level_rate": 0.5}).fit(growing[:400])
+    assert ahead.update([0.0] * 4, adapt=False).predict()[0] < 0.1 * growing[404]
 
 
 def test_an_update_takes_masks_rows_of_a_frame_and_series_of_any_name():
@@ -100,3 +100,41 @@ def test_an_update_follows_an_index_that_is_the_time():
     series = pd.Series(NOISY, pd.Index(TIMES, name="n"))
     ahead = forecaster(time="n").fit(series[:400]).update(series[405:440], adapt=False)
     assert np.abs(ahead.predict() - CLEAN[440:450]).max() < 0.1
+
+
+def test_a_calendar_in_columns_is_not_what_is_forecast():
+    frame = pd.DataFrame({"year": 1980 + TIMES // 12, "month": 1 + TIMES % 12, "y": NOISY})
+    assert forecaster().fit(frame).result_.column == "y"
+
+
+@pytest.mark.parametrize(
+    "dates",
+    [
+        pd.date_range("1980-01-31", periods=110, freq="ME"),
+        pd.date_range("2024-03-27", periods=110, freq="h", tz="Europe/Berlin"),
+        pd.period_range("1980Q1", periods=110, freq="Q"),
+    ],
+)
+def test_a_dated_series_gets_dated_forecasts(dates):
+    series = pd.Series(NOISY[:110], dates, name="flow")
+    ahead = forecaster().fit(series[:95]).update(series[95:100], adapt=False)
+    for dated in (ahead.predict(), *ahead.predict_interval()):
+        assert dated.index.tolist() == dates[100:].tolist()
+        assert dated.name == "flow"
+
+
+def test_known_inputs_are_brought_up_to_date_by_an_update():
+    offer = np.random.default_rng(2).random(500) < 0.3
+    frame = pd.DataFrame({"offer": np.where(offer, "yes", "no"), "y": NOISY + 3 * offer})
+    frame.index = pd.date_range("2020-01-01", periods=500)
+
+    def until(end):
+        return frame[: end + 7].assign(y=frame["y"][:end])
+
+    ahead = forecaster(known="offer").set_params(horizon=None).fit(until(400))
+    assert (ahead.predict() - frame["y"]).dropna().abs().tolist() == pytest.approx([0] * 7, abs=0.25)
+    later = ahead.update(until(420)[400:], adapt=False).predict()
+    assert later.index[0] == frame.index[420]
+    assert (later - frame["y"]).abs().max() < 0.25
+    with pytest.raises(InputError, match="reach 7 rows ahead"):
+        ahead.predict(8)

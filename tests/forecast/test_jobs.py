@@ -167,13 +167,11 @@ def test_gaps_keep_their_places_and_are_counted():
 
 
 def test_too_short_a_history_is_told_how_many_rows_will_do():
-    with pytest.raises(InputError, match=r"has 49 values.*needs at least 50 rows"):
-        forecast(noise(49), 20)
-    assert len(forecast(noise(50), 20).forecast) == 20
-    with pytest.raises(InputError, match="needs at least 74 rows"):
-        forecast(noise(73), 20, backtest=5)
-    assert len(forecast(noise(74), 20, backtest=5).backtest.trials) == 5
-    assert len(forecast(noise(12), 1).forecast) == 1
+    with pytest.raises(InputError, match=r"has 2 values.*needs at least 3 rows"):
+        forecast(noise(2), 20)
+    with pytest.raises(InputError, match="needs at least 27 rows"):
+        forecast(noise(26), 20, backtest=5)
+    assert len(forecast(noise(27), 20, backtest=5).backtest.trials) == 5
 
 
 def test_a_long_history_is_tuned_on_its_end_and_matched_in_full():

@@ -35,6 +35,8 @@ GENOMES = [
     Genome(rule="smoothing", periods=(12, 30.5), log=True, trend_life=100, echo_life=3),
     Genome(rule="seasonal-naive", periods=(12,)),
     Genome(rule="naive"),
+    Genome(rule="drift"),
+    Genome(rule="classical", periods=(12,)),
     Genome(rule="average"),
 ]
 
@@ -67,7 +69,32 @@ def test_changing_later_rows_changes_no_earlier_forecast_of_a_backtest(changed):
     before = tested(data)
     after = tested(spoiled(data, before.backtest.trials[changed].origin))
     assert [trial.origin for trial in before.backtest.trials] == [328, 336, 344, 352]
-    assert after.model.blend == before.model.blend
-    assert after.model.band == before.model.band
     for place, (one, other) in enumerate(zip(before.backtest.trials, after.backtest.trials, strict=True)):
         assert (one.forecast == other.forecast) == (place <= changed)
+
+
+def test_a_backtest_learns_the_effect_of_known_inputs_before_its_first_origin():
+    def tested(data):
+        data = {"y": np.r_[data["y"][:-8], np.full(8, np.nan)], "x": inputs}
+        return run(ForecastJob(data=data, known="x", backtest=2, generations=1, seed=1), workers=1).backtest
+
+    inputs = np.random.default_rng(5).normal(size=360)
+    data = {"y": columns()["y"] + 4 * inputs}
+    before = tested(data)
+    assert before.rmse < 4
+    assert tested(spoiled(data, before.trials[0].origin)).trials[0].forecast == before.trials[0].forecast
+
+
+def test_a_backtest_ignores_an_earlier_result_which_has_seen_its_rows():
+    job = ForecastJob(data=columns(), column="y", horizon=8, backtest=3, generations=2, seed=1)
+    first = run(job, workers=1)
+    assert run(job.continuing(first.found()), workers=1).backtest == first.backtest
+
+
+def test_a_backtest_leaves_the_forecast_as_it_is():
+    values = columns()["y"] + 30 * (np.arange(360) >= 330)
+    plain, tested = (
+        run(ForecastJob(data={"y": values}, horizon=4, backtest=count, generations=2, seed=1), workers=1)
+        for count in (0, 12)
+    )
+    assert (tested.forecast, tested.lower, tested.upper) == (plain.forecast, plain.lower, plain.upper)

@@ -18,7 +18,6 @@ POOLED = 60  # errors that a knot's width is taken from, if there are so many
 DOUBT = 0.5  # how much wider the band is for having been measured on one independent stretch alone
 RARE = 0.1  # the usual level's multiple is near 1 unless the widths come from a few errors
 SYMMETRY_PRIOR = 40  # independent errors at which each side's own quantile counts for half
-FEW_LEADS = 8  # too few to show how the band goes on
 
 Width = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 Multiples = Annotated[list[Width], Field(min_length=len(LEVELS), max_length=len(LEVELS))]
@@ -94,12 +93,11 @@ class Band(Record):
         return lower, self.scale.moved(forecasts, reach * _multiple(self.multiples, level))
 
     def _width(self, leads: Origins) -> Floats:
-        """Past the last lead measured, it grows as it grew over the half before."""
+        """Past the last lead measured, it grows as it grew over the half before, or over all leads."""
         last = self.leads[-1]
         halfway = float(np.interp(last / 2, self.leads, self.widths))
         power = min(np.log2(self.widths[-1] / halfway), 1.0) if halfway and self.widths[-1] else 0.0
-        if last < FEW_LEADS:
-            power = max(power, self.scale.growth)
+        power = max(power, self.scale.growth)
         return np.asarray(np.interp(leads, self.leads, self.widths) * np.maximum(leads / last, 1.0) ** power)
 
 
@@ -131,7 +129,8 @@ def _symmetric_multiples(shares: Floats, doubt: float) -> Floats:
     if multiples[LEVELS.index(USUAL_LEVEL)] >= RARE:
         return multiples
     # Nearly all errors are zero, yet the next need not be.
-    return np.maximum(multiples, np.array(list(map(_score, LEVELS))) / _score(USUAL_LEVEL))
+    normal: Floats = np.array(list(map(_score, LEVELS))) / _score(USUAL_LEVEL)
+    return np.maximum(multiples, normal)
 
 
 def _multiple(multiples: list[float], level: float) -> float:

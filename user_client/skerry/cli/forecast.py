@@ -14,7 +14,26 @@ if TYPE_CHECKING:
 
 @click.command()
 @click.option("--column", metavar="COL", help="The column to forecast; not needed if there is only one.")
-@click.option("--horizon", type=int, required=True, metavar="H", help="How many rows ahead.")
+@click.option(
+    "--horizon", type=int, metavar="H", help="How many rows ahead; with --known, all that are given."
+)
+@click.option("--id", metavar="COL", help="The column that tells many series apart.")
+@click.option(
+    "--known",
+    callback=options.comma_list,
+    metavar="A,B",
+    help="Columns that are known ahead, in last rows where the target is empty.",
+)
+@click.option(
+    "--season", metavar="N[,M]", help="The seasons, in rows.  [default: from the stamps and the data]"
+)
+@click.option(
+    "--floor",
+    metavar="X|none",
+    help="The least value that the series can take.  [default: 0 for counts and amounts]",
+)
+@click.option("--level", metavar="80,95", help="Further bands, in percent, beside the one of 90.")
+@click.option("--keep-spikes", is_flag=True, help="Take lone, far values as they are.")
 @click.option(
     "--with",
     "channels",

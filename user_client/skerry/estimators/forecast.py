@@ -1,16 +1,20 @@
 """Forecasting from precedents, in the manner of scikit-learn."""
 
+import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any, Literal, Self, cast
+from typing import Any, Literal, Self
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from skerry.estimators.base import SearchEstimator
-from skerry.tables import as_table, in_time_order
+from skerry.preparing import arranged
+from skerry.tables import as_table
+from skerry_shared.data.category import Category
+from skerry_shared.data.reading import Reading
 from skerry_shared.data.table import Table
-from skerry_shared.data.timeline import Stamps
+from skerry_shared.data.timeline import Stamps, Timeline
 from skerry_shared.errors import InputError, listed
 from skerry_shared.models.forecast.findings import ForecastFindings
 from skerry_shared.models.forecast.genome.restrictions import Given
@@ -19,6 +23,7 @@ from skerry_shared.models.forecast.job import ForecastJob
 from skerry_shared.protocol.jobs import DEFAULT_SECONDS
 from skerry_shared.record import Floats
 from skerry_shared.series.intervals import USUAL_LEVEL
+from skerry_shared.series.options import future_rows
 
 UPDATE_SHARE = 0.5  # of the budget, for a search that starts from the last one's model
 
@@ -26,23 +31,39 @@ UPDATE_SHARE = 0.5  # of the budget, for a search that starts from the last one'
 class PrecedentForecaster(SearchEstimator):
     """Forecasts one channel of a series of shape (rows,) or (rows, channels).
 
-    `target` and `channels` are columns' names or places; "auto" picks the channels that help. `genes` fixes
-    any of the genome. After `fit`: `genome_`, `analogs_`, `channels_`, `backtest_` and `result_`.
+    `target`, `channels` and `known` are columns' names or places. By default the target is the first column
+    that is no part of a calendar, and the search picks the channels that help. `known` columns go on in last
+    rows where the target is empty. `genes` fixes any of the genome. A pandas history with dates gets dated
+    forecasts. After `fit`: `genome_`, `analogs_`, `channels_`, `backtest_` and `result_`.
     """
 
     _table: Table  # every row seen
     _history: History  # those that forecasts start after
     _findings: ForecastFindings
+    _timeline: Timeline | None  # of that history
+    _dates_like: Any  # a pandas index of the type that forecasts get, or None
 
     def __init__(
         self,
-        horizon: int = 1,
+        horizon: int | None = None,
         *,
-        target: int | str = 0,
+        target: int | str | None = None,
         channels: Literal["auto"] | Sequence[int | str] = "auto",
+        known: str | Sequence[int | str] = (),
+        season: str | float | Sequence[float] = (),
+        floor: str | float | None = "auto",
+        level: str | float | Sequence[float] = (),
+        keep_spikes: bool = False,
         genes: Mapping[str, Given] | None = None,
         backtest: int = 0,
         time: str | None = None,
+        separator: str | None = None,
+        decimal: str | None = None,
+        header_row: int | None = None,
+        sheet: str | int | None = None,
+        encoding: str | None = None,
+        date_format: str | None = None,
+        missing: str | Sequence[str | float] | None = None,
         time_limit: float | None = None,
         generations: int | None = None,
         tolerance: float | None = None,
@@ -53,9 +74,21 @@ class PrecedentForecaster(SearchEstimator):
         self.horizon = horizon
         self.target = target
         self.channels = channels
+        self.known = known
+        self.season = season
+        self.floor = floor
+        self.level = level
+        self.keep_spikes = keep_spikes
         self.genes = genes
         self.backtest = backtest
         self.time = time
+        self.separator = separator
+        self.decimal = decimal
+        self.header_row = header_row
+        self.sheet = sheet
+        self.encoding = encoding
+        self.date_format = date_format
+        self.missing = missing
         self.time_limit = time_limit
         self.generations = generations
         self.tolerance = tolerance
@@ -66,19 +99,23 @@ class PrecedentForecaster(SearchEstimator):
     def fit(self, series: Any, y: None = None) -> Self:
         if y is not None:
             raise InputError("a forecaster takes no y; give the series alone, or as the `target` of a frame")
-        table = _own(as_table(series))
+        table = _own(as_table(series, Reading(**self._reading())))
+        self._dates_like = _pandas_dates(series)
         return self._learn(table, self._job(table, self._budget()))
 
     def update(self, new_rows: Any, adapt: bool = True) -> Self:
-        """Add rows to the history, so that forecasts start after them.
+        """Add rows to the history, so that forecasts start after them. Rows of known inputs alone give way.
 
         The search goes on from the present model, with half the budget, unless `adapt` is false.
         """
         check_is_fitted(self, "result_")
-        table = _joined(self._table, new_rows)
+        asked = self.result_.asked(ForecastJob)
+        ahead = future_rows(self._table.columns[self._findings.column]) if asked.known else 0
+        table = _joined(self._table.take(slice(self._table.rows - ahead)), new_rows, asked)
         if not adapt:
-            self._history = self._findings.model.history_in(in_time_order(table, self.time))
-            self._table = table
+            _, ordered = arranged(asked, table)
+            self._history = self._findings.model.history_in(ordered)
+            self._table, self._timeline = table, asked.timeline_in(ordered)
             return self
         budget = self._budget()
         if self.generations:
@@ -87,48 +124,99 @@ class PrecedentForecaster(SearchEstimator):
             budget["time_limit"] = UPDATE_SHARE * (self.time_limit or DEFAULT_SECONDS)
         return self._learn(table, self._job(table, budget).continuing(self._findings))
 
-    def predict(self, horizon: int | None = None) -> Floats:
-        """The rows after the last one seen."""
+    def predict(self, horizon: int | None = None) -> Any:
+        """The rows after the last one seen, as an array or a dated series."""
+        return self._dated(self._forecast(horizon))
+
+    def predict_interval(self, level: float = USUAL_LEVEL, horizon: int | None = None) -> tuple[Any, Any]:
+        """The lower and upper edge of the band that should hold this share of the outcomes."""
+        forecast = self._forecast(horizon)
+        lower, upper = self._findings.model.interval(self._history, forecast, level)
+        return self._dated(lower), self._dated(upper)
+
+    def _forecast(self, horizon: int | None) -> Floats:
         check_is_fitted(self, "result_")
-        found, horizon = self._findings, self.horizon if horizon is None else horizon
+        found = self._findings
+        horizon = self.horizon or len(found.forecast) if horizon is None else horizon
         if self._history is found.model.history and 1 <= horizon <= len(found.forecast):
             return np.array(found.forecast[:horizon])
         return found.model.forecast(self._history, horizon)
 
-    def predict_interval(
-        self, level: float = USUAL_LEVEL, horizon: int | None = None
-    ) -> tuple[Floats, Floats]:
-        """The lower and upper edge of the band that should hold this share of the outcomes."""
-        forecast = self.predict(horizon)
-        return self._findings.model.edges(self._history, forecast, level)
+    def _dated(self, values: Floats) -> Any:
+        if self._dates_like is None or self._timeline is None or self._timeline.unit == "number":
+            return values
+        pandas, like = sys.modules["pandas"], self._dates_like
+        dates = pandas.DatetimeIndex(self._timeline.stamps(1 + np.arange(len(values))), name=like.name)
+        if isinstance(like, pandas.PeriodIndex):
+            dates = dates.to_period(like.freq)
+        elif like.tz:
+            dates = dates.tz_localize("UTC" if self._timeline.universal else like.tz).tz_convert(like.tz)
+        return pandas.Series(values, dates, name=self._findings.column)
 
     def _job(self, table: Table, budget: dict[str, Any]) -> ForecastJob:
-        ordered = in_time_order(table, self.time)
+        def named(column: int | str) -> str:
+            return _named(column, table, self.time)
+
         wanted = [self.channels] if isinstance(self.channels, str) else self.channels
-        channels = [_named(channel, ordered) for channel in wanted if channel != "auto"]
-        return ForecastJob(
+        channels = [named(channel) for channel in wanted if channel != "auto"]
+        job = ForecastJob(
             data=table,
-            column=_named(self.target, ordered),
-            horizon=self.horizon,
-            channels="auto" if list(wanted) == ["auto"] and len(ordered.columns) > 1 else channels,
+            column=None if self.target is None else named(self.target),
+            horizon=1 if self.horizon is None and not len(self.known) else self.horizon,
+            channels="auto" if list(wanted) == ["auto"] else channels,
+            known=self.known if isinstance(self.known, str) else list(map(named, self.known)),
+            season=self.season,
+            floor=self.floor,
+            level=self.level,
+            keep_spikes=self.keep_spikes,
             genes=dict(self.genes or {}),
             backtest=self.backtest,
             time=self.time,
+            **self._reading(),
             **budget,
         )
+        column = job.column or _first_measured(arranged(job, table)[1], job.known)
+        return job.model_copy(update={"column": column})
 
     def _learn(self, table: Table, job: ForecastJob) -> Self:
-        found = self._findings = cast(ForecastFindings, self._search(job))
+        self._search(job)
+        found = self._findings = self.result_.found(ForecastFindings)
         self._table, self._history = table, found.model.history
+        self._timeline = self.result_.asked(ForecastJob).timeline
         self.genome_, self.analogs_ = found.genome, found.analogs
         self.channels_, self.backtest_ = found.channels, found.backtest
         return self
 
 
-def _named(column: int | str, table: Table) -> str:
+def _pandas_dates(series: Any) -> Any:
+    """An empty index like the dates of a pandas object, in its index or in a column, if it has any."""
+    pandas = sys.modules.get("pandas")
+    if pandas is None or not isinstance(series, pandas.Series | pandas.DataFrame):
+        return None
+    indices = [series.index, *(pandas.Index(column) for _, column in pandas.DataFrame(series[:0]).items())]
+    return next(
+        (one[:0] for one in indices if isinstance(one, pandas.DatetimeIndex | pandas.PeriodIndex)), None
+    )
+
+
+def _first_measured(table: Table, known: list[str]) -> str | None:
+    """The first column that does not merely count, as years, months and hours do; or else the first."""
+
+    def counts(values: Floats) -> bool:
+        values = values[np.isfinite(values)]
+        steps = np.diff(values)
+        starts_again = np.isin(values[1:], (0, 1)) & (steps < 0)
+        return bool((np.isin(steps, (0, 1)) | starts_again).all() and values.max(initial=0) > 1)
+
+    names = table.others(map(table.find, known))
+    return min(names, key=lambda name: counts(table.columns[name]), default=None)
+
+
+def _named(column: int | str, table: Table, time: str | None) -> str:
     if isinstance(column, str):
         return column
-    names = table.others([])  # a damaged column must not hand its place to the next
+    stamps = table.matching(time.split(",") if time else [])
+    names = table.others(stamps)  # a damaged column must not hand its place to the next
     if not -len(names) <= column < len(names):
         raise InputError(f"there is no channel {column}; those of numbers, from 0, are {listed(names)}")
     return names[column]
@@ -139,7 +227,7 @@ def _own(table: Table) -> Table:
     return replace(table, columns={name: values.copy() for name, values in table.columns.items()})
 
 
-def _joined(table: Table, new_rows: Any) -> Table:
+def _joined(table: Table, new_rows: Any, reading: Reading) -> Table:
     """A frame's columns are matched by name, and an array's by place."""
     names = list(table.columns)
     if getattr(new_rows, "ndim", 2) == 1 and set(names) <= set(getattr(new_rows, "index", ())):
@@ -151,7 +239,7 @@ def _joined(table: Table, new_rows: Any) -> Table:
             raise InputError(f"the new rows have shape {rows.shape}; give them as (rows, {len(names)})")
         new = Table(dict(zip(names, rows.T, strict=True)), "the new rows")
     else:
-        new = replace(as_table(new_rows), source="the new rows")
+        new = replace(as_table(new_rows, reading), source="the new rows")
         if len(names) == 1 and len(getattr(new_rows, "shape", ())) == 1:  # a lone series needs no name
             new = replace(new, columns=dict(zip(names, new.columns.values(), strict=False)))
     if missing := table.dates.keys() - new.dates.keys():
@@ -165,7 +253,17 @@ def _joined(table: Table, new_rows: Any) -> Table:
         for name, old in table.axes.items()
         if name in new.axes and (new.axes[name] > old.max()).all()  # an index that starts anew orders nothing
     }
-    return replace(table, columns=columns, dates=dates, axes=axes)
+    categories = {
+        name: Category.of([*_texts(old), *_texts(new.category(name))])
+        for name, old in table.categories.items()
+        if name in new.names
+    }
+    return replace(table, columns=columns, dates=dates, axes=axes, categories=categories)
+
+
+def _texts(category: Category) -> list[str]:
+    labels = (*category.labels, "")  # an empty cell has the code -1
+    return [labels[code] for code in category.codes]
 
 
 def _joined_stamps(old: Stamps, new: Stamps) -> Stamps:

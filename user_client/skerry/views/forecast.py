@@ -1,16 +1,18 @@
 """A forecast as users see it."""
 
 from collections.abc import Iterator, Sequence
-from typing import cast
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from skerry.views.blocks import Block, Chart, Grid, Headline, Remark, Trace
 from skerry.views.forecast_table import outlook
+from skerry_shared.data.timeline import Timeline
 from skerry_shared.models.forecast.findings import Analog, Backtest, ForecastFindings, Score
 from skerry_shared.models.forecast.genome.description import described
+from skerry_shared.models.forecast.job import ForecastJob
 from skerry_shared.models.forecast.preprocessing.cross_correlation import sliding_correlation
-from skerry_shared.protocol.jobs import SeriesJob
 from skerry_shared.protocol.results import Result
 
 SHOWN_EPISODES = 5
@@ -19,24 +21,38 @@ MOST_POINTS = 4_000  # of the history in a chart
 
 
 def blocks(result: Result) -> Iterator[Block]:
-    found = cast(ForecastFindings, result.found())
+    found, timeline = result.found(ForecastFindings), result.asked(ForecastJob).timeline
     blend = found.model.blend
     method = described(found.genome) if len(blend) == 1 else f"a blend of {len(blend)} forecasters"
     yield Headline(f"{found.column}, {len(found.forecast)} ahead, by {method}")
-    yield outlook(found.forecast, found.lower, found.upper, cast(SeriesJob, result.asked()).timeline)
+    further = {f"{edge} {level}%": values for level, band in found.bands.items() for edge, values in band}
+    yield outlook(found.forecast, found.lower, found.upper, timeline, further)
+    if found.spikes:
+        yield Remark(_on_spikes(found, timeline))
     if len(blend) > 1:
         rows = [(round(member.weight, 2), described(member.committee[0])) for member in blend]
         yield Grid("The blend", ["weight", "forecaster"], rows)
-    episodes = [(_rows_of(analog), analog.distance) for analog in _episodes(found.analogs)]
-    yield Grid(f"The closest of {len(found.analogs)} precedents", ["data rows", "distance"], episodes)
+    if episodes := [(_rows_of(analog), analog.distance) for analog in _episodes(found.analogs)]:
+        yield Grid(f"The closest of {len(found.analogs)} precedents", ["data rows", "distance"], episodes)
     if backtest := found.backtest:
         yield _score_grid(
             f"Backtest from {len(backtest.trials)} origins that tuning never saw", backtest.scores
         )
         yield Remark(f"The 90% band held {backtest.coverage:.0%} of the backtest's outcomes.")
     else:
-        yield _score_grid("Trials inside the history, which also chose the model", found.scores)
+        yield _score_grid("Trials inside the history, on rows that also chose the model", found.scores)
     yield from map(Remark, found.remarks)
+
+
+def _on_spikes(found: ForecastFindings, timeline: Timeline | None) -> str:
+    rows = np.array([spike.row + 1 for spike in found.spikes])
+    places = timeline.at(rows - found.rows) if timeline else [f"data row {row}" for row in rows]
+    named = ", ".join(
+        f"{spike.value:g} at {place}" for spike, place in zip(found.spikes, places, strict=True)
+    )
+    return (
+        f"Left out as {'spikes' if len(rows) > 1 else 'a spike'}: {named}. --keep-spikes keeps such values."
+    )
 
 
 def _score_grid(title: str, scores: Sequence[Score]) -> Grid:
@@ -60,32 +76,47 @@ def _episodes(analogs: Sequence[Analog]) -> list[Analog]:
     return kept[:SHOWN_EPISODES]
 
 
+class _TimeAxis(NamedTuple):
+    timeline: Timeline | None
+    rows: int
+
+    @property
+    def label(self) -> str:
+        return self.timeline.column if self.timeline else "data row"
+
+    def at(self, rows: NDArray[np.intp]) -> NDArray[Any]:
+        """The stamps of rows that count from 0, or their numbers from 1."""
+        return self.timeline.stamps(rows + 1 - self.rows) if self.timeline else rows + 1
+
+
 def charts(result: Result) -> Iterator[Chart]:
-    found = cast(ForecastFindings, result.found())
-    ahead = found.rows + 1 + np.arange(len(found.forecast))
+    found = result.found(ForecastFindings)
+    axis = _TimeAxis(result.asked(ForecastJob).timeline, found.rows)
+    ahead = axis.at(found.rows + np.arange(len(found.forecast)))
     traces = [
         Trace("90% band", ahead, found.lower, "band", found.upper),
-        _recent(found, max(3 * len(ahead), 100)),
+        _recent(found, axis, max(3 * len(ahead), 100)),
         Trace("forecast", ahead, found.forecast),
     ]
-    yield Chart("Forecast", "data row", found.column, traces)
-    yield _precedents(found)
+    yield Chart("Forecast", axis.label, found.column, traces)
+    if found.analogs:
+        yield _precedents(found)
     if found.backtest:
-        yield _backtest(found, found.backtest)
+        yield _backtest(found, axis, found.backtest)
     if found.channels:
-        yield _correlations(found)
+        yield _correlations(found, axis)
 
 
-def _recent(found: ForecastFindings, rows: int) -> Trace:
+def _recent(found: ForecastFindings, axis: _TimeAxis, rows: int) -> Trace:
     values = found.model.columns[0][-rows:]
     stride = len(values) // MOST_POINTS + 1
-    return Trace("history", (found.rows + 1 + np.arange(-len(values), 0))[::stride], values[::stride])
+    return Trace("history", axis.at(found.rows + np.arange(-len(values), 0, stride)), values[::stride])
 
 
 def _precedents(found: ForecastFindings) -> Chart:
     """Each episode with what followed it, moved to the level of the present."""
     history = found.model.history
-    target, window = history.target, found.analogs[0].window if found.analogs else 1
+    target, window = history.target, found.analogs[0].window
     end = len(target) - history.blank_end
     before = min(max(window, len(found.forecast) // 3), end)
     after = min(len(found.forecast), MOST_POINTS)
@@ -103,27 +134,27 @@ def _precedents(found: ForecastFindings) -> Chart:
     return Chart("Precedents laid over the present", "rows from now", found.column, traces)
 
 
-def _backtest(found: ForecastFindings, backtest: Backtest) -> Chart:
+def _backtest(found: ForecastFindings, axis: _TimeAxis, backtest: Backtest) -> Chart:
     trials = backtest.trials[-SHOWN_TRIALS:]
-    rows = [row for trial in trials for row in (*(trial.origin + 1 + np.arange(len(trial.forecast))), np.nan)]
+    rows = np.concatenate([trial.origin + np.arange(len(trial.forecast) + 1) for trial in trials])
     values = [value for trial in trials for value in (*trial.forecast, np.nan)]
-    forecasts = Trace("forecasts", rows, values, "line" if len(found.forecast) > 1 else "points")
+    forecasts = Trace("forecasts", axis.at(rows), values, "line" if len(found.forecast) > 1 else "points")
     history = _recent(
-        found, found.rows - min((trial.origin for trial in trials), default=0) + len(found.forecast)
+        found, axis, found.rows - min((trial.origin for trial in trials), default=0) + len(found.forecast)
     )
-    return Chart("Backtest", "data row", found.column, [history, forecasts])
+    return Chart("Backtest", axis.label, found.column, [history, forecasts])
 
 
-def _correlations(found: ForecastFindings) -> Chart:
+def _correlations(found: ForecastFindings, axis: _TimeAxis) -> Chart:
     target, *others = found.model.columns
     window = max(len(target) // 20, min(len(target) // 2, 20))
     traces = []
     for channel, values in zip(found.model.channels[1:], others, strict=True):
         lead, shift = min(channel.lead, len(target) - window), window // 10 + 1
         correlation = sliding_correlation(target[lead:], values[: len(values) - lead], window, shift)
-        ends = found.model.first_row + lead + window + shift * np.arange(len(correlation))
+        ends = axis.at(found.model.first_row + lead + window - 1 + shift * np.arange(len(correlation)))
         traces.append(Trace(channel.name + f", {lead} rows earlier" * bool(lead), ends, correlation))
     which = f" of {traces[0].label}" if len(traces) == 1 else ""  # a lone trace has no legend
     return Chart(
-        f"Correlation{which} with {found.column}, over {window} rows", "data row", "correlation", traces
+        f"Correlation{which} with {found.column}, over {window} rows", axis.label, "correlation", traces
     )

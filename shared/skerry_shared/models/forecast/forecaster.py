@@ -7,9 +7,10 @@ from numpy.typing import NDArray
 
 from skerry_shared.models.forecast.analogs.library import Library, Match
 from skerry_shared.models.forecast.analogs.nearest_neighbours import Rows
-from skerry_shared.models.forecast.genome.genes import BASELINES, SHAPE_DISTANCES, Genome
+from skerry_shared.models.forecast.genome.genes import SHAPE_DISTANCES, UNTUNED_RULES, Genome
 from skerry_shared.models.forecast.history import History
 from skerry_shared.models.forecast.preprocessing.transforms import Transformed
+from skerry_shared.models.forecast.rules.classical import classical_forecasts
 from skerry_shared.record import Floats
 from skerry_shared.series.baselines import baseline_forecasts
 
@@ -33,15 +34,15 @@ class Forecaster:
         self._history, self._origins = history.since(self.first_row), origins - self.first_row
         self._horizon = horizon
         self.libraries: list[Library] = []
-        if self._genome.rule not in BASELINES:
+        if self._genome.rule not in UNTUNED_RULES:
             self._transformed = Transformed(self._history, self._genome, self._origins, horizon)
             if self._genome.rule != "smoothing":
                 self.libraries = [Library(self._transformed, genome) for genome in committee]
 
     def paths(self, stop: NDArray[np.uint8] = NEVER) -> Floats:
         """The target's (origins, horizon). What a `stop` cuts short is NaN."""
-        if self._genome.rule in BASELINES:
-            return self._baseline()
+        if self._genome.rule in UNTUNED_RULES:
+            return self._untuned()
         return self._transformed.restored(
             self._rolled(stop) if self.libraries else self._transformed.smoothed_future
         )
@@ -52,14 +53,37 @@ class Forecaster:
         with np.errstate(all="ignore"):
             return library, library.match(self._openings(library.reach), self._origins)
 
+    def is_clipped(self) -> bool:
+        """Whether a path of a rule with a window runs into the bounds that keep it near the range seen."""
+        with np.errstate(all="ignore"):
+            paths = self._rolled(NEVER)
+        low, high = self._bounds()
+        steps = np.arange(self._horizon) // self._genome.step
+        return bool(
+            ((paths <= low[:, steps, 0]) | (paths >= high[:, steps, 0])).any() and (high > low)[..., 0].all()
+        )
+
+    def _bounds(self) -> tuple[Floats, Floats]:
+        """For (origins, steps, channels)."""
+        series, origins, step = self._transformed.series, self._origins, self._genome.step
+        low, high = (way.accumulate(series)[origins - 1, None] for way in (np.minimum, np.maximum))
+        leads = step + np.arange(0, self._horizon, step)[:, None]
+        margins = (high - low) * (MARGIN + MARGIN_PER_HISTORY * leads / origins[:, None, None])
+        return low - margins, high + margins
+
     def _openings(self, reach: int) -> Floats:
         return np.asarray(
             self._transformed.series[np.maximum(self._origins[:, None] + np.arange(-reach, 0), 0)]
         )
 
-    def _baseline(self) -> Floats:
-        if self._genome.rule == "average":
-            return baseline_forecasts("mean", self._history.target, self._origins, self._horizon)
+    def _untuned(self) -> Floats:
+        rule, target = self._genome.rule, self._history.target
+        if rule == "classical":
+            return classical_forecasts(target, self._genome, self._origins, self._horizon)
+        if rule in ("average", "drift"):
+            return baseline_forecasts(
+                "drift" if rule == "drift" else "mean", target, self._origins, self._horizon
+            )
         season = round(max(self._genome.periods, default=1))
         return baseline_forecasts(
             "seasonal naive", self._history.values[:, 0], self._origins, self._horizon, season
@@ -70,14 +94,11 @@ class Forecaster:
         reach = max(library.reach for library in self.libraries)
         paths = np.full((len(origins), reach + self._horizon + step, series.shape[1]), np.nan)
         paths[:, :reach] = self._openings(reach)
-        low, high = (way.accumulate(series)[origins - 1, None] for way in (np.minimum, np.maximum))
-        widening = (high - low) * MARGIN_PER_HISTORY * step / origins[:, None, None]
-        low, high = low - MARGIN * (high - low), high + MARGIN * (high - low)
+        lows, highs = self._bounds()
         for lead in range(0, self._horizon, step):
             if stop[0]:
                 break
-            low -= widening
-            high += widening
+            low, high = lows[:, lead // step, None], highs[:, lead // step, None]
             rows = paths[:, reach + lead : reach + lead + step]
             np.fmin(np.fmax(self._pooled(paths[:, : reach + lead], origins + lead), low), high, out=rows)
             for channel, foreknown in self._transformed.foreknown.items():

@@ -8,9 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
+from skerry_shared.data.norms import deviation
 from skerry_shared.limits import MAX_NAME_LENGTH
 from skerry_shared.models.forecast.genome.genes import MAX_WINDOW
 from skerry_shared.record import Floats, Record
+from skerry_shared.series.known_inputs import Effect
 
 
 class Channel(Record):
@@ -26,15 +28,16 @@ class History:
     channels: Sequence[Channel]
     values: Floats  # (rows, channels)
     known: NDArray[np.bool_]
+    effect: Effect | None = None  # of known inputs on the target, which runs on past the last row
 
     @classmethod
-    def of(cls, channels: Sequence[Channel], columns: Sequence[Floats]) -> Self:
+    def of(cls, channels: Sequence[Channel], columns: Sequence[Floats], effect: Effect | None = None) -> Self:
         values = np.stack(columns, axis=1)
         known = np.isfinite(values)
         for channel in np.flatnonzero(~known.all(axis=0)):
             have, lack = np.flatnonzero(known[:, channel]), np.flatnonzero(~known[:, channel])
             values[lack, channel] = np.interp(lack, have, values[have, channel]) if len(have) else 0.0
-        return cls(channels, values, known)
+        return cls(channels, values, known, effect)
 
     def __len__(self) -> int:
         return len(self.values)
@@ -57,10 +60,17 @@ class History:
         """The history as it stood then: no gap is bridged towards a later row."""
         if self.known[row - 1].all():
             return replace(self, values=self.values[:row], known=self.known[:row])
-        return self.of(self.channels, [column[:row] for column in self.columns])
+        return self.of(self.channels, [column[:row] for column in self.columns], self.effect)
 
     def since(self, row: int) -> Self:
-        return replace(self, values=self.values[row:], known=self.known[row:])
+        effect = self.effect and self.effect.since(row)
+        return replace(self, values=self.values[row:], known=self.known[row:], effect=effect)
+
+    def adjusted(self) -> Self:
+        """With the effect of the known inputs taken out of the target."""
+        if self.effect is None:
+            return self
+        return self.of(self.channels, [self.effect.removed(self.target), *self.columns[1:]])
 
     def only(self, others: Sequence[str]) -> Self:
         """The target and these channels."""
@@ -77,6 +87,4 @@ class History:
 def spread(values: Floats) -> float:
     """The standard deviation of the known values. It is exactly 0 for a constant, and never overflows."""
     known = values[np.isfinite(values)]
-    offsets = known - known[:1]
-    largest = float(np.abs(offsets).max(initial=0.0))
-    return largest and largest * float((offsets / largest).std())
+    return deviation(known - known[0]) if len(known) else 0.0

@@ -1,57 +1,40 @@
 """A request to forecast one column."""
 
-from collections.abc import Sequence
 from dataclasses import replace
-from typing import ClassVar, Literal, Self, cast
+from typing import ClassVar, Literal, Self
 
 import numpy as np
-from numpy.typing import NDArray
 from pydantic import Field
 
 from skerry_shared.data.table import Table
 from skerry_shared.errors import InputError
-from skerry_shared.evolution.island_settings import Role
 from skerry_shared.models.forecast.findings import ForecastFindings
-from skerry_shared.models.forecast.genome.genes import MAX_CHANNELS, MAX_HORIZON, MAX_MEMORY
+from skerry_shared.models.forecast.genome.genes import MAX_CHANNELS, MAX_MEMORY
 from skerry_shared.models.forecast.genome.restrictions import Given, restrictions
-from skerry_shared.models.forecast.history import spread
 from skerry_shared.models.forecast.model import MAX_MEMBERS, Member
 from skerry_shared.models.forecast.preprocessing.channel_screening import likeliest
-from skerry_shared.protocol.findings import Findings
-from skerry_shared.protocol.jobs import SeriesJob
+from skerry_shared.models.forecast.preprocessing.inputs import check_future
 from skerry_shared.record import Floats
+from skerry_shared.series.options import MAX_HORIZON, ForecastOptions, future_rows
+from skerry_shared.series.rolling_origins import Origins
 
 MAX_BACKTEST = 1_000
 MAX_TESTED = 2_000_000
 MAX_VALUE = 1e150  # its square must be a number
-CANDIDATES = 7  # channels that `auto` hands to the search
-LONGEST_CLOSING = 10.0  # seconds
+FEWEST_VALUES = 3
 SPARE_ROWS = 10
-BACKTEST_SHARE = 1 / 3  # of the rows, over which its origins spread at the most
+BACKTEST_ROWS = 1 / 3  # the share over which its origins spread at the most
 
-_ISLAND: Role = {
-    "capacity": [10, 6, 20],
-    "founders": [3],
-    "brood": [32],  # an upper bound: a generation ends when its share of work is done
-    "stride": [2],
-    "tournament": [4, 2, 6],
-    "patience": [30, 15],
-    "progress": [0.003],
-    "heirs": [2, 0],
-    "recruits": [4],
-    "immigrants": [2],
-    "emigrants": [10],
-    "variation": ["mixed", "mostly-natural"],
-}
+# Of the budget: for the blend and its band, and for the backtest's own search.
+CLOSING_SHARE, BACKTEST_SHARE = 0.3, 0.2
+LONGEST_CLOSING = 10.0  # seconds, for each
 
 
-class ForecastJob(SeriesJob):
-    """Forecast `column` for `horizon` rows, with the help of other `channels` if they are given."""
+class ForecastJob(ForecastOptions[ForecastFindings]):
+    """Forecast `column` for `horizon` rows, with the help of other `channels` and of `known` inputs."""
 
     kind: ClassVar[str] = "forecast"
 
-    column: str | None = None  # not needed if the data has one column
-    horizon: int = Field(ge=1, le=MAX_HORIZON)
     channels: Literal["auto"] | list[str] = []
     backtest: int = Field(default=0, ge=0, le=MAX_BACKTEST)
     genes: dict[str, Given] = Field(default={}, max_length=64)
@@ -59,15 +42,18 @@ class ForecastJob(SeriesJob):
 
     @property
     def closing_share(self) -> float:
-        return min(0.35 if self.backtest else 0.3, LONGEST_CLOSING / (self.time_limit or 1.0))
+        shares = [CLOSING_SHARE, BACKTEST_SHARE * bool(self.backtest)]
+        return sum(min(share, LONGEST_CLOSING / (self.time_limit or 1.0)) for share in shares)
 
-    def roles(self) -> Sequence[Role]:
-        return [{**_ISLAND, "family": [family]} for family in ("analogs", "smoothing", "regression")]
+    def continuing(self, findings: ForecastFindings) -> Self:
+        return self.model_copy(update={"start": findings.model.blend})
 
-    def continuing(self, findings: Findings) -> Self:
-        return self.model_copy(update={"start": cast(ForecastFindings, findings).model.blend})
+    def extent(self, target: Floats) -> tuple[int, int]:
+        """The rows of the history, and those to forecast after it."""
+        ahead = future_rows(target) if self.known else 0
+        return len(target) - ahead, self.horizon or min(ahead, MAX_HORIZON)
 
-    def rows_needed(self, horizon: int) -> int:
+    def ample_rows(self, horizon: int) -> int:
         """To tune on: one half to be the library, and one to be forecast. Fixed genes may ask for more."""
         least = {gene: min(allowed.values) for gene, allowed in restrictions(self.genes).items()}
         library = (
@@ -81,80 +67,80 @@ class ForecastJob(SeriesJob):
             )
         return int(needed)
 
-    def backtest_origins(self, rows: int) -> NDArray[np.intp]:
+    def backtest_origins(self, rows: int, horizon: int) -> Origins:
         """A horizon apart if the history allows, and the last a horizon before its end."""
-        last = rows - self.horizon
-        room = min(last - self.rows_needed(self.horizon), int(BACKTEST_SHARE * rows))
-        spacing = min(max(room // max(self.backtest - 1, 1), 1), self.horizon)
+        last = rows - horizon
+        room = min(last - self.ample_rows(horizon), int(BACKTEST_ROWS * rows))
+        spacing = min(max(room // max(self.backtest - 1, 1), 1), horizon)
         return last - spacing * np.arange(self.backtest)[::-1]
 
-    def tuning_rows(self, rows: int) -> int:
-        """How many rows the search may see."""
-        return int(self.backtest_origins(rows)[0]) if self.backtest else rows
-
     def prepared(self, table: Table) -> Self:
-        if self.backtest * self.horizon > MAX_TESTED:
-            raise InputError(
-                f"a backtest's origins times its horizon may be {MAX_TESTED:,} at most; use fewer"
-            )
-        column = self._target_in(table)
-        self._check_length(table, column)
-        others = self._others_in(table, column)
-        table = table.only([column, *others])
+        if self.id:
+            raise InputError("this release forecasts one series at a time; leave out --id")
+        known = list(dict.fromkeys(map(table.find, self.known)))
+        column = self.target_in(table)
+        table = replace(table, columns={name: _finite(values) for name, values in table.columns.items()})
+        rows, horizon = self.extent(table.columns[column])
+        if known:
+            check_future(table, column, known, max(horizon, 1))
+        elif not horizon:
+            raise InputError("a forecast needs a horizon; give the number of rows ahead, as in --horizon 12")
+        self._check_length(table.source, column, table.columns[column][:rows], horizon)
+        ends = [rows, *self.backtest_origins(rows, horizon)[:1]]
+        others = self._others_in(table, column, known, ends)
+        words = [name for name in known if name in table.categories and name not in table.columns]
+        table = table.only([column, *others, *(name for name in known if name not in words)], words)
         for name, values in table.columns.items():
-            if np.abs(values[np.isfinite(values)]).max(initial=0) > MAX_VALUE:
+            if np.fmax.reduce(np.abs(values), initial=0) > MAX_VALUE:
                 raise InputError(f"column {name!r} has values beyond {MAX_VALUE:g}; change its units")
         channels = "auto" if self.channels == "auto" else others
-        return self.model_copy(update={"column": column, "channels": channels, "data": _with_gaps(table)})
+        exact = {"column": column, "channels": channels, "known": known}
+        return self.model_copy(
+            update={**exact, "timeline": self.timeline_in(table) or self.timeline, "data": table}
+        )
 
-    def _target_in(self, table: Table) -> str:
-        if self.column is not None:
-            return table.resolve(self.column)
-        if len(names := table.others([])) != 1:
-            raise InputError(f"{table.source} has {len(names)} columns of numbers; name the one to forecast")
-        return names[0]
-
-    def _others_in(self, table: Table, column: str) -> list[str]:
-        seen = slice(self.tuning_rows(table.rows))
+    def _others_in(self, table: Table, column: str, known: list[str], ends: list[int]) -> list[str]:
+        """The channels of the searches on the rows before the `ends`: the forecast's and a backtest's."""
+        target = table.columns[column]
         if self.channels == "auto":
-            columns = {name: _finite(table.columns[name][seen]) for name in table.others([column])}
-            varying = {name: values for name, values in columns.items() if spread(values)}
-            return likeliest(_finite(table.columns[column][seen]), varying, CANDIDATES)
-        others = [name for name in dict.fromkeys(map(table.resolve, self.channels)) if name != column]
+            names = table.others([column, *known])
+            picks = [
+                likeliest(target[:end], {name: table.columns[name][:end] for name in names}) for end in ends
+            ]
+            return [name for name in names if any(name in picked for picked in picks)]
+        named = dict.fromkeys(map(table.resolve, self.channels))
+        others = [name for name in named if name not in (column, *known)]
         if len(others) >= MAX_CHANNELS:
             raise InputError(f"{len(others)} channels are over the limit of {MAX_CHANNELS - 1}; name fewer")
         for name in others:
-            if not np.isfinite(table.columns[name][seen]).any():
+            if not np.isfinite(table.columns[name][: ends[-1]]).any():
                 raise InputError(
                     f"column {name!r} of {table.source} has no values to learn from; leave it out"
                 )
         return others
 
-    def _check_length(self, table: Table, column: str) -> None:
-        known = np.isfinite(table.columns[column])
-        held_out = self.horizon + self.backtest - 1 if self.backtest else 0
-        needed, purpose = self.rows_needed(self.horizon), f"a horizon of {self.horizon}"
-        tuned = known[: max(self.tuning_rows(table.rows), 0)]
-        if tuned.any() and (blank := int(tuned[::-1].argmax())) and tuned.sum() >= needed:
-            needed = self.rows_needed(self.horizon + blank)
-            purpose += f" after {blank} empty rows"
-        if tuned.sum() < needed:
-            purpose += " with these genes" * bool(self.genes)
-            purpose += f" and a backtest of {self.backtest}" * bool(self.backtest)
+    def _check_length(self, source: str, column: str, target: Floats, horizon: int) -> None:
+        if self.backtest * horizon > MAX_TESTED:
             raise InputError(
-                f"column {column!r} of {table.source} has {known.sum()} values, and {purpose} needs at least "
-                f"{max(needed + held_out, known.sum() + 1)} rows; give a longer history or a shorter horizon"
+                f"a backtest's origins times its horizon may be {MAX_TESTED:,} at most; use fewer"
             )
-        if self.backtest and not known[-self.horizon :].any():
+        known = np.isfinite(target)
+        held_out = horizon + self.backtest - 1 if self.backtest else 0
+        needed = self.ample_rows(1) if self.genes else FEWEST_VALUES
+        tuned = known[: max(self.backtest_origins(len(target), horizon)[0], 0)] if self.backtest else known
+        if tuned.sum() < needed:
+            purpose = "a forecast" + " with these genes" * bool(self.genes)
+            purpose += f" and a backtest of {self.backtest} over {horizon} rows" * bool(self.backtest)
+            raise InputError(
+                f"column {column!r} of {source} has {known.sum()} values, and {purpose} needs at least "
+                f"{max(needed + held_out, known.sum() + 1)} rows; give a longer history"
+            )
+        if self.backtest and not known[-horizon:].any():
             raise InputError(
                 f"column {column!r} ends in a gap, where a backtest has nothing to test; trim it"
             )
 
 
 def _finite(values: Floats) -> Floats:
-    return np.where(np.isinf(values), np.nan, values) if np.isinf(values).any() else values
-
-
-def _with_gaps(table: Table) -> Table:
     """An infinite value is a gap."""
-    return replace(table, columns={name: _finite(values) for name, values in table.columns.items()})
+    return np.where(np.isinf(values), np.nan, values) if np.isinf(values).any() else values

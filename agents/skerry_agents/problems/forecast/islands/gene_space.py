@@ -1,16 +1,18 @@
 """The search space: the genomes that a job may try, as rows of numbers, and their mutations."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from skerry_shared.models.forecast.genome.genes import DISTANCES, MAX_PERIODS, RULES, Genome
+from skerry_agents.problems.forecast.tuning.tuning_set import TuningSet
+from skerry_shared.models.forecast.genome.genes import BASELINES, DISTANCES, RULES, Genome
 from skerry_shared.models.forecast.genome.restrictions import Restriction
 from skerry_shared.record import Floats
+from skerry_shared.series.options import MAX_PERIODS
 
 Mask: TypeAlias = NDArray[np.bool_]
 Variation: TypeAlias = Literal["natural", "parametric", "structural"]
@@ -89,6 +91,7 @@ _SWITCH = (False, True)
 _GENES: dict[str, Gene] = {
     "rule": Choice(RULES),
     "log": Choice(_SWITCH, 0.6),
+    "keep_zeros": Choice([True]),
     "align": Choice(_SWITCH),
     "harmonics": Range(1, 200, 0.6, whole=True),
     "season_rate": Range(0.002, 0.9, 0.6),
@@ -120,21 +123,32 @@ _GENES: dict[str, Gene] = {
 }
 
 
-class Space:
-    def __init__(
-        self, fixed: Mapping[str, Restriction], periods: Sequence[float], channels: Sequence[str], pick: bool
-    ) -> None:
-        """The search may `pick` among the channels, or else uses them all."""
-        self.fixed = fixed
+class GeneSpace:
+    def __init__(self, data: TuningSet, picks_channels: bool) -> None:
+        """The search either picks among the channels, or uses them all."""
+        self._fixed = data.fixed
+        channels = tuple(channel.name for channel in data.history.channels[1:])
         self.genes = {
             **_GENES,
-            "periods": Subset(periods[:MAX_PERIODS], 1.5),
-            "channels": Subset(channels, 0.5 * len(channels)) if pick else Choice([tuple(channels)]),
+            "periods": Subset(data.periods[:MAX_PERIODS], 1.5),
+            "channels": Subset(channels, 0.5 * len(channels)) if picks_channels else Choice([channels]),
         }
-        for name, allowed in fixed.items():
+        if data.is_intermittent:  # the logarithm would aim at the median
+            self.genes["log"] = Choice([False])
+        for name, allowed in data.fixed.items():
             if name in self.genes:
                 self.genes[name] = _restricted(self.genes[name], allowed)
+        if not data.is_searched:
+            self.genes["rule"] = Choice(BASELINES)
         self.places = {name: place for place, name in enumerate(self.genes)}
+
+    def move(self, row: Floats, name: str, value: float) -> bool:
+        """Set a gene that has a range, and say whether that changed it."""
+        gene, place = self.genes[name], self.places[name]
+        if not isinstance(gene, Range) or gene.code(value) == row[place]:
+            return False
+        row[place] = gene.code(value)
+        return True
 
     def encoded(self, genome: Genome) -> Floats:
         """The nearest row that the space holds."""
@@ -146,7 +160,7 @@ class Space:
             name: gene.value(code)
             for (name, gene), code in zip(self.genes.items(), row.tolist(), strict=True)
         }
-        if "rank" not in self.fixed:
+        if "rank" not in self._fixed:
             genes["rank"] = min(genes["rank"], genes["window"] * (1 + len(genes["channels"])))
         whole = Genome(**genes)
         return Genome(**{name: genes[name] for name in whole.active & genes.keys()})

@@ -1,127 +1,97 @@
-"""The last turn of a forecast job: the blend, its band, the backtest and the forecast."""
+"""The findings of a forecast job: the forecast, its bands and precedents, and the remarks on it."""
 
 from collections.abc import Iterator
 
 import numpy as np
 
-from skerry_agents.problems.contract import Flag
-from skerry_agents.problems.forecast.islands.initial_genomes import baselines
-from skerry_agents.problems.forecast.selection.ensemble_selection import Ensemble, EnsembleSelection, Ranked
-from skerry_agents.problems.forecast.selection.scores import backtested, scores
-from skerry_agents.problems.forecast.tuning.cost_model import SECOND, backtest_work, work
-from skerry_agents.problems.forecast.tuning.objective import Ground, family_of
+from skerry_agents.problems.forecast.selection.final_model import FinalModel
+from skerry_agents.problems.forecast.selection.scores import scores
+from skerry_agents.problems.forecast.tuning.tuning_set import TuningSet
 from skerry_shared.data.table import Table
-from skerry_shared.models.forecast.findings import Analog, ForecastFindings
+from skerry_shared.errors import listed
+from skerry_shared.models.forecast.findings import Analog, Backtest, Edges, ForecastFindings, Spike
 from skerry_shared.models.forecast.forecaster import Forecaster
-from skerry_shared.models.forecast.genome.description import described
-from skerry_shared.models.forecast.genome.genes import MAX_MEMORY, Genome
+from skerry_shared.models.forecast.genome.genes import Genome
 from skerry_shared.models.forecast.job import ForecastJob
-from skerry_shared.models.forecast.model import Member, Model
-from skerry_shared.series.intervals import USUAL_LEVEL, Band
+from skerry_shared.models.forecast.model import Model
+from skerry_shared.series.intervals import USUAL_LEVEL
 
-CLOSING_SHARE = 0.3  # of the budget
-MOST_COMPONENTS = 12_000_000  # numbers that the libraries of one committee may hold
 SHOWN_ANALOGS = 5  # if the forecast rests on none
+TELLING = 0.2  # the weight of a member whose clipping shows in the blend
 
 
-def findings(job: ForecastJob, table: Table, ground: Ground, ranked: Ranked, stop: Flag) -> ForecastFindings:
-    target = next(iter(table.columns.values()))
-    first_known = int(np.isfinite(target).argmax())
-    rows = job.tuning_rows(table.rows) - first_known
-    is_long = rows > len(ground.history) + ground.horizon - job.horizon
-    allowance = CLOSING_SHARE * ground.seconds * SECOND * (0.5 if is_long else 1.0)
-    selection = EnsembleSelection(ground, allowance, stop)
-    ensemble, remarks = _ensemble(job, selection, ranked)
-    blend = ensemble.blend
-    if is_long or "memory" in ground.space.fixed:
-        share = 0.0 if stop[0] else 0.7 * allowance / len(blend)
-        blend = [_remembering(member, ground, rows, share) for member in blend]
-    trials = selection.trials
-    band = Band.of(trials.history.target, trials.origins, ensemble.paths)
+def findings(
+    job: ForecastJob, table: Table, data: TuningSet, final: FinalModel, backtest: Backtest | None
+) -> ForecastFindings:
+    model, target = final.model, table.columns[data.column]
+    rows, horizon = job.extent(target)
+    forecast = model.forecast(model.history, horizon)
 
-    genomes = [genome for member in blend for genome in member.committee]
-    used = [ground.history.channels[0]]
-    used += [one for one in ground.history.channels if any(one.name in genome.channels for genome in genomes)]
-    memory = max(genome.memory for genome in genomes) + ground.horizon - job.horizon
-    first_row = max(first_known, first_known + rows - memory)
-    columns = [table.columns[channel.name][first_row:] for channel in used]
-    model = Model(channels=used, columns=columns, first_row=first_row, blend=blend, band=band)
+    def edges(level: float) -> Edges:
+        lower, upper = model.interval(model.history, forecast, level)
+        return Edges(lower=lower.tolist(), upper=upper.tolist())
 
-    backtest = None
-    if job.backtest:
-        origins = job.backtest_origins(table.rows) - first_row
-        backtest = backtested(model, origins, job.horizon, baselines(ground))
-    forecast = model.forecast(model.history, job.horizon)
-    lower, upper = model.edges(model.history, forecast, USUAL_LEVEL)
-    gaps = int(np.isnan(target).sum())
+    usual, gaps = edges(USUAL_LEVEL), int(np.isnan(target[:rows]).sum())
+    validated = scores(final.target, final.origins, final.paths, data.periods)
+    remarks = [*final.remarks, *_on_the_rows(data, model, gaps), *_on_other_columns(job, table, data, model)]
+    if clipped := int(np.count_nonzero(forecast == model.floor)) * (not data.is_intermittent):
+        remarks.append(
+            f"The forecast is held at the floor of {model.floor:g} in {clipped} rows; --floor changes that."
+        )
+    if _leaves_the_range(model, horizon):
+        remarks.append(
+            "The forecast was clipped: its precedents would have led it far outside the range seen."
+        )
     return ForecastFindings(
-        column=used[0].name,
+        column=data.column,
         forecast=forecast.tolist(),
-        lower=lower.tolist(),
-        upper=upper.tolist(),
-        genome=genomes[0],
-        analogs=_analogs(model, ground),
-        channels=[channel.name for channel in used[1:]],
-        rows=table.rows,
+        lower=usual.lower,
+        upper=usual.upper,
+        bands={f"{level:g}": edges(level / 100) for level in job.level},
+        genome=model.genomes[0],
+        analogs=_analogs(model, data) if data.is_searched else [],
+        channels=[channel.name for channel in model.channels[1:]],
+        known=model.known,
+        seasons=sorted({period for genome in model.genomes for period in genome.periods}),
+        floor=model.floor,
+        spikes=[Spike(row=row, value=target[row]) for row in data.cleaned.spikes.tolist()],
+        rows=rows,
         gaps=gaps,
-        error=trials.error(ensemble.paths),
-        scores=scores(trials.history, trials.origins, ensemble.paths, baselines(ground)),
+        error=validated[0].mae,
+        scores=validated,
         backtest=backtest,
-        remarks=[*remarks, *_remarks(job, model, gaps, first_row > first_known)],
+        remarks=remarks,
         model=model,
     )
 
 
-def _ensemble(job: ForecastJob, selection: EnsembleSelection, ranked: Ranked) -> tuple[Ensemble, list[str]]:
-    """A user who fixes genes gets one genome that has them, even if a plain forecast does as well."""
-    ensemble = selection.alone(ranked[0][0]) if job.genes else selection.decided(ranked)
-    plains = [selection.alone(Genome(rule="average")), selection.alone(Genome(rule="naive"))]
-    plain = min(plains, key=lambda one: selection.trials.error(one.paths))
-    if selection.beats(ensemble, plain):
-        return ensemble, []
-    remark = f"Nothing beat {described(plain.blend[0].committee[0])} in the trials"
-    return (ensemble, [f"{remark}."]) if job.genes else (plain, [f"{remark}, so that is the forecast."])
+def _forecaster(model: Model, committee: tuple[Genome, ...], horizon: int) -> Forecaster:
+    """From the last known row."""
+    history = model.history.before(len(model.history) - model.history.blank_end).adjusted()
+    return Forecaster(history, committee, np.array([len(history)]), horizon)
 
 
-def _remembering(member: Member, ground: Ground, rows: int, allowance: float) -> Member:
-    """Analogs gain from every row that there is time to scan. Other rules read what they were tuned on."""
-
-    def fits(memory: int) -> bool:
-        outputs = lead.step * (1 + len(lead.channels)) * bool(lead.degree)
-        held = sum(
-            memory * one.copies * (one.rank * one.has_components + outputs) for one in member.committee
-        )
-        spent = sum(
-            2 * work(genome, memory, 1, ground.horizon)
-            + backtest_work(genome, memory, ground.backtest, ground.horizon)
-            for genome in member.committee
-        )
-        return held <= MOST_COMPONENTS and spent <= allowance
-
-    memory, most, lead = len(ground.history), min(rows, MAX_MEMORY), member.committee[0]
-    if "memory" in ground.space.fixed:
-        memory = ground.longest_memory
-    elif family_of(lead) == "analogs" and not lead.periods:
-        while memory < most and fits(longer := min(5 * memory // 4, most)):
-            memory = longer
-    committee = tuple(genome.model_copy(update={"memory": memory}) for genome in member.committee)
-    return Member(weight=member.weight, committee=committee)
+def _leaves_the_range(model: Model, horizon: int) -> bool:
+    return any(
+        _forecaster(model, member.committee[:1], horizon).is_clipped()
+        for member in model.blend
+        if member.weight > TELLING and member.committee[0].family != "smoothing"
+    )
 
 
-def _analogs(model: Model, ground: Ground) -> list[Analog]:
+def _analogs(model: Model, data: TuningSet) -> list[Analog]:
     """Those of the first step of the heaviest genome that has any, or else simply the nearest windows."""
-    history = model.history.before(len(model.history) - model.history.blank_end)
-    window = max(min(ground.season or ground.horizon, len(history) // 4, 500), 2)
+    window = max(min(data.season or data.horizon, len(data.history) // 4, 500), 2)
     stand_in = Genome(
         rule="weighted",
         window=window,
         step=window,
         analogs=SHOWN_ANALOGS,
         sharpness=1,
-        memory=len(ground.history),
+        memory=len(data.history),
     )
-    genome = next((genome for genome in model.genomes if family_of(genome) == "analogs"), stand_in)
-    forecaster = Forecaster(history, (genome,), np.array([len(history)]), 1)
+    genome = next((genome for genome in model.genomes if genome.family == "analogs"), stand_in)
+    forecaster = _forecaster(model, (genome,), 1)
     library, match = forecaster.first_match()
     rows, distances, weights = (found[0] for found in match)
     return [
@@ -136,16 +106,41 @@ def _analogs(model: Model, ground: Ground) -> list[Analog]:
     ]
 
 
-def _remarks(job: ForecastJob, model: Model, gaps: int, is_cut: bool) -> Iterator[str]:
-    target, *others = model.channels
+def _on_the_rows(data: TuningSet, model: Model, gaps: int) -> Iterator[str]:
     if gaps:
-        yield f"Gaps in {target.name} ({gaps}) keep their places, and no trial is scored on one."
-    if blank := model.history.blank_end:
+        yield f"Gaps in {data.column} ({gaps}) keep their places, and no trial is scored on one."
+    if blank := data.blank_end - np.count_nonzero(data.cleaned.spikes >= data.rows.stop):
         yield f"The last {blank} rows are empty; the forecast runs through them and starts after the last."
-    if job.channels == "auto":
-        names = [one.name + (f" (leads by {one.lead} rows)" if one.lead else "") for one in others]
-        yield f"Channels that help: {', '.join(names)}." if names else "No other channel helps."
-    if is_cut:
+    if model.first_row > data.first_known:
         yield f"The forecast reads the latest {len(model.history):,} rows."
-    if all(family_of(genome) != "analogs" for genome in model.genomes):
-        yield "The forecast does not rest on the precedents; they are only the windows most like the present."
+    if data.span < data.horizon:
+        yield f"The history can test only {data.span} rows ahead; past that, the band is extrapolated."
+    if data.is_intermittent:
+        yield f"{data.column} is often zero, so the forecast is its expected value, which adds up to a total."
+    if data.is_searched and all(genome.family != "analogs" for genome in model.genomes):
+        yield "The precedents shown are the most similar past windows; the forecast does not rest on them."
+
+
+def _on_other_columns(job: ForecastJob, table: Table, data: TuningSet, model: Model) -> Iterator[str]:
+    if unseen := [f"{season:g}" for season in job.season if season not in data.seasons]:
+        yield f"Seasons that the history has not been through twice are not used: {', '.join(unseen)}."
+    used = model.channels[1:]
+    if job.channels == "auto" and len(table.columns) > 1 + len(job.known):
+        names = [one.name + (f" (leads by {one.lead} rows)" if one.lead else "") for one in used]
+        yield f"Channels that help: {', '.join(names)}." if names else "No other channel helps."
+    elif job.channels != "auto" and job.channels and not used:
+        yield f"Channels not used, since the best forecasters did without them: {listed(job.channels)}."
+    ahead = [one.name for one in data.history.channels[1:] if np.isfinite(table.columns[one.name][-1])]
+    if ahead and not job.known and np.isnan(table.columns[data.column][-1]):
+        yield f"To forecast the empty rows from their values of {listed(ahead)}, name those with --known."
+    if model.known:
+        yield f"Known inputs that the forecast uses: {listed(model.known)}."
+    elif data.cleaned.varying:
+        why = (
+            "they did not lower the error in cross-validation"
+            if data.is_searched
+            else "so few rows show no effect"
+        )
+        yield f"Known inputs not used, since {why}: {listed(data.cleaned.varying)}."
+    if constant := [name for name in job.known if name not in data.cleaned.varying]:
+        yield f"Known inputs not used, since they do not vary in the history: {listed(constant)}."

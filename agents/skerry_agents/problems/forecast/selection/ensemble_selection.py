@@ -1,104 +1,132 @@
-"""Ensemble selection: from the champions to a blend, by rolling-origin validation over the whole horizon."""
+"""Ensemble selection: from the champions to a blend, by rolling-origin validation over the whole horizon.
+
+The weights are those of Bayesian model averaging, shrunk towards a fixed classical combination.
+"""
 
 import math
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from skerry_agents.problems.contract import Flag
-from skerry_agents.problems.forecast.tuning.cost_model import backtest_work, work
-from skerry_agents.problems.forecast.tuning.objective import CHANNEL_PRICE, FINAL_SHARE, Ground, family_of
+from skerry_agents.problems.forecast.tuning.budget import FINAL_SHARE
+from skerry_agents.problems.forecast.tuning.objective import CHANNEL_PRICE, Objective
+from skerry_agents.problems.forecast.tuning.validation import EXACT
+from skerry_shared.evolution.population import Population
 from skerry_shared.models.forecast.forecaster import NEVER
+from skerry_shared.models.forecast.genome.description import described
 from skerry_shared.models.forecast.genome.genes import BASELINES, MAX_ANALOGS, MAX_RANK, Genome
 from skerry_shared.models.forecast.model import MAX_MEMBERS, Member, mixed
 from skerry_shared.record import Floats
 
 Ranked: TypeAlias = Sequence[tuple[Genome, float]]  # with their costs, the best first
 
-THOROUGHNESS = 2.8  # leads in the final trials, for each in an evaluation
+THOROUGHNESS = 2.8  # leads in the final validation, for each in an evaluation
 FINALISTS = 3  # of a family
 BEHIND = 0.4  # the most that a finalist's cost may be above the best
 TEMPERATURE = 0.7  # in standard errors of a cost, roughly
 LEAST_ODDS = 0.03  # of a member's weight against the heaviest's
-COMMITTEE_CREDIT = 0.15  # the best genome was tuned to the trials that judge its committee
+COMMITTEE_CREDIT = 0.15  # the best genome was tuned to the origins that judge its committee
 ENLARGEMENTS = (1.6, 1.3, 1.0)  # of the best's analog count, in its committee
 PARTNER_ANALOGS = 64  # the most for the others
 LEAST_HELP = 0.02  # the fall in cost that a channel must bring
 LUCK = 0.8  # over the root of the rows tested: the gain over a plain forecast that tuning finds in noise
+CONVINCING = {"average": 30, "naive": 100}  # rows tested, from which one that nothing beats is believed
+
+# The classical combination's weight falls with the rows tested, and with tuning's gain past its optimism.
+PRIOR_ROWS, OPTIMISM, DECISIVE = 100, 2.0, 0.3
 
 
-@dataclass(frozen=True)
-class Ensemble:
+class Ensemble(NamedTuple):
     blend: list[Member]  # the heaviest first
-    paths: Floats  # its forecasts in the final trials
+    paths: Floats  # its forecasts in the validation
 
 
 class EnsembleSelection:
-    def __init__(self, ground: Ground, allowance: float, stop: Flag) -> None:
-        """It spends about `allowance` of work, with what its choices will cost to forecast and backtest."""
-        self._ground, self._allowance, self._stop = ground, allowance, stop
-        self.trials = ground.trials_over(
-            ground.horizon, 0 if stop[0] else THOROUGHNESS * ground.leads, FINAL_SHARE
+    def __init__(self, objective: Objective, allowance: float, stop: Flag) -> None:
+        """It spends about `allowance` of work, with what its choices will cost to forecast."""
+        self._objective, self._allowance, self._stop = objective, allowance, stop
+        data, budget = objective.data, objective.budget
+        self.validation = objective.validation
+        if not data.is_clean:
+            self.validation = budget.validation_over(
+                data.span, 0 if stop[0] else THOROUGHNESS * budget.leads, FINAL_SHARE
+            )
+        self._tested = min(
+            len(data.history) - data.first, len(self.validation.origins) * self.validation.span
         )
-        self._tested = min(len(ground.history) - ground.first, len(self.trials.origins) * ground.horizon)
 
-    def alone(self, genome: Genome) -> Ensemble:
-        self._allowance -= self.trials.work(genome)
-        return Ensemble([Member(weight=1, committee=(genome,))], self.trials.paths((genome,)))
+    def selected(self, champions: Population) -> tuple[list[Member], list[str]]:
+        """The blend, and any remark on it. A user who fixes genes gets one genome that has them."""
+        ranked = list(zip(self._objective.genomes(champions), champions.cost.tolist(), strict=True))
+        is_fixed = bool(self._objective.job.genes)
+        ensemble = self._alone(ranked[0][0]) if is_fixed else self._decided(ranked)
+        plains = {genome: self._alone(genome) for genome in (Genome(rule="average"), Genome(rule="naive"))}
+        genome, plain = min(plains.items(), key=lambda pair: self.validation.error(pair[1].paths))
+        is_exact = self.validation.error(plain.paths) <= EXACT
+        if not is_exact and (self._tested < CONVINCING[genome.rule] or self._beats(ensemble, plain)):
+            return ensemble.blend, []
+        remark = f"Nothing beat {described(genome)} in the trials"
+        return (
+            (ensemble.blend, [f"{remark}."])
+            if is_fixed
+            else (plain.blend, [f"{remark}, so that is the forecast."])
+        )
 
-    def decided(self, ranked: Ranked) -> Ensemble:
+    def _alone(self, genome: Genome) -> Ensemble:
+        self._allowance -= self.validation.work(genome)
+        return Ensemble([Member(weight=1, committee=(genome,))], self.validation.paths((genome,)))
+
+    def _decided(self, ranked: Ranked) -> Ensemble:
         best, cost = ranked[0]
-        if not self._ground.is_clean:
-            best = self._pruned(best, cost) if self._ground.picks_channels else best
+        if not self._objective.data.is_clean:
+            best = self._pruned(best, cost) if self._objective.job.channels == "auto" else best
             rivals = [
                 one for one in ranked[1:] if set(one[0].channels) <= set(best.channels) and one[0] != best
             ]
-            return self._blended(_finalists([(best, cost), *rivals]))
+            return self._shrunk(self._averaged(_finalists([(best, cost), *rivals])))
         # The mean of two paths that have parted is on neither, so a law is followed by one path.
-        ensemble = self.alone(best)
+        ensemble = self._alone(best)
         if best.rule != "kernel" or self._stop[0]:
             return ensemble
-        return replace(ensemble, blend=[Member(weight=1, committee=self._committee(best, cost))])
+        return ensemble._replace(blend=[Member(weight=1, committee=self._committee(best, cost))])
 
-    def beats(self, ensemble: Ensemble, plain: Ensemble) -> bool:
+    def _beats(self, ensemble: Ensemble, plain: Ensemble) -> bool:
         """Whether by more than luck, over the whole horizon or at its first row."""
-        trials = self.trials
+        error = self.validation.error
         return any(
-            trials.error(ensemble.paths, leads)
-            < (1 - LUCK / math.sqrt(tested)) * trials.error(plain.paths, leads)
-            for leads, tested in ((None, self._tested), (1, len(trials.origins) / 2))
+            error(ensemble.paths, leads) < (1 - LUCK / math.sqrt(tested)) * error(plain.paths, leads)
+            for leads, tested in ((None, self._tested), (1, len(self.validation.origins) / 2))
         )
 
     def _pruned(self, genome: Genome, cost: float) -> Genome:
         """Less each channel that it does about as well without: users are told that the rest help."""
-        trials = self._ground.trials
+        validation = self._objective.validation
         cost -= CHANNEL_PRICE * len(genome.channels)
         for name in genome.channels:
             fewer = genome.model_copy(
                 update={"channels": tuple(one for one in genome.channels if one != name)}
             )
-            self._allowance -= trials.work(fewer)
-            if (
-                without := float(trials.costs(trials.paths((fewer,), self._stop)).mean())
-            ) < cost + LEAST_HELP:
+            self._allowance -= validation.work(fewer)
+            without = float(validation.costs(validation.paths((fewer,), self._stop)).mean())
+            if without < cost + LEAST_HELP:
                 genome, cost = fewer, without
         return genome
 
-    def _blended(self, finalists: Sequence[Genome]) -> Ensemble:
+    def _averaged(self, finalists: Sequence[Genome]) -> Ensemble:
         """Weight each by how likely it is to be the best, which beat fitted weights on real series."""
+        validation = self.validation
         tried: list[tuple[float, Genome, Floats]] = []
         for genome in finalists:
-            price = self.trials.work(genome) + self._upkeep(genome)
-            if not tried or (price <= self._allowance and not self._stop[0]):
-                self._allowance -= price
-                paths = self.trials.paths((genome,), self._stop if tried else NEVER)
-                tried.append((np.nan_to_num(self.trials.costs(paths).mean(), nan=1e3), genome, paths))
-        tried = sorted(tried, key=lambda finalist: finalist[0])[:MAX_MEMBERS]
+            if not tried or (self._price(genome) <= self._allowance and not self._stop[0]):
+                self._allowance -= self._price(genome)
+                paths = validation.paths((genome,), self._stop if tried else NEVER)
+                tried.append((np.nan_to_num(validation.costs(paths).mean(), nan=1e3), genome, paths))
+        tried = sorted(tried, key=lambda finalist: finalist[0])[: MAX_MEMBERS - 1]
         costs, genomes, forecasts = zip(*tried, strict=True)
-        temperature = TEMPERATURE / math.sqrt(self._tested / math.sqrt(self.trials.span))
+        temperature = TEMPERATURE / math.sqrt(self._tested / math.sqrt(validation.span))
         odds = np.exp((costs[0] - np.array(costs)) / temperature)
         odds = odds[odds > LEAST_ODDS]
         blend = [
@@ -106,13 +134,31 @@ class EnsembleSelection:
         ]
         return Ensemble(blend, mixed(blend, forecasts[: len(blend)]))
 
+    def _shrunk(self, tuned: Ensemble) -> Ensemble:
+        """With the classical combination, whose weight only many rows or a large gain can take away."""
+        data, validation = self._objective.data, self.validation
+        genome = Genome(rule="classical", periods=tuple(data.seasons))
+        classical = self._alone(genome)
+        gain = validation.costs(classical.paths).mean() - validation.costs(tuned.paths).mean()
+        excess = max(gain - OPTIMISM / math.sqrt(self._tested), 0.0)
+        weight = (0.3 + 0.7 * PRIOR_ROWS / (PRIOR_ROWS + self._tested)) * math.exp(
+            -((excess / DECISIVE) ** 2)
+        )
+        if not weight > LEAST_ODDS:
+            return tuned
+        members = [(weight, (genome,)), *(((1 - weight) * one.weight, one.committee) for one in tuned.blend)]
+        members = sorted((one for one in members if one[0] > LEAST_ODDS / 2), key=lambda one: -one[0])
+        total = sum(share for share, _ in members)
+        blend = [Member(weight=share / total, committee=committee) for share, committee in members]
+        return Ensemble(blend, tuned.paths + weight * (classical.paths - tuned.paths))
+
     def _committee(self, best: Genome, cost: float) -> tuple[Genome, ...]:
-        """The best kernel beside a shorter and a longer window, unless they harm it in the search's trials.
+        """The best kernel beside a shorter and a longer window, unless they harm it in the validation.
 
         Where one window folds distinct states together another does not, and the kriging variance tells
         which to believe at each step.
         """
-        trials = self._ground.trials
+        validation = self.validation
         shorter = {"window": max(round(0.6 * best.window), 1), "whiten": max(best.whiten, 0.2)}
         longer = {
             "window": max(round(1.6 * best.window), best.window + 1),
@@ -122,19 +168,19 @@ class EnsembleSelection:
             best.model_copy(update={"degree": 0, "analogs": min(best.analogs, PARTNER_ANALOGS), **genes})
             for genes in (shorter, longer)
         ]
-        others = [genome for genome in others if self._ground.is_runnable(genome)]
+        others = [genome for genome in others if self._objective.budget.is_runnable(genome)]
         for enlargement in ENLARGEMENTS:
             lead = best.model_copy(update={"analogs": min(round(enlargement * best.analogs), MAX_ANALOGS)})
             committee = (lead, *others)
-            if sum(trials.work(genome) + self._upkeep(genome) for genome in committee) <= self._allowance:
-                is_sound = trials.costs(trials.paths(committee, self._stop)).mean() < cost + COMMITTEE_CREDIT
-                return committee if is_sound else (best,)
+            if sum(map(self._price, committee)) <= self._allowance:
+                own = validation.costs(validation.paths(committee, self._stop)).mean()
+                return committee if own < cost + COMMITTEE_CREDIT else (best,)
         return (best,)
 
-    def _upkeep(self, genome: Genome) -> float:
-        """The work of its forecast and its backtest."""
-        rows, horizon = len(self._ground.history), self._ground.horizon
-        return work(genome, rows, 1, horizon) + backtest_work(genome, rows, self._ground.backtest, horizon)
+    def _price(self, genome: Genome) -> float:
+        return self.validation.work(genome) + self._objective.budget.upkeep(
+            genome, len(self.validation.history)
+        )
 
 
 def _finalists(ranked: Ranked) -> list[Genome]:
@@ -142,7 +188,7 @@ def _finalists(ranked: Ranked) -> list[Genome]:
     places: Counter[str] = Counter()
     finalists = []
     for genome, cost in ranked:
-        family = genome.rule if genome.rule in BASELINES else family_of(genome)
+        family = genome.rule if genome.rule in BASELINES else genome.family
         if cost < ranked[0][1] + BEHIND and places[family] < FINALISTS:
             finalists.append((places[family], genome))
         places[family] += 1

@@ -1,44 +1,33 @@
-"""The scores that users are shown, and the backtest."""
+"""Accuracy measures of forecasts from many origins, beside those of the naive forecasts."""
 
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
-from skerry_shared.models.forecast.findings import Backtest, Score, Trial
-from skerry_shared.models.forecast.forecaster import forecasts
-from skerry_shared.models.forecast.genome.description import described
-from skerry_shared.models.forecast.genome.genes import Genome
-from skerry_shared.models.forecast.history import History
-from skerry_shared.models.forecast.model import Model, blended
+from skerry_shared.data.norms import root_mean_square
+from skerry_shared.models.forecast.findings import Score
 from skerry_shared.record import Floats
-from skerry_shared.series.intervals import USUAL_LEVEL
-from skerry_shared.series.rolling_origins import outcomes
-
-MOST_KEPT = 100_000  # forecast values in a backtest's result
+from skerry_shared.series.baselines import Baseline, baseline_forecasts
+from skerry_shared.series.rolling_origins import Origins, outcomes
 
 
-def scores(
-    history: History, origins: NDArray[np.intp], paths: Floats, baselines: Sequence[Genome]
-) -> list[Score]:
+def scores(target: Floats, origins: Origins, paths: Floats, periods: Sequence[float]) -> list[Score]:
     """Of `paths`, and then of the mean, the last value and the best of the last seasons."""
-    actual = outcomes(history.target, origins, paths.shape[1])
-    best: dict[str, Score] = {}
-    for baseline in baselines:
-        rival = _score(described(baseline), forecasts(history, (baseline,), origins, paths.shape[1]), actual)
-        best[baseline.rule] = min(best.get(baseline.rule, rival), rival, key=lambda score: score.mae)
-    return [_score("skerry", paths, actual), *best.values()]
+    actual = outcomes(target, origins, paths.shape[1])
 
+    def score(name: str, forecasts: Floats) -> Score:
+        errors = (forecasts - actual)[np.isfinite(actual)]
+        hits = trend_hits(forecasts, actual)
+        return Score(method=name, mae=np.abs(errors).mean(), rmse=root_mean_square(errors), trend_hits=hits)
 
-def _score(method: str, paths: Floats, outcomes: Floats) -> Score:
-    errors = (paths - outcomes)[np.isfinite(outcomes)]
-    return Score(
-        method=method, mae=np.abs(errors).mean(), rmse=_rms(errors), trend_hits=trend_hits(paths, outcomes)
-    )
+    def naive(name: str, method: Baseline, season: float = 1) -> Score:
+        return score(name, baseline_forecasts(method, target, origins, paths.shape[1], round(season)))
 
-
-def _rms(errors: Floats) -> float:
-    return float(np.sqrt(np.square(errors).mean()))
+    seasonal = [
+        naive(f"the last season, period {period:.5g}", "seasonal naive", period) for period in periods
+    ]
+    plain = [naive("the mean", "mean"), naive("the last value", "last value")]
+    return [score("skerry", paths), *plain, *sorted(seasonal, key=lambda one: one.mae)[:1]]
 
 
 def trend_hits(paths: Floats, outcomes: Floats) -> float | None:
@@ -55,28 +44,3 @@ def trend_hits(paths: Floats, outcomes: Floats) -> float | None:
         for rows in (paths[judged], outcomes[judged])
     ]
     return float((signs[0] * signs[1] > 0).mean())
-
-
-def backtested(
-    model: Model, origins: NDArray[np.intp], horizon: int, baselines: Sequence[Genome]
-) -> Backtest:
-    history = model.history
-    paths = blended(history, model.blend, origins, horizon)
-    actual = outcomes(history.target, origins, horizon)
-    errors = np.abs(paths - actual)
-    known = np.isfinite(errors)
-    lower, upper = model.band.edges(history.target, origins, paths, USUAL_LEVEL)
-    inside = (lower <= actual) & (actual <= upper)
-    table = scores(history, origins, paths, baselines)
-    trials = [
-        Trial(
-            origin=model.first_row + origin,
-            rmse=_rms(row[judged]) if judged.any() else None,
-            forecast=path[: MOST_KEPT // len(origins)].tolist(),
-        )
-        for origin, path, row, judged in zip(origins.tolist(), paths, errors, known, strict=True)
-    ]
-    own = table[0]
-    return Backtest(
-        rmse=own.rmse, trend_hits=own.trend_hits, coverage=inside[known].mean(), scores=table, trials=trials
-    )

@@ -13,6 +13,7 @@ from skerry_shared.models.forecast.genome.genes import (
     SHAPE_DISTANCES,
     Genome,
 )
+from skerry_shared.models.forecast.rules.classical import rows_read
 from skerry_shared.models.forecast.rules.polynomial_regression import MOST_ROWS, inputs_for
 
 SECOND = 1e6
@@ -26,6 +27,8 @@ def work(genome: Genome, rows: int, origins: int, horizon: int) -> float:
     total = OVERHEAD + 0.03 * rows * channels + 0.02 * origins * horizon
     if genome.rule in BASELINES:
         return total
+    if genome.rule == "classical":
+        return 4 * total + 0.5 * origins * (min(rows, rows_read(genome)) + horizon) + 20 * horizon
     waves = sum(min(genome.harmonics, period / 2) for period in genome.periods)
     total += 0.0006 * waves * (2 * rows + origins * horizon)
     if genome.rule == "smoothing":

@@ -1,27 +1,65 @@
-"""Features of a series that guide the search: its periods, the leads of its channels and its symmetry."""
+"""Features of a series that guide the search: its periods, noise and symmetry, and its channels' leads."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from itertools import product
 
 import numpy as np
 
-from skerry_shared.models.forecast.genome.genes import MAX_PERIODS
+from skerry_agents.problems.forecast.tuning.validation import Validation
+from skerry_shared.models.forecast.genome.genes import Genome
 from skerry_shared.models.forecast.history import Channel, History, spread
 from skerry_shared.models.forecast.preprocessing.channel_screening import lead_over
 from skerry_shared.record import Floats
+from skerry_shared.series.options import MAX_PERIODS
 from skerry_shared.series.periods import Period, main_periods
 
-SAME_PERIOD, NEAR_PERIOD = 0.02, 0.25  # cycles by which two periods part over the history
+FEWEST_ROWS = 8  # in which a period or a mirror is looked for
+OWN_SHARE, OWN_CYCLES = 0.05, 20  # of the variance, and in the history, for a period that no calendar has
+SAME_PERIOD, NEAR_PERIOD, NEAR_SEASON = 0.02, 0.25, 1.5  # cycles by which two periods part over the history
 LEAST_REPETITION = 0.15  # the rise of the autocorrelation, from its lowest before, that suggests a season
 MIRROR_ROWS, MIRROR_PROBES, MIRROR_LAGS = 3_000, 96, (0, 2, 4, 7)
 SYMMETRIC = 2.0  # how much farther from the early states the mirrored ones may lie
 MANY_CYCLES, FEW_CYCLES_REPEAT = 8, 0.4  # with fewer cycles, chance alone gives peaks up to this
 TALL = 0.8  # of the highest peak
 MOST_FLIPPING = 5  # channels among which every pattern of signs is tried
+PROBE_ROWS, PROBE_ORIGINS = 4_000, 96
+CLEAN = 0.01  # a median error one row ahead, over the deviation, below which a series follows a law
 
 
-def candidate_periods(target: Floats, longest: float) -> list[Period]:
-    """Periods for the search to try, the likeliest first. Those that the spectrum lacks have no share."""
+def candidate_periods(
+    target: Floats, longest: float, calendar: Sequence[float] = (), only_these: bool = False
+) -> list[Period]:
+    """Periods for the search to try, the likeliest first. Those that the spectrum lacks have no share.
+
+    Beside the seasons of a `calendar`, a period must be a slower cycle, or a strong one that recurs often.
+    """
+    measured = [] if len(target) < FEWEST_ROWS else _measured_periods(target, longest)
+    if not calendar:
+        return measured
+
+    def is_season(period: Period, season: float) -> bool:
+        return _drift(period.length, season, len(target)) < NEAR_SEASON
+
+    seasons = [
+        Period(season, max((period.share for period in measured if is_season(period, season)), default=0.0))
+        for season in calendar
+        if season <= longest
+    ]
+    others = [
+        period
+        for period in measured
+        if not only_these
+        and period.share > (0 if period.length > 1.5 * max(calendar) else OWN_SHARE)
+        and (period.length > 1.5 * max(calendar) or len(target) > OWN_CYCLES * period.length)
+        and not any(
+            is_season(period._replace(length=period.length * multiple), season)
+            for season, multiple in product(calendar, range(1, 7))
+        )
+    ]
+    return sorted([*seasons, *others], key=lambda period: -period.share)[:MAX_PERIODS]
+
+
+def _measured_periods(target: Floats, longest: float) -> list[Period]:
     measured = [period for period in main_periods(target, MAX_PERIODS - 2) if period.length <= longest]
     found = [period._replace(length=_whole_if_likely(target, period.length)) for period in measured]
     guesses = [*(period.length for period in measured[:1]), _best_repeating_lag(target, int(longest))]
@@ -68,13 +106,33 @@ def _best_repeating_lag(target: Floats, longest: int) -> int | None:
     return int(tall[0]) if len(tall) else None
 
 
+def irreducible_error(history: History, related: tuple[str, ...]) -> tuple[float, bool]:
+    """The least error one row ahead among a few plain forecasters, and whether it is next to none."""
+    recent = history.since(max(len(history) - PROBE_ROWS, 0))
+    recent = recent if recent.known[:, 0].mean() > 0.9 else history
+    validation = Validation(recent, len(recent) // 2, 1, PROBE_ORIGINS)
+    longest = max(len(recent) // 8, 1)
+    probes = [Genome(rule="naive")]
+    for window, channels in ((2, related), (10, ())):
+        window = min(window, longest)
+        probes.append(Genome(window=window, channels=channels, ridge=1e-12, anchor="last", analogs=32))
+    probes.append(Genome(rule="regression", window=min(24, longest), rank=24, ridge=1e-12))
+    probes.append(Genome(window=min(24, longest), decay=2.0, length=0.35, ridge=1e-3))
+    errors = np.abs([validation.paths((probe,)) - validation.outcomes for probe in probes])
+    errors = np.nan_to_num(errors / (spread(history.target) or 1.0), nan=np.inf)
+    best = int(errors.mean(axis=(1, 2)).argmin())
+    return float(errors[best].mean()), bool(best and np.median(errors[best]) < CLEAN)
+
+
 def with_leads_and_mirror(columns: Mapping[str, Floats]) -> tuple[History, bool]:
     """The history of these channels, the target first, each with its lead and its sign in a mirror; and
     whether that mirror lays the history on itself."""
     target, *others = columns.values()
     plain = History.of([Channel(name=name) for name in columns], list(columns.values()))
     leads = [0, *(lead_over(target, channel).rows for channel in others)]
-    flips, is_symmetric = _mirror(plain.values[-MIRROR_ROWS:])
+    flips, is_symmetric = (
+        _mirror(plain.values[-MIRROR_ROWS:]) if len(plain) > FEWEST_ROWS else ([True] * len(leads), False)
+    )
     channels = [
         Channel(name=name, lead=lead, flips=flip)
         for name, lead, flip in zip(columns, leads, flips, strict=True)

@@ -13,6 +13,8 @@ _RULES = {
     "naive": "the last value",
     "seasonal-naive": "the last season",
     "average": "the mean",
+    "drift": "the last value with its drift",
+    "classical": "a fixed mix of classical methods",
 }
 
 

@@ -5,18 +5,18 @@ from typing import Annotated, Any, Literal, TypeAlias, get_args
 from pydantic import Field, SerializerFunctionWrapHandler, model_serializer
 
 from skerry_shared.record import Record
+from skerry_shared.series.options import MAX_HORIZON, MAX_PERIODS, Period
 
-MAX_HORIZON = 100_000
 MAX_WINDOW = 10_000
 MAX_ANALOGS = 200
 MAX_RANK = 64
 MAX_CHANNELS = 16  # with the target
-MAX_PERIODS = 5
 MAX_MEMORY = 1_000_000
 
 AnalogRule: TypeAlias = Literal["best", "mean", "weighted", "linear", "kernel"]
-Baseline: TypeAlias = Literal["naive", "seasonal-naive", "average"]
-Rule: TypeAlias = Literal[AnalogRule, "regression", "smoothing", Baseline]
+Baseline: TypeAlias = Literal["naive", "seasonal-naive", "average", "drift"]
+Rule: TypeAlias = Literal[AnalogRule, "regression", "smoothing", Baseline, "classical"]
+Family: TypeAlias = Literal["analogs", "smoothing", "regression"]
 
 LinearDistance: TypeAlias = Literal["components", "slope", "euclidean", "mahalanobis"]
 ShapeDistance: TypeAlias = Literal["rms", "standardised", "frobenius", "whitened"]
@@ -25,6 +25,7 @@ Distance: TypeAlias = Literal[LinearDistance, ShapeDistance, "absolute", Covaria
 
 ANALOG_RULES: tuple[AnalogRule, ...] = get_args(AnalogRule)
 BASELINES: tuple[Baseline, ...] = get_args(Baseline)
+UNTUNED_RULES: tuple[Rule, ...] = (*BASELINES, "classical")
 RULES: tuple[Rule, ...] = get_args(Rule)
 LINEAR_DISTANCES: tuple[LinearDistance, ...] = get_args(LinearDistance)
 SHAPE_DISTANCES: tuple[ShapeDistance, ...] = get_args(ShapeDistance)
@@ -45,9 +46,8 @@ class Genome(Record):
     channels: tuple[str, ...] = Field(default=(), max_length=MAX_CHANNELS - 1)  # beside the target
     align: bool = False
     log: bool = False
-    periods: tuple[Annotated[float, Field(ge=2, le=MAX_MEMORY)], ...] = Field(
-        default=(), max_length=MAX_PERIODS
-    )
+    keep_zeros: bool = False  # or else a few values that have no logarithm are gaps
+    periods: tuple[Period, ...] = Field(default=(), max_length=MAX_PERIODS)
     harmonics: int = Field(default=12, ge=1, le=200)
     season_rate: Share = 0.1
     long_season_rate: Share = 0.1
@@ -92,11 +92,19 @@ class Genome(Record):
             idle |= {"level_rate", "trend_rate"}
         if self.window == 1:
             idle |= {"decay", "centre"}
+        if not self.log:
+            idle.add("keep_zeros")
         if not self.channels:
             idle.add("align")
         if not self.has_components:
             idle |= _COMPONENTS
         return GENES_OF_RULE[self.rule] - idle
+
+    @property
+    def family(self) -> Family:
+        if self.rule in ANALOG_RULES:
+            return "analogs"
+        return "regression" if self.rule == "regression" else "smoothing"
 
     @property
     def has_components(self) -> bool:
@@ -114,7 +122,7 @@ class Genome(Record):
     @property
     def rows_needed(self) -> int:
         """The shortest history that it can forecast from."""
-        season = round(max(self.periods, default=0)) + 1
+        season = 0 if self.rule == "classical" else round(max(self.periods, default=0)) + 1
         if "window" not in GENES_OF_RULE[self.rule]:
             return max(season, 2)
         return max(season, self.window + self.step + 2)
@@ -128,6 +136,7 @@ class Genome(Record):
 _ALWAYS = frozenset({"rule", "memory"})
 _SEASONS = _ALWAYS | {
     "log",
+    "keep_zeros",
     "periods",
     "harmonics",
     "season_rate",
@@ -150,4 +159,6 @@ GENES_OF_RULE: dict[Rule, frozenset[str]] = {
     "naive": _ALWAYS,
     "seasonal-naive": _ALWAYS | {"periods"},
     "average": _ALWAYS,
+    "drift": _ALWAYS,
+    "classical": _ALWAYS | {"periods"},
 }

@@ -11,6 +11,7 @@ from skerry_shared.models.forecast.genome.genes import GENES_OF_RULE, RULES, Gen
 Given: TypeAlias = bool | int | float | str | list[float]
 
 FIXABLE = [gene for gene in Genome.model_fields if gene != "channels"]
+SEARCHED = [rule for rule in RULES if rule != "classical"]  # which joins the blend at the end
 
 
 class Restriction(NamedTuple):
@@ -22,7 +23,7 @@ def restrictions(genes: Mapping[str, Given]) -> dict[str, Restriction]:
     """Each gene's allowed values, and under `rule` the rules that use every gene that is fixed."""
     found = {_gene_named(name): _parsed(_gene_named(name), given) for name, given in genes.items()}
     if "rule" not in found:
-        rules: list[Rule] = [rule for rule in RULES if found.keys() <= GENES_OF_RULE[rule]]
+        rules: list[Rule] = [rule for rule in SEARCHED if found.keys() <= GENES_OF_RULE[rule]]
         if not rules:
             raise InputError(f"no rule uses all of the genes {', '.join(found)}; fix fewer of them")
         found["rule"] = Restriction(tuple(rules))

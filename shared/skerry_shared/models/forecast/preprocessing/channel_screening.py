@@ -8,6 +8,7 @@ from skerry_shared.models.forecast.history import spread
 from skerry_shared.models.forecast.preprocessing.cross_correlation import Lead, strongest_lead
 from skerry_shared.record import Floats
 
+CANDIDATES = 7  # channels that `auto` hands to the search
 SCREENED_ROWS = 16_000  # the latest
 LONGEST_LEAD = 2_000
 ORDER = 8  # of the autoregression that takes out what a channel's own past foretells
@@ -23,8 +24,9 @@ def lead_over(target: Floats, channel: Floats) -> Lead:
     return _lead(_innovations(target[-SCREENED_ROWS:]), _innovations(channel[-SCREENED_ROWS:]))
 
 
-def likeliest(target: Floats, channels: Mapping[str, Floats], most: int) -> list[str]:
+def likeliest(target: Floats, channels: Mapping[str, Floats], most: int = CANDIDATES) -> list[str]:
     """The channels whose innovations, or the sizes of those, go most with the target's, in their order."""
+    channels = {name: values for name, values in channels.items() if spread(values)}
     if len(channels) <= most:
         return list(channels)
     ties = _ties(target, channels)

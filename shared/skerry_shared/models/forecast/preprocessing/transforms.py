@@ -9,8 +9,8 @@ from skerry_shared.models.forecast.rules.exponential_smoothing import decomposed
 from skerry_shared.record import Floats
 
 LOG_LIFT = 0.1  # of the mean, added to a series that touches zero
-LOG_FLOOR = 0.1  # of the least value seen; a later row that is lower counts as a gap
-STRAY = 0.01  # of the rows: so few values without a logarithm are dropouts, and count as gaps too
+LOG_FLOOR = 0.1  # of the least value seen; a later row that is lower is raised to it, or is a gap
+STRAY = 0.01  # of the rows: so few values without a logarithm may be dropouts
 LOG_CEILING = 20.0  # above the largest logarithm seen
 
 
@@ -22,7 +22,7 @@ class Transformed:
         self.origins, self.horizon, self.trained = origins, horizon, int(origins[0])
         self.known = history.known.copy()
         self.series = history.values.copy()
-        self._lift = self._take_log() if genome.log else None
+        self._lift = self._take_log(genome.keep_zeros) if genome.log else None
         self._standardise()
         self.flips = np.array([channel.flips for channel in history.channels])
         self._seasons: Floats | float = 0.0
@@ -43,15 +43,17 @@ class Transformed:
             return np.asarray(values)
         return np.asarray(np.exp(np.minimum(values, self._mean + LOG_CEILING)) - self._lift)
 
-    def _take_log(self) -> float | None:
+    def _take_log(self, keep_zeros: bool) -> float | None:
         seen = self.series[: self.trained, 0]
-        if np.count_nonzero(seen <= 0) <= STRAY * len(seen):
+        if not keep_zeros and np.count_nonzero(seen <= 0) <= STRAY * len(seen):
             seen = seen[seen > 0]
         if seen.min() < 0 or not seen.any():
             return None
         lift = 0.0 if seen.min() > 0 else LOG_LIFT * float(seen.mean())
         lifted = self.series[:, 0] + lift
-        usable = lifted >= LOG_FLOOR * (seen.min() + lift)
+        least = LOG_FLOOR * (seen.min() + lift)
+        lifted = np.maximum(lifted, least) if keep_zeros else lifted
+        usable = lifted >= least
         self.known[:, 0] &= usable
         last_usable = np.maximum.accumulate(np.where(usable, np.arange(len(usable)), usable.argmax()))
         self.series[:, 0] = np.log(lifted[last_usable])

@@ -1,0 +1,70 @@
+"""The options that a forecast of one series shares with one of many."""
+
+from typing import Annotated, Any, Generic, Literal
+
+import numpy as np
+from pydantic import BeforeValidator, Field, FiniteFloat
+
+from skerry_shared.data.reading import comma_separated
+from skerry_shared.data.table import Table
+from skerry_shared.data.timeline import Timeline
+from skerry_shared.errors import InputError
+from skerry_shared.protocol.jobs import Found, SeriesJob
+from skerry_shared.record import Floats
+
+MAX_HORIZON = 100_000
+MAX_PERIODS, LONGEST_PERIOD = 5, 1_000_000
+MAX_KNOWN = 30
+MAX_LEVELS = 20
+
+
+def _listed(given: Any) -> Any:
+    """One value, or the command line's "A,B", as a list."""
+    if isinstance(given, str):
+        return comma_separated(given)
+    return [] if given is None else np.atleast_1d(given).tolist()
+
+
+def _none_by_name(given: Any) -> Any:
+    return None if isinstance(given, str) and given.lower() == "none" else given
+
+
+Period = Annotated[float, Field(ge=2, le=LONGEST_PERIOD)]  # in rows
+Percent = Annotated[float, Field(ge=1, le=99.999)]
+Listed = BeforeValidator(_listed)
+
+
+class ForecastOptions(SeriesJob[Found], Generic[Found]):
+    column: str | None = None  # not needed if the data has one column
+    horizon: int | None = Field(default=None, ge=1, le=MAX_HORIZON)  # by default, as far as `known` goes
+    id: str | None = None  # the column that tells many series apart
+    known: Annotated[list[str], Field(max_length=MAX_KNOWN), Listed] = []
+    season: Annotated[list[Period], Field(max_length=MAX_PERIODS), Listed] = []
+    floor: Annotated[FiniteFloat | Literal["auto"] | None, BeforeValidator(_none_by_name)] = "auto"
+    level: Annotated[list[Percent], Field(max_length=MAX_LEVELS), Listed] = []  # of further bands
+    keep_spikes: bool = False
+
+    def target_in(self, table: Table) -> str:
+        """The exact name of the column to forecast."""
+        taken = [table.find(name) for name in (*self.known, self.id) if name]
+        if self.column is None:
+            if len(names := table.others(taken)) != 1:
+                raise InputError(
+                    f"{table.source} has {len(names)} columns of numbers; "
+                    "name the one to forecast with --column"
+                )
+            return names[0]
+        if (column := table.resolve(self.column)) in taken:
+            raise InputError(f"column {column!r} is the one to forecast; take it out of --known and --id")
+        return column
+
+    def timeline_in(self, table: Table) -> Timeline | None:
+        """That of the history, which ends before the rows that hold only known inputs."""
+        if self.known and table.timeline:
+            return table.timeline.shifted(-future_rows(table.columns[self.target_in(table)]))
+        return table.timeline
+
+
+def future_rows(target: Floats) -> int:
+    """The last rows, in which the target is empty."""
+    return int(np.isfinite(target)[::-1].argmax())
