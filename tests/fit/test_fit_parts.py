@@ -3,26 +3,26 @@
 import numpy as np
 import pytest
 
-from skerry_agents.problems.contract import SearchOutcome
-from skerry_agents.problems.fit.anatomy import Anatomy
-from skerry_agents.problems.fit.conclusion import HURRIED
-from skerry_agents.problems.fit.draws import newcomers
-from skerry_agents.problems.fit.fitter import ROUGH, Fitter
+from skerry_agents.problems.fit.conclusion.findings import HURRIED
+from skerry_agents.problems.fit.conclusion.jacobian import Scoring
+from skerry_agents.problems.fit.local_fit import NEVER, ROUGH, LocalFitter
+from skerry_agents.problems.fit.model.lowered import Model
+from skerry_agents.problems.fit.model.structure import Structure
 from skerry_agents.problems.fit.problem import FitProblem
-from skerry_agents.problems.fit.sample import Sample
-from skerry_agents.problems.fit.setup import Setup
-from skerry_agents.problems.fit.spectrum import strongest_frequencies
+from skerry_agents.problems.fit.search.initial_values import initial_values
+from skerry_agents.problems.fit.search.periodogram import strongest_frequencies
 from skerry_shared.data.table import Table
 from skerry_shared.expression.operators import OPERATORS
 from skerry_shared.models.fit.job import FitJob
+from skerry_shared.regression.objectives import Normal
 
 
-def setup_for(model, x, y):
-    return Setup(FitJob(target="y", model=model, seed=0), Table({"x": x, "y": y}))
+def model_for(text, x, y):
+    return Model(FitJob(target="y", model=text, seed=0), Table({"x": x, "y": y}))
 
 
 @pytest.mark.parametrize(
-    ("model", "linear", "nonlinear"),
+    ("model", "linear", "curved"),
     [
         ("a*exp(-((x-m)/s)^2) + c", "ac", "ms"),
         ("a*s^2/(s^2 + (x-m)^2)", "a", "ms"),
@@ -32,9 +32,9 @@ def setup_for(model, x, y):
         ("x/a", "", "a"),
     ],
 )
-def test_linear_parameters_are_found_and_inner_ones_are_drawn_first(model, linear, nonlinear):
-    anatomy = Anatomy(FitJob(target="y", model=model), ["x"])
-    assert ("".join(anatomy.linear), "".join(anatomy.nonlinear)) == (linear, nonlinear)
+def test_linear_parameters_are_found_and_inner_ones_are_drawn_first(model, linear, curved):
+    structure = Structure(FitJob(target="y", model=model), ["x"])
+    assert ("".join(structure.linear), "".join(structure.curved)) == (linear, curved)
 
 
 @pytest.mark.parametrize(
@@ -42,23 +42,25 @@ def test_linear_parameters_are_found_and_inner_ones_are_drawn_first(model, linea
     [f"{name}({', '.join(['a*x', 'b + a'][: operator.arity])}) * b" for name, operator in OPERATORS.items()]
     + [f"(a - x)^{power} + b*(a - x)" for power in (-3, -1, 1, 2, 7, 9)],
 )
-def test_the_tape_has_the_slopes_of_the_tree(model):
-    x = np.linspace(0.8, 1.3, 300)
-    setup, genes = setup_for(model, x, np.sin(x)), np.array([0.4, 0.7])
-    out, _ = Fitter(setup, setup.whole, np.zeros(1, np.uint8)).derivatives(genes, slice(None))
+def test_the_jacobian_has_the_slopes_of_the_tree(model):
+    x = np.linspace(0.8, 1.3, 50_000)  # enough for several blocks of the factorisation
+    lowered, genes = model_for(model, x, np.sin(x)), np.array([0.4, 0.7])
+    scoring = Scoring(lowered, lowered.data, Normal())
+    (cost,), (factor,) = scoring(genes[None], np.zeros(1, int))
 
     def misses(step):
-        return setup.misses(genes + step, setup.whole) / np.sqrt(len(x))
+        return lowered.residuals(scoring.genes((genes + step)[None]), lowered.data)
 
-    slopes = [(misses(-step) - misses(step)) / 2e-6 for step in 1e-6 * np.eye(2)]
-    np.testing.assert_allclose(out, slopes, rtol=1e-6, atol=1e-8)
+    columns = np.array([*((misses(-step) - misses(step)) / 2e-6 for step in 1e-6 * np.eye(2)), misses(0)])
+    np.testing.assert_allclose(factor.T @ factor, columns @ columns.T, rtol=1e-5, atol=1e-6)
+    assert cost == pytest.approx(misses(0) @ misses(0))
 
 
 @pytest.mark.parametrize("unit", [1e-20, 1, 1e20])
 def test_draws_land_on_a_narrow_peak_in_any_units(unit):
     x = np.linspace(5000, 6000, 2000)
-    setup = setup_for("a*exp(-((x-m)/s)^2)", x * unit, np.exp(-(((x - 5432) / 2) ** 2)))
-    _, place, width = newcomers(setup, setup.whole, 500, np.random.default_rng(0)).T / unit
+    model = model_for("a*exp(-((x-m)/s)^2)", x * unit, np.exp(-(((x - 5432) / 2) ** 2)))
+    _, place, width = initial_values(model, model.data, 500, np.random.default_rng(0)).T / unit
     assert np.mean((abs(place - 5432) < 4) & (abs(np.log(abs(width) / 2)) < 1.5)) > 0.03
 
 
@@ -74,9 +76,7 @@ def test_the_spectrum_of_uneven_rows_has_the_peak_of_the_plain_sum():
 
 def test_a_thin_sample_keeps_a_needle_on_a_slope_and_is_unbiased():
     rng, x = np.random.default_rng(0), np.linspace(0, 1, 50_000)
-    whole = Sample(
-        {"x": x}, 100 * x + (abs(x - 0.7) < 1e-4) + rng.normal(0, 0.02, len(x)), np.full(len(x), 2e-5)
-    )
+    whole = model_for("a*x", x, 100 * x + (abs(x - 0.7) < 1e-4) + rng.normal(0, 0.02, len(x))).data
     samples = [whole.thinned(300, rng) for _ in range(30)]
     assert all((abs(sample.inputs["x"] - 0.7) < 1e-4).any() and len(sample) < 400 for sample in samples)
     assert np.mean([sample.weights @ sample.target for sample in samples]) == pytest.approx(50, abs=1.5)
@@ -88,8 +88,7 @@ def test_a_large_fit_that_runs_out_of_time_says_so_and_is_still_sound():
     table = Table({"x": x, "y": 3 * np.exp(-x) + rng.normal(0, 0.1, len(x))})
     problem = FitProblem(FitJob(target="y", model="a*exp(-k*x)", seed=0), table)
     calm, hurried = (
-        problem.conclude(SearchOutcome(problem.initial_solutions(), [], rng, np.array([stop], np.uint8)))
-        for stop in (0, 1)
+        problem.conclude(Closing(problem.starters(), {}, rng, np.array([stop], np.uint8))) for stop in (0, 1)
     )
     assert (calm.remarks, hurried.remarks) == ([], [HURRIED])
     assert hurried.parameters == pytest.approx(calm.parameters, rel=0.01)
@@ -98,7 +97,7 @@ def test_a_large_fit_that_runs_out_of_time_says_so_and_is_still_sound():
 
 def test_the_kernels_and_numpy_give_a_fit_the_same_error():
     x = np.linspace(0.1, 3, 700)
-    setup = setup_for("a*tan(x/3)^b + c*cot(x/4) - d", x, np.cos(3 * x))
+    model = model_for("a*tan(x/3)^b + c*cot(x/4) - d", x, np.cos(3 * x))
     genes = np.ones((1, 4))
-    (cost,) = Fitter(setup, setup.whole, np.zeros(1, np.uint8)).improve(genes, ROUGH)
-    assert np.exp(cost) == pytest.approx(setup.whole.rms(setup.misses(genes[0], setup.whole)), rel=1e-10)
+    (cost,) = LocalFitter(model, model.data, Normal(), NEVER).improve(genes, ROUGH)
+    assert np.exp(2 * cost) == pytest.approx(np.mean(model.residuals(genes, model.data) ** 2), rel=1e-10)

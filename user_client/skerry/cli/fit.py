@@ -52,6 +52,13 @@ def _bounds(
     metavar="A=0:5,B=0:",
     help="Limits on parameters. Equal ends hold one fixed.",
 )
+@click.option("--shared", default="", metavar="A,B", help="With --group: parameters common to all groups.")
+@click.option(
+    "--derive",
+    multiple=True,
+    metavar="NAME=FORMULA",
+    help='Quantities of the parameters, such as "half_life=log(2)/k", with ; between several.',
+)
 @options.fitting
 @searching
 def fit(**settings: Any) -> "Job":

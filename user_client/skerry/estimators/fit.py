@@ -1,7 +1,7 @@
 """Curve fitting as a scikit-learn regressor."""
 
-from collections.abc import Mapping
-from typing import Any, Self, cast
+from collections.abc import Mapping, Sequence
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,8 +13,14 @@ from skerry_shared.expression.printing import to_text
 from skerry_shared.expression.tree import Expression, Name
 from skerry_shared.models.fit.findings import FitFindings
 from skerry_shared.models.fit.job import FitJob
+from skerry_shared.models.fit.shapes import Expansion
 from skerry_shared.record import Floats
-from skerry_shared.regression.fields import Loss, Optimizer
+from skerry_shared.regression.fields import Optimizer
+
+_ATTRIBUTES = (
+    *("formula", "parameters", "standard_errors", "intervals", "derived", "undetermined", "equivalents"),
+    *("groups", "loss", "error", "rss", "r_squared", "aic", "chi_squared"),
+)
 
 
 class ModelFitter(ExpressionRegressor):
@@ -24,7 +30,12 @@ class ModelFitter(ExpressionRegressor):
     names are parameters, for which `guess` may give a value and `bounds` a (lower, upper) pair, with None
     for an open end. Without a model, the fit is linear in every column.
 
-    After `fit` it has `parameters_`, `standard_errors_`, `undetermined_`, `formula_`, `error_` and `rss_`.
+    `sigma` and `group` name columns of X. `shared`, `derive` and `define` take the text of the command's
+    options, or a list; `derive` also takes a dictionary.
+
+    After `fit` it has `formula_`, `parameters_`, `standard_errors_`, `intervals_`, `covariance_`, `derived_`,
+    `undetermined_`, `equivalents_`, `groups_`, `loss_`, `error_`, `rss_`, `r_squared_`, `aic_` and
+    `chi_squared_`, which are the keys of a result.
     """
 
     def __init__(
@@ -34,7 +45,13 @@ class ModelFitter(ExpressionRegressor):
         guess: Mapping[str, float] | None = None,
         bounds: Mapping[str, tuple[float | None, float | None]] | None = None,
         optimizer: Optimizer = "levenberg-marquardt",
-        loss: Loss = "squared",
+        loss: str | None = None,
+        sigma: str | None = None,
+        group: str | None = None,
+        shared: str | Sequence[str] | None = None,
+        derive: str | Sequence[str] | Mapping[str, str] | None = None,
+        define: str | Sequence[str] | None = None,
+        keep_rows: bool = True,
         time_limit: float | None = None,
         generations: int | None = None,
         tolerance: float | None = None,
@@ -47,6 +64,12 @@ class ModelFitter(ExpressionRegressor):
         self.bounds = bounds
         self.optimizer = optimizer
         self.loss = loss
+        self.sigma = sigma
+        self.group = group
+        self.shared = shared
+        self.derive = derive
+        self.define = define
+        self.keep_rows = keep_rows
         self.time_limit = time_limit
         self.generations = generations
         self.tolerance = tolerance
@@ -59,44 +82,79 @@ class ModelFitter(ExpressionRegressor):
         tags.regressor_tags.poor_score = self.model is not None  # the user's model may not suit other data
         return tags
 
-    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        examples = self._examples(self._as_columns(X), y, sample_weight)
-        if self._names == ["x0"] and "x" in self._model_names():
-            self._names = ["x"]
-        model = self._linear_model() if self.model is None else self.model
+    def fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        *,
+        sigma: str | ArrayLike | None = None,
+        group: str | ArrayLike | None = None,
+    ) -> Self:
+        """`sigma` and `group` name a column of X, or hold a value for each row."""
+        roles = {
+            "sigma": self.sigma if sigma is None else sigma,
+            "group": self.group if group is None else group,
+        }
+        data = self._job_data(X, y, sample_weight, taken=self._model_names(), **roles)
+        inputs = [
+            name
+            for name in list(data["data"])[: self.n_features_in_]
+            if name not in (data["sigma"], data["group"])
+        ]
         job = FitJob(
-            model=model,
+            model=self._linear_model(inputs) if self.model is None else self.model,
             guess=dict(self.guess or {}),
             bounds=dict(self.bounds or {}),
-            optimizer=self.optimizer,
-            loss=self.loss,
-            **self._data(examples, y, taken=parse(model).names()),
+            shared=self.shared or [],
+            **{name: getattr(self, name) for name in ("optimizer", "loss", "derive", "define", "keep_rows")},
+            **data,
             **self._budget(),
         )
-        found = cast(FitFindings, self._search(job))
-        self.formula_, self.error_, self.rss_ = found.formula, found.error, found.rss
-        self.parameters_, self.standard_errors_ = dict(found.parameters), dict(found.standard_errors)
-        self.undetermined_ = list(found.undetermined)
+        self._search(job)
+        found = self.result_.found(FitFindings)
+        for name, value in found.model_dump(include=set(_ATTRIBUTES)).items():
+            setattr(self, f"{name}_", value)
+        self.covariance_ = np.array(found.covariance)
         return self
 
-    def predict(self, X: ArrayLike, index: int | None = None) -> Floats:
-        return super().predict(self._as_columns(X), index)
+    def predict(self, X: ArrayLike, index: int | None = None, *, group: ArrayLike | None = None) -> Floats:
+        """The model's value for each row: NaN where it is undefined, or for a label that was not fitted."""
+        self._formula(index)
+        return self.result_.found(FitFindings).curve(self._table(X, group))
+
+    def predict_bands(
+        self, X: ArrayLike, *, sigma: ArrayLike | None = None, group: ArrayLike | None = None
+    ) -> dict[str, Floats]:
+        """`prediction`; `lower` and `upper`, 90% for a new row; `curve_lower` and `curve_upper`, 95%."""
+        table, found = self._table(X, group), self.result_.found(FitFindings)
+        if sigma is not None and found.sigma is not None:
+            table = table.with_columns({found.sigma: np.full(table.rows, sigma, np.float64)})
+        return found.predictions(table)
 
     def _model_names(self) -> tuple[str, ...]:
-        return () if self.model is None else parse(self.model).names()
+        if self.model is None:
+            return ()
+        define = FitJob(target="", model=self.model, define=self.define).define
+        return parse(self.model, define, Expansion().functions).names()
 
-    def _as_columns(self, X: Any) -> Any:
+    def _array_names(self, count: int) -> list[str]:
+        return ["x"] if count == 1 and "x" in self._model_names() else super()._array_names(count)
+
+    def _columns(self, X: Any, reset: bool) -> dict[str, Any]:
         """A flat X is the one input that the model names: by the name of a series, or else as x."""
         names = self._model_names()
         if hasattr(X, "to_frame") and X.name in names:
-            return X.to_frame()
-        return np.asarray(X)[:, None] if "x" in names and np.ndim(X) == 1 else X
+            X = X.to_frame()
+        elif "x" in names and np.ndim(X) == 1:
+            X = np.asanyarray(X)[:, None]
+        return super()._columns(X, reset)
 
-    def _linear_model(self) -> str:
+    def _linear_model(self, inputs: list[str]) -> str:
         prefix = "b"
-        while any(name.casefold().startswith(prefix) for name in self._names):
+        while any(name.casefold().startswith(prefix) for name in inputs):
             prefix += "_"
         model: Expression = Name(f"{prefix}0")
-        for number, name in enumerate(self._names, 1):
+        for number, name in enumerate(inputs, 1):
             model += Name(f"{prefix}{number}") * Name(name)
         return to_text(model)

@@ -3,16 +3,23 @@
 import csv
 import io
 import math
+import re
 from typing import Any, TypeAlias
 
+import numpy as np
+from numpy.typing import NDArray
+
 from skerry_shared.data.table import Table
+from skerry_shared.data.timeline import DAY, stamp_texts
 from skerry_shared.errors import InputError
 from skerry_shared.protocol.jobs import SeriesJob
 from skerry_shared.protocol.results import Result
+from skerry_shared.regression.findings import ExpressionFindings
 
 Columns: TypeAlias = dict[str, list[Any]]
 
 _FORMULA_SIGNS = ("=", "+", "-", "@", "\t", "\r")  # a spreadsheet runs a cell that starts with one
+_NUMBER = re.compile(r"[-+]?[\d.]+(e[-+]?\d+)?")
 
 
 def predict(
@@ -23,12 +30,10 @@ def predict(
     if not isinstance(job, SeriesJob):
         if horizon is not None or time is not None:
             raise InputError(f"a {result.kind} result predicts rows of DATA; leave out --horizon and --time")
-        # Nobody can tell which rows the saved sample holds, so its predictions come with them.
-        sample = getattr(result.found(), "sample", {}) if table is None else {}
-        shown = {
-            f"{name} (data)" if name == "prediction" else name: row.tolist() for name, row in sample.items()
-        }
-        return shown | _listed(result, table, None)
+        if table is None and isinstance(found := result.found(), ExpressionFindings):
+            # Nobody can tell which rows the saved sample holds, so its predictions come with them.
+            return _beside(_used(found, found.sample_table()), _listed(result, None, None))
+        return _listed(result, table, None)
     timeline = job.timeline
     if table is not None:
         from skerry.tables import in_time_order
@@ -46,20 +51,61 @@ def predict(
     return {f"{name} (time)" if name in columns else name: list(stamps), **columns}
 
 
+def saved(result: Result, table: Table | None) -> Columns:
+    """What predictions.csv holds. For the rows of a table, their inputs and residuals come with it."""
+    found = result.found()
+    if not isinstance(found, ExpressionFindings):
+        return predict(result, None if isinstance(result.asked(), SeriesJob) else table)
+    if table is None and not found.sample:
+        return {"prediction": []}
+    table = found.sample_table() if table is None else table
+    columns = _listed(result, table, None)
+    if found.target in table.columns:
+        fitted = np.array(columns["prediction"], np.float64)
+        columns = {"prediction": [], "residual": _cells(table.columns[found.target] - fitted)} | columns
+    return _beside(_used(found, table), columns)
+
+
 def as_csv(columns: Columns) -> str:
     text = io.StringIO()
-    # With its own line end in force, the writer would not quote a name that holds the other one.
-    names = [" ".join(name.splitlines()) for name in columns]
     writer = csv.writer(text, lineterminator="\n")
-    writer.writerow("'" + name if name.lstrip().startswith(_FORMULA_SIGNS) else name for name in names)
-    writer.writerows(zip(*columns.values(), strict=True))
+    writer.writerow(map(_as_text, columns))
+    rows = zip(*columns.values(), strict=True)
+    writer.writerows([_as_text(cell) if isinstance(cell, str) else cell for cell in row] for row in rows)
     return text.getvalue()
 
 
-def _listed(result: Result, table: Table | None, horizon: int | None) -> Columns:
-    """None stands where the model has no finite value."""
-    predictions = result.found().predictions(table, horizon)
+def _as_text(cell: str) -> str:
+    # With its own line end in force, the writer would not quote a cell that holds the other one.
+    cell = " ".join(cell.splitlines())
+    return "'" + cell if cell.lstrip().startswith(_FORMULA_SIGNS) and not _NUMBER.fullmatch(cell) else cell
+
+
+def _used(found: ExpressionFindings, table: Table) -> Columns:
+    """The columns of `table` that the findings drew on, with dates and labels as text."""
+    columns: Columns = {}
+    for name in (*(found.sample_labels or found.levels), *(found.sample or found.spans)):
+        if name in table.origins:
+            elapsed = np.round(table.columns[name] * DAY).astype("timedelta64[us]")
+            columns[name] = list(stamp_texts(np.datetime64(table.origins[name], "us") + elapsed))
+        elif name in table.columns and name != found.group:
+            columns[name] = _cells(table.columns[name])
+        elif name in table.categories or name in table.dates or name == found.group:
+            category = table.category(name)
+            columns[name] = np.array([*category.labels, ""], object)[category.codes].tolist()
+    return columns
+
+
+def _beside(data: Columns, predictions: Columns) -> Columns:
     return {
-        name: [value if math.isfinite(value) else None for value in values.tolist()]
-        for name, values in predictions.items()
-    }
+        f"{name} (data)" if name in predictions else name: cells for name, cells in data.items()
+    } | predictions
+
+
+def _listed(result: Result, table: Table | None, horizon: int | None) -> Columns:
+    return {name: _cells(values) for name, values in result.found().predictions(table, horizon).items()}
+
+
+def _cells(values: NDArray[Any]) -> list[Any]:
+    """None stands where there is no finite number."""
+    return [cell if isinstance(cell, str) or math.isfinite(cell) else None for cell in values.tolist()]

@@ -1,73 +1,126 @@
 """A fitted model as people read it: the curve, and the parameters with their errors."""
 
-import math
 from collections.abc import Iterator
-from typing import cast
+from itertools import islice
 
-import numpy as np
-
-from skerry.views.blocks import Block, Chart, Grid, Headline, Remark, Trace
-from skerry_shared.expression.evaluation import evaluate
-from skerry_shared.expression.export_latex import to_latex
+from skerry.views import regression
+from skerry.views.blocks import Block, Chart, Grid, Remark
+from skerry.views.regression import ESTIMATE_HEADER, digits_for, digits_of, equation, estimate_rows
+from skerry_shared.errors import listed
 from skerry_shared.expression.grammar import parse
-from skerry_shared.expression.printing import SHORT, number_text, quoted, to_text
-from skerry_shared.expression.tree import Name
+from skerry_shared.expression.printing import SHORT, number_text, to_text
+from skerry_shared.expression.tree import Apply, Expression
 from skerry_shared.models.fit.findings import FitFindings
 from skerry_shared.protocol.results import Result
+from skerry_shared.regression.estimates import Estimates
 from skerry_shared.regression.findings import ExpressionFindings
 
-CURVE_POINTS = 1000
-MOST_DIGITS = 12
+MOST_LINES = 50  # of a table of groups
+MOST_EQUIVALENTS = 3
+MOST_PARTS = 10
 
 
 def blocks(result: Result) -> Iterator[Block]:
-    found = cast(FitFindings, result.found())
-    digits = {name: _digits(value, found.standard_errors[name]) for name, value in found.parameters.items()}
-    most = max(digits.values(), default=SHORT)
-    yield equation(found.target, found.formula, most)
-    rows = [
-        (name, number_text(value, digits[name]), _error_text(found, name))
-        for name, value in found.parameters.items()
-    ]
-    yield Grid("Parameters", ("parameter", "value", "standard error"), rows)
-    yield Remark(f"Error (RMS) {found.error:.4g}, sum of squares {found.rss:.6g}, on {found.rows:,} rows.")
-    yield from map(Remark, found.remarks)
-
-
-def equation(target: str, formula: str, digits: int = SHORT) -> Headline:
-    right = parse(formula)
-    return Headline(
-        f"{quoted(target)} = {to_text(right, digits)}",
-        f"{to_latex(Name(target))} = {to_latex(right, digits)}",
+    found = result.found(FitFindings)
+    groups = dict(islice(found.groups.items(), MOST_LINES))
+    needed = max(
+        digits_of(found, formula) for formula in [own.formula for own in groups.values()] or [found.formula]
     )
+    shown = [digits_for(value, found.standard_errors[name]) for name, value in found.parameters.items()]
+    yield equation(found.target, found.formula, max([needed, *shown]))
+    if rows := list(estimate_rows(found, needed)):
+        yield Grid("Shared parameters" if groups else "Parameters", ESTIMATE_HEADER, rows, leads=True)
+    if groups:
+        yield _group_grid(found, needed)
+    yield Remark(_goodness(found))
+    yield from map(Remark, found.remarks)
+    yield from _equivalents(found)
 
 
 def charts(result: Result) -> Iterator[Chart]:
-    found = cast(ExpressionFindings, result.found())
-    formula = parse(found.formula)
-    measured = found.sample[found.target]
-    fitted = evaluate(formula, found.sample, len(measured))
-    if len(formula.names()) == 1:
-        (label,) = formula.names()
-        across = found.sample[label]
-        dense = np.union1d(across, np.linspace(across.min(), across.max(), CURVE_POINTS))
-        curve = Trace("model", dense, evaluate(formula, {label: dense}, len(dense)))
+    found = result.found(ExpressionFindings)
+    yield from regression.charts(
+        found, _parts(found) if isinstance(found, FitFindings) and not found.groups else {}
+    )
+
+
+def _group_grid(found: FitFindings, digits: int) -> Grid:
+    """A line for each estimate if they are few, and otherwise for each group."""
+    shared = {row[0] for row in estimate_rows(found)}
+    tables = {
+        label: [row for row in estimate_rows(own, digits) if row[0] not in shared]
+        for label, own in islice(found.groups.items(), MOST_LINES)
+    }
+    lines = [(label, *row) for label, rows in tables.items() for row in rows]
+    if len(lines) <= MOST_LINES / 2:
+        return Grid(f"Parameters by {found.group}", (str(found.group), *ESTIMATE_HEADER), lines, leads=True)
+    title = f"Parameters by {found.group}, with their standard errors"
+    if len(tables) < len(found.groups):
+        title += f" ({len(tables)} of {len(found.groups):,}; --out saves them all)"
+    header = (str(found.group), *(str(row[0]) for row in next(iter(tables.values()))), "rows")
+    cells = [
+        (label, *(f"{row[1]} ± {row[2]}" for row in rows), found.groups[label].rows)
+        for label, rows in tables.items()
+    ]
+    return Grid(title, header, cells, leads=True)
+
+
+def _goodness(found: FitFindings) -> str:
+    figures = [f"Error (RMS) {found.error:.4g}"]
+    if found.chi_squared is None:
+        figures.append(f"sum of squares {found.rss:.6g}")
     else:
-        label, across = f"fitted {found.target}", fitted
-        curve = Trace("model", np.sort(fitted), np.sort(fitted))
-    yield Chart("Fit", label, found.target, [Trace("data", across, measured, "points"), curve])
-    yield Chart("Residuals", label, "data - model", [Trace("residual", across, measured - fitted, "points")])
+        name, freedom = (
+            "chi-squared" if found.sigma else "deviance",
+            found.rows - (found.parameter_count or 0),
+        )
+        figures.append(f"{name} {found.chi_squared:.6g} on {freedom:,} degrees of freedom")
+    if found.r_squared is not None and found.aic is not None:
+        figures += [
+            f"R² {found.r_squared:.{SHORT if found.r_squared < 0.99999 else 10}g}",
+            f"AIC {found.aic:.6g}",
+        ]
+    text = f"{', '.join(figures)}, on {found.rows:,} rows."
+    if found.objective and found.loss != "squared":
+        text += f" The loss is {found.loss}: {found.objective.description}."
+    return text
 
 
-def _digits(value: float, error: float) -> int:
-    """Enough digits to show the first two of the error, as a narrow peak far from zero needs."""
-    if not 0 < error < abs(value):
-        return SHORT
-    return min(max(SHORT, math.ceil(math.log10(abs(value)) - math.log10(error)) + 2), MOST_DIGITS)
+def _equivalents(found: FitFindings) -> Iterator[Remark]:
+    """Those of the first fit that has any, by the values in which they differ."""
+    fits: dict[str, Estimates] = {f" in the group {label}": own for label, own in found.groups.items()} or {
+        "": found
+    }
+    for where, fit in islice(((where, own) for where, own in fits.items() if own.equivalents), 1):
+        texts = [
+            ", ".join(
+                f"{name} = {number_text(value, SHORT)}"
+                for name, value in other.items()
+                if number_text(value, SHORT) != number_text(fit.parameters[name], SHORT)
+            )
+            for other in fit.equivalents
+        ]
+        others = listed([f"({text})" for text in texts], MOST_EQUIVALENTS)
+        yield Remark(f"Other values give the same curve{where}: {others}.")
 
 
-def _error_text(found: FitFindings, name: str) -> str:
-    error = found.standard_errors[name]
-    if name in found.undetermined:
-        return "not determined"
-    return number_text(error, 3) if math.isfinite(error) else "unknown"
+def _parts(found: FitFindings) -> dict[str, ExpressionFindings]:
+    """The terms of a sum that have a shape of their own, as peaks do, by their first parameters."""
+    inputs, parts = set(found.inputs), {}
+    for term in _signed_terms(parse(found.model)):
+        names = [name for name in term.names() if name in found.parameters]
+        if len(names) > 1 and inputs & set(term.names()):
+            fields = {name: getattr(found, name) for name in ("error", "target", "rows", "sample", "spans")}
+            formula = to_text(term.substituted(found.parameters))
+            parts[f"term with {names[0]}"] = ExpressionFindings(formula=formula, **fields)
+    return parts if 1 < len(parts) <= MOST_PARTS else {}
+
+
+def _signed_terms(node: Expression) -> list[Expression]:
+    match node:
+        case Apply("add" | "sub" as operator, (left, right)):
+            return [
+                *_signed_terms(left),
+                *(-term if operator == "sub" else term for term in _signed_terms(right)),
+            ]
+    return [node]

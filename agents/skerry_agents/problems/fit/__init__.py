@@ -1,1 +1,1 @@
-"""The global search for the parameters of a model that the user gives."""
+"""Global nonlinear regression: a memetic search on islands, with variable projection as its local step."""

@@ -1,22 +1,21 @@
-"""Rows of the data in the order of its first input, and smaller samples that stand for them."""
+"""Rows in the order of the first input, and importance samples that stand for them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from numpy.typing import NDArray
 
+from skerry_shared.data.category import Rows
 from skerry_shared.record import Floats
-
-Rows = NDArray[np.intp]
 
 ZOOM = 8  # between the scales at which features are sought
 MOST_STRIKING = 400.0  # times the usual squared relief, so that one feature leaves rows for the next
 FEWEST_IN_WINDOW = 32
 NEIGHBOURS = 3  # on each side
 SPIKE = 4.0  # times the usual distance from them
+FEWEST_GROUPS = 12
 EVENNESS = 0.6  # the share of a sample that is spread evenly
 
 
@@ -25,12 +24,43 @@ class Sample:
     inputs: dict[str, Floats]
     target: Floats
     weights: Floats  # of the squared errors; they add up to 1
+    rows: Rows  # of the table
+    starts: Rows = field(default_factory=lambda: np.zeros(1, np.intp))  # the first row of each group
+
+    @cached_property
+    def counts(self) -> Rows:
+        return np.diff(self.starts, append=len(self))
+
+    @cached_property
+    def groups(self) -> Rows:
+        """That of each row."""
+        return np.repeat(np.arange(len(self.starts)), self.counts)
+
+    def group(self, number: int) -> Self:
+        return self.taken(self.starts[number] + np.arange(self.counts[number]))
+
+    def excerpt(self, count: int) -> Self:
+        """About `count` rows, favouring none: of the first few groups, if there are many."""
+        if len(self) <= count:
+            return self
+        kept = max(int(self.starts.searchsorted(count)), min(len(self.starts), FEWEST_GROUPS))
+        rng, last = np.random.default_rng(0), self.counts[:kept].sum()
+        chosen = rng.random(last) * np.minimum(last, kept * self.counts[self.groups[:last]]) < count
+        chosen[self.starts[:kept]] = True
+        rows = np.flatnonzero(chosen)
+        return replace(self.taken(rows), starts=rows.searchsorted(self.starts[:kept]))
+
+    def reweighted(self, weights: Floats) -> Self:
+        return replace(self, weights=weights / weights.sum())
+
+    def means(self, values: Floats) -> Floats:
+        """The weighted mean in each group."""
+        return np.add.reduceat(self.weights * values, self.starts) / np.add.reduceat(
+            self.weights, self.starts
+        )
 
     def __len__(self) -> int:
         return len(self.target)
-
-    def rms(self, values: Floats) -> float:
-        return float(np.sqrt(self.weights @ np.square(values)))
 
     def window(self, place: float, width: float) -> Self:
         """The share `width` of the rows. Windows at one `place`, from 0 to 1, lie within each other."""
@@ -44,15 +74,19 @@ class Sample:
         usual = SPIKE * np.quantile(spikes, 0.7) + 1e-3 * spikes.max()
         return self.taken(np.arange(len(self)), 1 / (1 + (spikes / usual) ** 4)) if usual else self
 
-    def in_order(self) -> Self:
+    def in_order(self, groups: Rows | None = None) -> Self:
+        """Sorted by the number of each row's group, if there are any, and then by the first input."""
         first = next(iter(self.inputs.values()))
-        return self if (first[1:] >= first[:-1]).all() else self.taken(first.argsort())
+        if groups is None:
+            return self if (first[1:] >= first[:-1]).all() else self.taken(first.argsort())
+        counts = np.bincount(groups)
+        return replace(self.taken(np.lexsort((first, groups))), starts=np.cumsum(counts) - counts)
 
     def taken(self, rows: Rows, counts: Floats | float = 1.0) -> Self:
-        """Some of its rows, each of which stands for `counts` of them."""
+        """Some of its rows, as one group. Each stands for `counts` of them."""
         weights = self.weights[rows] * counts
         inputs = {name: column[rows] for name, column in self.inputs.items()}
-        return type(self)(inputs, self.target[rows], weights / weights.sum())
+        return type(self)(inputs, self.target[rows], weights / weights.sum(), self.rows[rows])
 
     def thinned(self, count: int, rng: np.random.Generator, evenly: bool = False) -> Self:
         """About `count` rows, whose weighted loss estimates that of all.

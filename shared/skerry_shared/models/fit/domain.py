@@ -1,4 +1,4 @@
-"""Rows on which a model is undefined whatever its parameters, such as x = 0 for a*log(x) or b/x."""
+"""What random trials of a model's parameters show of its domain and its range."""
 
 import numpy as np
 
@@ -12,7 +12,10 @@ TRIALS = 256
 
 
 def check_domain(model: Expression, table: Table, parameters: list[str]) -> None:
-    """Try the first row where each part without parameters is zero or not finite. exp(-a/x) passes."""
+    """Refuse a row on which the model is undefined whatever its parameters, such as x = 0 for a*log(x).
+
+    It tries the first row where each part without parameters is zero or not finite. exp(-a/x) passes.
+    """
     rng = np.random.default_rng(0)
     shape = (len(parameters), TRIALS)
     values = rng.choice([-1, 1, 1], shape) * 10 ** (rng.normal(0, 3, TRIALS) + rng.normal(0, 0.5, shape))
@@ -35,3 +38,14 @@ def check_domain(model: Expression, table: Table, parameters: list[str]) -> None
                     f"the model is undefined at data row {row + 1}, where {to_text(part, SHORT)} is "
                     f"{column[row]:g}; leave such rows out, or change the model"
                 )
+
+
+def is_probability(model: Expression, table: Table, parameters: list[str]) -> bool:
+    """Whether the model stays within 0 and 1 while its parameters do, on the data and far beyond it."""
+    rng = np.random.default_rng(0)
+    shape = (len(parameters), 16 * TRIALS)
+    point = dict(zip(parameters, rng.random(shape) ** rng.choice([0.1, 1, 8], shape), strict=True))
+    rows, stretch = rng.integers(table.rows, size=shape[1]), rng.choice([1, 1e3, 1e9], shape[1])
+    point |= {name: column[rows] * stretch for name, column in table.columns.items()}
+    values = evaluate(model, point, shape[1])
+    return bool(np.isfinite(values).any() and not ((values < 0) | (values > 1)).any())

@@ -1,32 +1,44 @@
-"""Fit the parameters of a model that the user gives."""
+"""Nonlinear regression: fit the parameters of a model that the user gives."""
 
 import math
-from collections.abc import Sequence
-from typing import ClassVar, Self, cast
+from typing import Annotated, ClassVar, Self
 
-from pydantic import Field, FiniteFloat
+import numpy as np
+from pydantic import BeforeValidator, Field, FiniteFloat
 
 from skerry_shared.data.table import Table
 from skerry_shared.errors import InputError, suggestion
-from skerry_shared.evolution.island_settings import Role
 from skerry_shared.expression.grammar import MAX_LENGTH, parse
-from skerry_shared.expression.operators import WAVES
 from skerry_shared.expression.printing import to_text
-from skerry_shared.expression.tree import Apply, Expression
-from skerry_shared.models.fit.domain import check_domain
+from skerry_shared.expression.tree import Expression
+from skerry_shared.models.fit.domain import check_domain, is_probability
 from skerry_shared.models.fit.findings import FitFindings
 from skerry_shared.models.fit.names import bound_to
-from skerry_shared.protocol.findings import Findings
+from skerry_shared.models.fit.shapes import Expansion
 from skerry_shared.protocol.jobs import Job
-from skerry_shared.regression.fields import Label, Loss, Optimizer
+from skerry_shared.record import Floats
+from skerry_shared.regression.estimates import Derive, derived_quantities
+from skerry_shared.regression.fields import Label, Optimizer, RegressionFields
+from skerry_shared.regression.objective import Objective
+from skerry_shared.regression.objectives import objectives_for
 from skerry_shared.regression.weights import rows_that_weigh
 
 MAX_PARAMETERS = 64
 MAX_SIZE = 500  # nodes
-CLOSING_SECONDS = 6e-8  # for each row and node: the last polish and the standard errors see every row
+MAX_GROUPS = 20_000
+MAX_COVARIANCES = 2_000_000  # over all groups
+# The conclusion sees every row, profiles each parameter, and fits each group.
+SECONDS_PER_ROW_AND_NODE, SECONDS_PER_NODE, SECONDS_PER_GROUP_AND_NODE = 1e-7, 4e-3, 2e-4
+MOST_CLOSING = 0.8
 
 
-class FitJob(Job):
+def _names(value: object) -> object:
+    return [name.strip() for name in value.split(",") if name.strip()] if isinstance(value, str) else value
+
+
+class FitJob(RegressionFields, Job[FitFindings]):
+    """Without a `loss` it is least squares, or binomial for 0 and 1 under a model of a probability."""
+
     kind: ClassVar[str] = "fit"
 
     target: Label
@@ -34,14 +46,20 @@ class FitJob(Job):
     guess: dict[Label, FiniteFloat] = Field(default={}, max_length=MAX_PARAMETERS)
     bounds: dict[Label, tuple[float | None, float | None]] = Field(default={}, max_length=MAX_PARAMETERS)
     optimizer: Optimizer = "levenberg-marquardt"
-    loss: Loss = "squared"
     weights: Label | None = None  # a column that multiplies each row's squared error
-    rows: int = Field(default=0, ge=0, le=2**40)  # set by `prepared`
+    shared: Annotated[list[Label], BeforeValidator(_names), Field(max_length=MAX_PARAMETERS)] = []
+    derive: Derive = None
+    keep_rows: bool = True
+    group_guesses: dict[str, list[FiniteFloat]] = Field(default={}, max_length=MAX_GROUPS)  # set by resuming
+    rows: int = Field(default=0, ge=0, le=2**40)  # this and the next are set by `prepared`
+    group_count: int = Field(default=1, ge=1, le=MAX_GROUPS)
 
     @property
     def closing_share(self) -> float:
-        needed = CLOSING_SECONDS * self.rows * parse(self.model).size / self.seconds
-        return min(max(needed, super().closing_share), 0.6)
+        rate = SECONDS_PER_ROW_AND_NODE * self.rows + SECONDS_PER_NODE
+        if self.group_count > 1:
+            rate += SECONDS_PER_GROUP_AND_NODE * self.group_count + 5 * SECONDS_PER_NODE
+        return min(max(rate * parse(self.model).size / self.seconds, super().closing_share), MOST_CLOSING)
 
     def limits(self, name: str) -> tuple[float, float]:
         lower, upper = self.bounds.get(name, (None, None))
@@ -53,39 +71,76 @@ class FitJob(Job):
         limits = {name: self.limits(name) for name in self.bounds}
         return {name: lower for name, (lower, upper) in limits.items() if lower == upper}
 
+    def objectives(self, target: Floats) -> list[Objective]:
+        """Those among which the loss leaves a choice, the plainest first."""
+        return objectives_for(
+            self.loss or "squared", target, sigma=self.sigma is not None, define=self.define
+        )
+
     def prepared(self, table: Table) -> Self:
+        """Its `model` and `derive` are plain formulas, with every shape and definition expanded."""
         target = table.resolve(self.target)
-        weights = None if self.weights is None else table.resolve(self.weights)
-        model = bound_to(parse(self.model), table, target, {*self.guess, *self.bounds})
-        inputs = [name for name in model.names() if name in table.columns]
+        weights, sigma = (
+            None if name is None else table.resolve(name) for name in (self.weights, self.sigma)
+        )
+        group = None if self.group is None else table.find(self.group)
+        shapes = Expansion()
+        model = parse(self.model, self.define, shapes.functions)
+        declared = {*self.guess, *self.bounds, *self.shared, *shapes.named}
+        model = bound_to(model, table, target, declared, (weights, sigma, group))
+        inputs = [name for name in model.names() if name in table.names]
         parameters = [name for name in model.names() if name not in inputs]
         self._check_parameters(model, parameters)
-        table = table.only([target, *inputs, *([] if weights is None else [weights])])
+        numbers = [target, *inputs, *filter(None, (weights, sigma))]
+        table = table.with_days(inputs).only(numbers, [] if group is None else [group])
         check_domain(model, table, parameters)
-        table = rows_that_weigh(table, weights)
-        exact = {"target": target, "weights": weights, "model": to_text(model)}
+        table = rows_that_weigh(table, weights, sigma)
+
+        widths = {name: (0.0, None) for name in shapes.widths if name in parameters}
+        widths = {name: ends for name, ends in widths.items() if self.guess.get(name, 0) >= 0}
+        derived = derived_quantities(
+            self.derive, parameters, lambda text: parse(text, self.define, Expansion().functions)
+        )
+        for name, formula in shapes.derived.items():
+            if name not in parameters and set(formula.names()) <= set(parameters):
+                derived.setdefault(name, formula)
+        exact = {
+            "target": target,
+            "weights": weights,
+            "sigma": sigma,
+            "group": group,
+            "model": to_text(model),
+            "derive": "; ".join(f"{name}={to_text(formula)}" for name, formula in derived.items()) or None,
+            "bounds": widths | self.bounds,
+            "loss": self._loss(model, table, parameters, table.columns[target]),
+            "group_count": 1 if group is None else _counted(table, group, len(parameters)),
+        }
         return self.model_copy(update={**exact, "rows": table.rows, "data": table})
 
-    def roles(self) -> Sequence[Role]:
-        shared: Role = {"capacity": [8], "founders": [48], "brood": [32], "stride": [2], "progress": [0.002]}
-        alone: Role = {**shared, "patience": [3, 6]}
-        roles: list[Role] = [
-            {**alone, "detail": [1, 2]},
-            {**alone, "detail": [4, 16]},
-            {**shared, "patience": [8, 16], "detail": [4, 16], "recruits": [4], "immigrants": [1]},
-        ]
-        waves = any(isinstance(node, Apply) and node.operator in WAVES for node in parse(self.model).walk())
-        return [*roles, {**alone, "windowed": [True]}] if waves else roles
+    def continuing(self, findings: FitFindings) -> Self:
+        starts = {label: list(own.parameters.values()) for label, own in findings.groups.items()}
+        return self.model_copy(update={"guess": findings.fits[0].parameters, "group_guesses": starts})
 
-    def continuing(self, findings: Findings) -> Self:
-        return self.model_copy(update={"guess": cast(FitFindings, findings).parameters})
+    def _loss(self, model: Expression, table: Table, parameters: list[str], target: Floats) -> str | None:
+        yes_or_no = np.isin(target, (0, 1)).all() and target.min() < target.max()
+        if (
+            self.loss is None
+            and self.sigma is None
+            and yes_or_no
+            and is_probability(model, table, parameters)
+        ):
+            return "binomial"
+        self.objectives(target)  # refuses a loss that does not suit it
+        return self.loss
 
     def _check_parameters(self, model: Expression, parameters: list[str]) -> None:
         if not set(parameters) - set(self.fixed):
             raise InputError("the model has nothing to fit; write its unknowns as names, as in a*x + b")
         if len(parameters) > MAX_PARAMETERS or model.size > MAX_SIZE:
             raise InputError(f"a model may have {MAX_PARAMETERS} parameters and {MAX_SIZE} nodes; shorten it")
-        for name in [*self.guess, *self.bounds]:
+        if self.shared and self.group is None:
+            raise InputError("parameters can be shared only among groups; name their column with --group")
+        for name in [*self.guess, *self.bounds, *self.shared]:
             lower, upper = self.limits(name)
             if name not in parameters:
                 raise InputError(f"the model has no parameter {name!r}; {suggestion(name, parameters)}")
@@ -93,3 +148,14 @@ class FitJob(Job):
                 raise InputError(f"no number lies within the bounds of {name}; give the lower one first")
             if name in self.guess and not lower <= self.guess[name] <= upper:
                 raise InputError(f"the guess for {name} lies outside its bounds; move one or the other")
+
+
+def _counted(table: Table, group: str, parameters: int) -> int:
+    count, most = len(table.category(group).labels), min(MAX_GROUPS, MAX_COVARIANCES // parameters**2)
+    if count > most:
+        raise InputError(f"{group!r} has {count:,} labels, and this model may have {most:,}; split the table")
+    if count == table.rows > 1:
+        raise InputError(
+            f"every row has its own label in {group!r}; give --group a column whose labels repeat"
+        )
+    return count

@@ -15,35 +15,50 @@ _LIKENESS = 0.75  # two swapped letters among four
 _SHORTEST_ABBREVIATION = 4
 
 
-def bound_to(model: Expression, table: Table, target: str, declared: Collection[str]) -> Expression:
+def bound_to(
+    model: Expression,
+    table: Table,
+    target: str,
+    declared: Collection[str],
+    spoken_for: Collection[str | None] = (),
+) -> Expression:
     """`model` with the exact names of its columns. Every name left that `table` lacks is a parameter.
 
-    The `declared` names have a guess or bounds, so they are parameters however they are spelt.
+    The `declared` names have a guess or bounds, so they are parameters however they are spelt. Columns
+    that are `spoken_for`, as weights or labels, are in the model only if it spells them exactly.
     """
-    known = [*table.columns, *table.faults, *table.dates, *table.labels]
+    known = table.names
     names = model.names()
     if target in names:
         raise InputError(f"the model uses its own target {target!r}; give only the right-hand side")
     if "pi" in known and "pi" not in (*names, target) and PI in model.walk():
         raise InputError('pi could be the column or the number; write "pi" in quotes, or 3.14159265358979')
-    inputs = [column for column in known if column != target]
-    columns = {name: table.resolve(name) for name in names if name in inputs}
+    inputs = [
+        column for column in known if column != target and (column in names or column not in spoken_for)
+    ]
+    columns = {name: name for name in names if name in inputs}
     unused = [column for column in inputs if column not in columns]
-    exact = bool(columns)
+    numeric = [column for column in inputs if column in table.columns or column in table.dates]
+    exact, folded = bool(columns), {name.casefold() for name in names}
     for name in names:
         if name in columns or name in declared:
             continue
         if name.casefold() not in map(str.casefold, unused):
             _check_spelling(name, inputs, unused)
-        elif exact and len(name) == 1:
+        elif len(name) == 1 and exact:
             raise InputError(
-                f"{name!r} could be a parameter or the column {table.resolve(name)!r}; "
+                f"{name!r} could be a parameter or the column {table.find(name)!r}; "
                 "match the column's letter case, or rename the parameter"
             )
+        elif len(name) == 1 and (rivals := [other for other in numeric if other.casefold() not in folded]):
+            raise InputError(
+                f"{name!r} could mean the column {table.find(name)!r} or another, such as "
+                f"{min(rivals, key=lambda other: other[:1].casefold() != name.casefold())!r}; "
+                "write the column's exact name in the model"
+            )
         else:
-            columns[name] = table.resolve(name)
+            columns[name] = table.find(name)
     if not columns:
-        numeric = [column for column in inputs if column in table.columns]
         cure = suggestion("", numeric) if numeric else "add one beside the target"
         raise InputError(f"the model uses no column of {table.source}; {cure}")
     if "e" not in (*columns, *declared):

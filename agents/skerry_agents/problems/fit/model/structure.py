@@ -1,4 +1,4 @@
-"""What the shape of a model says about its parameters."""
+"""Structure analysis for variable projection: which parameters are linear, and which terms are tied."""
 
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
@@ -15,7 +15,7 @@ SUMS = ("add", "sub")
 NOT_LINEAR = 2
 
 
-class Link(NamedTuple):
+class Edge(NamedTuple):
     """A step from an operator down to one of its operands."""
 
     node: Apply
@@ -30,7 +30,7 @@ class Link(NamedTuple):
         return self.node.operands[1 - self.place]
 
 
-Path = tuple[Link, ...]
+Path = tuple[Edge, ...]
 
 
 class Wave(NamedTuple):
@@ -40,14 +40,14 @@ class Wave(NamedTuple):
     frequency: str
 
 
-class Anatomy:
-    """Parameters take their slots in this order: linear and unbounded, linear but bounded, nonlinear."""
+class Structure:
+    """Parameters take their slots in this order: linear and unbounded, other linear ones, nonlinear."""
 
     def __init__(self, job: FitJob, columns: Collection[str]) -> None:
         self.formula = parse(job.model).substituted(job.fixed)
         self.inputs = [name for name in self.formula.names() if name in columns]
         free = [name for name in self.formula.names() if name not in columns]
-        bounded = {name for name in free if np.isfinite(job.limits(name)).any()}
+        bounded = {name for name in free if np.isfinite(job.limits(name)).any() or name in job.shared}
 
         linear: list[str] = []
         for name in sorted(free, key=bounded.__contains__):
@@ -55,17 +55,18 @@ class Anatomy:
                 linear.append(name)
         self.linear = linear
         self.unbounded_linear = len(set(linear) - bounded)
-        self.nonlinear = sorted((name for name in free if name not in linear), key=self._urgency)
+        self.nonlinear = sorted((name for name in free if name not in linear), key=self._draw_order)
         self.parameters = [*linear, *self.nonlinear]
         self.lower, self.upper = np.array([job.limits(name) for name in self.parameters]).T
         self.guess = np.array([job.guess.get(name, np.nan) for name in self.parameters])
+        self.shared = np.array(self.mask(job.shared))
         self.components = self._components()
         self.parts = self._parts()
         self.waves = list(self._waves())
         self.phases = [
             name
             for name in self.nonlinear
-            if any(Name(name) in terms(node.operands[0]) for node in self.formula.walk() if _is(node, WAVES))
+            if any(Name(name) in terms(node.operands[0]) for node in self.formula.walk() if is_a(node, WAVES))
         ]
 
     def varies(self, node: Expression) -> bool:
@@ -75,13 +76,13 @@ class Anatomy:
     def mask(self, names: Collection[str]) -> list[bool]:
         return [name in names for name in self.parameters]
 
-    def _urgency(self, name: str) -> tuple[int, bool]:
+    def _draw_order(self, name: str) -> tuple[int, bool]:
         """Inner parameters are drawn first, as a peak's place is before its width; slopes before offsets."""
         ranks = [(0, False)]
         for path in paths(self.formula, name):
-            if sums := [depth for depth, link in enumerate(path) if link.node.operator in SUMS]:
+            if sums := [depth for depth, edge in enumerate(path) if edge.node.operator in SUMS]:
                 innermost = path[sums[-1]]
-                nesting = sum(link.node.operator not in SUMS for link in path[: sums[-1]])
+                nesting = sum(edge.node.operator not in SUMS for edge in path[: sums[-1]])
                 ranks.append((-nesting, not self.varies(innermost.operand)))
         return min(ranks)
 
@@ -105,9 +106,9 @@ class Anatomy:
 
     def _waves(self) -> Iterator[Wave]:
         for node in self.formula.walk():
-            for term in terms(node.operands[0]) if _is(node, WAVES) else ():
+            for term in terms(node.operands[0]) if is_a(node, WAVES) else ():
                 for name in self.nonlinear if self.varies(term) else ():
-                    if any(all(not _is(link.node, SUMS) for link in path) for path in paths(term, name)):
+                    if any(all(not is_a(edge.node, SUMS) for edge in path) for path in paths(term, name)):
                         yield Wave(node.operands[0], name)
 
 
@@ -125,7 +126,7 @@ def degree(node: Expression, names: Collection[str]) -> int:
 
 def terms(node: Expression) -> list[Expression]:
     """The terms of a sum, without their signs."""
-    return [term for part in node.operands for term in terms(part)] if _is(node, SUMS) else [node]
+    return [term for part in node.operands for term in terms(part)] if is_a(node, SUMS) else [node]
 
 
 def paths(node: Expression, name: str) -> Iterator[Path]:
@@ -135,8 +136,8 @@ def paths(node: Expression, name: str) -> Iterator[Path]:
     elif isinstance(node, Apply):
         for place, operand in enumerate(node.operands):
             for rest in paths(operand, name):
-                yield (Link(node, place), *rest)
+                yield (Edge(node, place), *rest)
 
 
-def _is(node: Expression, operators: Collection[str]) -> bool:
+def is_a(node: Expression, operators: Collection[str]) -> bool:
     return isinstance(node, Apply) and node.operator in operators

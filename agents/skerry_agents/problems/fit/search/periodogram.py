@@ -1,4 +1,4 @@
-"""The frequencies that stand out in a residual, whatever the spacing of its rows."""
+"""A periodogram by gridding and FFT, for the frequencies in a residual whatever the spacing of its rows."""
 
 import numpy as np
 

@@ -1,11 +1,11 @@
-"""Evenly spaced rows fit a wave and all its faster aliases alike. The slowest is the one that users mean."""
+"""Aliasing: evenly spaced rows fit a wave and all its faster aliases alike. Users mean the slowest."""
 
 from collections import defaultdict
 
 import numpy as np
 from numpy.typing import NDArray
 
-from skerry_agents.problems.fit.anatomy import Anatomy
+from skerry_agents.problems.fit.model.structure import Structure
 from skerry_agents.problems.fit.sample import Sample
 from skerry_shared.expression.evaluation import values_of
 from skerry_shared.expression.tree import Expression
@@ -16,12 +16,12 @@ SLACK = 1.001
 
 
 class Aliases:
-    def __init__(self, job: FitJob, anatomy: Anatomy, whole: Sample) -> None:
-        self._parameters = anatomy.parameters
+    def __init__(self, job: FitJob, structure: Structure, whole: Sample) -> None:
+        self._parameters = structure.parameters
         self._angles: dict[str, list[Expression]] = defaultdict(list)
         self._closest: dict[str, Floats] = {}  # the two distinct values of an input that lie closest
-        for angle, frequency in anatomy.waves:
-            inputs = [name for name in angle.names() if name in anatomy.inputs]
+        for angle, frequency in structure.waves:
+            inputs = [name for name in angle.names() if name in structure.inputs]
             if len(inputs) > 1 or frequency in job.guess or job.limits(frequency)[0] > 0:
                 continue
             if inputs[0] not in self._closest:

@@ -1,0 +1,166 @@
+"""The findings of a fit: estimates, goodness of fit, and what the residuals say."""
+
+from typing import Any
+
+import numpy as np
+
+from skerry_agents.problems.contract import Flag
+from skerry_agents.problems.fit.conclusion.jacobian import Scoring
+from skerry_agents.problems.fit.conclusion.losses import advice, question_weights
+from skerry_agents.problems.fit.conclusion.optimum import Optimum, optimum_of
+from skerry_agents.problems.fit.conclusion.residuals import CLEAR, dispersion_remarks, pattern
+from skerry_agents.problems.fit.context import COMMON_ROWS, FitContext
+from skerry_agents.problems.fit.model.lowered import Model
+from skerry_agents.regression.inference.estimation import Inference, estimate
+from skerry_shared.data.norms import deviation, root_mean_square
+from skerry_shared.data.table import Table
+from skerry_shared.errors import InputError
+from skerry_shared.expression.grammar import parse
+from skerry_shared.expression.printing import to_text
+from skerry_shared.expression.simplification import fold_signs
+from skerry_shared.models.fit.findings import FitFindings, GroupFit
+from skerry_shared.record import Floats
+from skerry_shared.regression.estimates import Estimates, derived_quantities
+from skerry_shared.regression.findings import sampled
+
+PLOTTED_ROWS = 2000
+ADVICE_ROWS = 1024
+LARGEST_DECADE = 295
+PROFILE_WORK = 1e8  # rows, times quantities, times the work on a row; beyond it the intervals are Wald's
+EXACT_ENOUGH = 1e-8  # of the spread: below it, any pattern is rounding
+DISTINCT = 0.1  # standard errors by which an equivalent must differ
+HURRIED = "Time ran out before the fit had been finished on every row; allow more seconds."
+PATTERN = "The residuals show a pattern: the model misses part of what the data does."
+UNCONVERGED = (
+    "The fit has not reached an optimum. If a number is near the limits of floating point, "
+    "count the input from a nearer origin, as in x - 2000."
+)
+
+
+def findings(context: FitContext, table: Table, equals: Floats, stop: Flag) -> FitFindings:
+    """`equals` holds the parameters of the champions that share the lowest cost."""
+    model, job, data = context.model, context.model.job, context.model.data
+    labels = () if job.group is None else table.category(job.group).labels
+    optimum = optimum_of(context, equals, labels, stop)
+    hurried = optimum.sample is not data or bool(labels and stop[0])
+    fitted, weights = model.values(optimum.genes, data), model.prior_weights(data)
+    error = root_mean_square(data.target - fitted, data.weights)
+    if not np.isfinite(error):
+        raise InputError("the fitted model is undefined on a few rows; leave them out, or set bounds")
+    inexact = error > EXACT_ENOUGH * model.spread
+    if job.weights is not None and job.loss is None and inexact and not stop[0]:
+        question_weights(model, optimum.genes, job.weights)
+
+    scoring = Scoring(model, optimum.sample, optimum.objective)
+    scoring.calibrate(optimum.genes)
+    derived = derived_quantities(job.derive, scoring.names)
+    count = len(scoring.names)
+    work = len(data) * (count + len(derived)) * (model.structure.formula.size + count * count / 4)
+    wald_is_exact = not (model.structure.nonlinear or optimum.objective.reweighted or derived or job.bounds)
+    profile = inexact and work <= PROFILE_WORK and not wald_is_exact
+    inference = estimate(scoring.regression, scoring.points(optimum.genes), derived, stop, profile=profile)
+    fits = _with_equivalents(inference.groups, [scoring.points(genes) for genes in optimum.equivalents])
+
+    plain, remarks = _diagnosis(model, optimum, inference, stop) if inexact else (True, [])
+    remarks = [*inference.doubts.remarks(scoring.names, labels), *inference.remarks, *remarks]
+    goodness = _goodness(model, optimum, fitted, inference.rank)
+    if job.sigma is not None and optimum.objective.known:
+        remarks += dispersion_remarks(goodness["chi_squared"], len(data) - inference.rank, "the sigmas")
+    elif job.loss == "binomial" and job.weights is not None:
+        pearson = float(np.square(optimum.objective.residuals(data.target, fitted, weights)).sum())
+        remarks += dispersion_remarks(pearson, len(data) - inference.rank, "binomial errors")
+    objective = optimum.objective.fitted(data.target, fitted, weights, inference.rank)
+    overall = inference.shared if labels else fits[0]
+    return FitFindings(
+        **dict(overall),
+        **{name: getattr(job, name) for name in ("model", "target", "weights", "sigma", "group")},
+        **goodness,
+        **sampled(_plotted(model, table), job.keep_rows),
+        formula=_formula(job.model, overall),
+        error=error,
+        rows=len(data),
+        loss=objective.loss,
+        objective=objective,
+        interval_method="profile" if profile or wald_is_exact else "wald",
+        usual_weight=1.0 if job.loss == "binomial" else 1 / float(np.mean(1 / weights)),
+        adequate=not hurried and (plain if job.tolerance is None else error <= job.tolerance * model.spread),
+        groups=dict(zip(labels, _groups(model, optimum, fits, inference) if labels else (), strict=True)),
+        remarks=remarks + [HURRIED] * hurried,
+    )
+
+
+def _formula(model: str, estimates: Estimates) -> str:
+    return to_text(fold_signs(parse(model).substituted(estimates.parameters)))
+
+
+def _with_equivalents(fits: list[Estimates], others: list[Floats]) -> list[Estimates]:
+    """One that differs only where the data says nothing is no news."""
+    values, errors = (
+        np.array([[*getattr(fit, key).values()] for fit in fits]) for key in ("parameters", "standard_errors")
+    )
+    known = np.array([[name not in fit.undetermined for name in fit.parameters] for fit in fits])
+    margins = np.where(np.isfinite(errors), DISTINCT * errors, 0) + 1e-6 * np.abs(values)
+    distinct = [(known & (np.abs(other - values) > margins)).any(axis=1) for other in others]
+    listed = [
+        [
+            dict(zip(fit.parameters, other[group].tolist(), strict=True))
+            for other, own in zip(others, distinct, strict=True)
+            if own[group]
+        ]
+        for group, fit in enumerate(fits)
+    ]
+    return [fit.model_copy(update={"equivalents": own}) for fit, own in zip(fits, listed, strict=True)]
+
+
+def _diagnosis(model: Model, optimum: Optimum, inference: Inference, stop: Flag) -> tuple[bool, list[str]]:
+    """Whether the fit is an optimum that leaves only noise, and remarks on its residuals."""
+    job, sample = model.job, model.data.excerpt(COMMON_ROWS)
+    genes = optimum.genes[: len(sample.starts)]
+    extreme = ((optimum.genes != 0) & (np.abs(np.log10(np.abs(optimum.genes))) > LARGEST_DECADE)).any()
+    faults = [UNCONVERGED] * bool((extreme or not inference.converged) and not stop[0])
+    faults += [PATTERN] * (pattern(model, sample, optimum.objective, genes) >= CLEAR)
+    if job.loss not in (None, "squared") or job.sigma is not None or stop[0]:
+        return not faults, faults
+    sample = sample.excerpt(ADVICE_ROWS)
+    noise = np.nan_to_num(inference.noise_ratios, posinf=1).clip(1e-3)[sample.groups]
+    return not faults, faults + advice(
+        model, sample.reweighted(sample.weights / noise**2), genes[: len(sample.starts)], stop
+    )
+
+
+def _goodness(model: Model, optimum: Optimum, fitted: Floats, rank: int) -> dict[str, Any]:
+    data, weights = model.data, model.prior_weights(model.data)
+    objective, error = (
+        optimum.objective.fitted(data.target, fitted, weights),
+        root_mean_square(data.target - fitted, data.weights),
+    )
+    spread = deviation(data.target, data.weights)
+    misfit = float(objective.values(objective.misfit, data.target, fitted, weights).sum())
+    return {
+        "rss": error * error * model.mean_weight * len(data),
+        "r_squared": 1 - (error / spread) ** 2 if spread else None,
+        "aic": 2 * float(objective.costs(data.target, fitted, weights).sum())
+        + 2 * (rank + objective.parameters),
+        "chi_squared": 2 * misfit if objective.known else None,
+        "parameter_count": rank,
+    }
+
+
+def _groups(model: Model, optimum: Optimum, fits: list[Estimates], inference: Inference) -> list[GroupFit]:
+    data = model.data
+    errors = model.spread * np.sqrt(data.means(model.residuals(optimum.genes, data) ** 2))
+    return [
+        GroupFit(**dict(fit), formula=_formula(model.job.model, fit), rows=rows, error=error, noise=noise)
+        for fit, rows, error, noise in zip(
+            fits, data.counts.tolist(), errors, inference.noise_ratios, strict=True
+        )
+    ]
+
+
+def _plotted(model: Model, table: Table) -> Table:
+    """Some rows, which crowd where the target has features. Of many groups, it takes the first few."""
+    data, rng = model.data, np.random.default_rng(0)
+    if not model.job.keep_rows:
+        return table
+    sample = data.thinned(PLOTTED_ROWS, rng) if model.job.group is None else data.excerpt(PLOTTED_ROWS)
+    return table.take(sample.rows)

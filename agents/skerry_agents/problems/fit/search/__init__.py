@@ -1,0 +1,1 @@
+"""The memetic search of one island, and the data-driven starting values that it draws."""

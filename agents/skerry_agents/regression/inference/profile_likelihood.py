@@ -1,0 +1,136 @@
+"""Profile-likelihood intervals, by predictor-corrector continuation along the profile trace.
+
+An end of an interval is where the least cost at a given value of the quantity has risen by a set amount. The
+predictor steps along the trace's tangent. The corrector fits again, with a stiff penalty that holds the
+quantity. So a function of the parameters is profiled just as a parameter is.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+
+from skerry_agents.problems.contract import Flag
+from skerry_agents.regression.inference.levenberg_marquardt import Minimum, minimise
+from skerry_agents.regression.inference.linearisation import (
+    Decomposition,
+    Indices,
+    Linearisation,
+    Linearise,
+    merged,
+)
+from skerry_shared.record import Floats
+
+Quantity: TypeAlias = Callable[[Floats, Indices], tuple[Floats, Floats]]
+"""From points, and the number of a quantity for each, to that quantity's value and gradient."""
+
+MOST_STEPS = 40
+CORRECTIONS = 12
+STIFFNESS = 30.0  # of the penalty, beside the data's own hold on the quantity
+CLOSE = 3e-3  # in height, which is the square root of the share of the rise that has been climbed
+SETTLED = 2e-4  # of the rise: the corrector stops when it can gain no more
+OVERSHOOT = 1.3  # the greatest height from which to step back
+STALL, MOST_STALLS = 0.02, 5  # the share of its aim below which a step has gained nothing, and how many may
+MOST_SPEEDUP, MOST_SLOWDOWN, LEAST_PACE = 4.0, 0.1, 1e-6
+RUNAWAY = 0.3  # the share of the whole way in one last step that shows a trace to have no end
+MOST_E_FOLDS = 30.0  # in one multiplicative step
+
+
+@dataclass(frozen=True)
+class Profiles:
+    """A batch of traces. Each has its group, quantity, side (-1 or 1) and rise in cost."""
+
+    linearise: Linearise
+    quantity: Quantity
+    bounds: tuple[Floats, Floats]
+    stop: Flag
+    groups: Indices
+    quantities: Indices
+    sides: Floats
+    rises: Floats
+
+    def ends(self, optima: Floats) -> Floats:
+        """Infinite where the cost never rises so far, and NaN where time ran out."""
+        at = Minimum(optima.copy(), *self.linearise(optima, self.groups))
+        floor, live = at.costs.copy(), np.arange(len(optima))
+        origins = self.quantity(optima, self.quantities)[0]
+        ends, heights, paces = np.full(len(live), np.nan), np.zeros(len(live)), np.ones(len(live))
+        stalls, earlier = np.zeros(len(live), int), origins.copy()
+        for number in range(MOST_STEPS + 1):
+            values, gradients = self.quantity(at.points[live], self.quantities[live])
+            local = Decomposition(at.factors[live], self.bounds[0] == self.bounds[1])
+            whitened = np.einsum("bi,bij->bj", gradients, local.root)
+            errors = np.hypot.reduce(whitened, axis=1)
+            gaps = 1 - heights[live]
+            reach = self.sides[live] * paces[live] * gaps * np.sqrt(self.rises[live])
+
+            arrived = np.abs(gaps) < CLOSE
+            stuck = (stalls[live] >= MOST_STALLS) | (paces[live] < LEAST_PACE) | (number == MOST_STEPS)
+            running = np.abs(values - earlier[live]) > RUNAWAY * np.abs(values - origins[live])
+            endless = local.unseen(gradients[:, None])[:, 0] | (running & (stalls[live] >= MOST_STALLS))
+            done = arrived | stuck | endless | ~(errors > 0)
+            last = np.where(endless, self.sides[live] * np.inf, values)
+            ends[live[done]] = np.where(arrived, values + reach * errors, last)[done]
+            steps = np.einsum("bij,bj->bi", local.root, whitened * (reach / errors)[:, None])[~done]
+            live, gaps, values, errors = live[~done], gaps[~done], values[~done], errors[~done]
+            if self.stop[0] or not len(live):
+                break
+
+            trial, climbs, speedup = self._advance(live, at.points[live], steps, errors, floor, heights)
+            taken = heights[live] + climbs * gaps < OVERSHOOT
+            for old, new in zip(at, trial, strict=True):
+                old[live[taken]] = new[taken]
+            earlier[live[taken]] = values[taken]
+            heights[live[taken]] += (climbs * gaps)[taken]
+            stalls[live] = np.where(taken, (stalls[live] + 1) * (climbs < STALL), stalls[live])
+            paces[live] *= speedup
+        return ends
+
+    def _advance(
+        self, live: Indices, points: Floats, steps: Floats, errors: Floats, floor: Floats, heights: Floats
+    ) -> tuple[Minimum, Floats, Floats]:
+        """The next points, the share of its aim that each has climbed, and the change of pace.
+
+        Where a plain step misses, one in the logarithms of the parameters is tried too, since a trace such
+        as that of a in a*exp(b*year) spans decades.
+        """
+
+        def corrected(rows: Indices, predicted: Floats) -> tuple[Minimum, Floats]:
+            own = live[rows]
+            trial = self._corrected(own, predicted.clip(*self.bounds), errors[rows])
+            height = np.sqrt(np.maximum(trial.costs - floor[own], 0) / self.rises[own])
+            return trial, (height - heights[own]) / (1 - heights[own])
+
+        def speedup(climbs: Floats) -> Floats:
+            pace = np.where(np.isfinite(climbs), 1 / np.maximum(climbs, 1 / MOST_SPEEDUP), 0)
+            return np.asarray(np.maximum(pace, MOST_SLOWDOWN))
+
+        trial, climbs = corrected(np.arange(len(live)), points + steps)
+        speedups = speedup(climbs)
+        if len(missed := np.flatnonzero(np.abs(climbs - 1) > 0.5)):
+            e_folds = np.nan_to_num(steps[missed] / points[missed], posinf=0, neginf=0)
+            e_folds /= np.maximum(np.abs(e_folds).max(axis=1, keepdims=True) / MOST_E_FOLDS, 1)
+            other, other_climbs = corrected(missed, points[missed] * np.exp(e_folds))
+            closer = np.abs(other_climbs - 1) < np.abs(climbs[missed] - 1)
+            chosen = missed[closer]
+            for old, new in zip((*trial, climbs), (*other, other_climbs), strict=True):
+                old[chosen] = new[closer]
+            # Such steps never cross zero, so once they stall, the plain ones must set the pace.
+            speedups[chosen] = np.where(climbs[chosen] < STALL, speedups[chosen], speedup(climbs[chosen]))
+        return trial, climbs, speedups
+
+    def _corrected(self, own: Indices, predicted: Floats, errors: Floats) -> Minimum:
+        goals = self.quantity(predicted, self.quantities[own])[0]
+
+        def penalised(points: Floats, rows: Indices) -> Linearisation:
+            costs, factors = self.linearise(points, self.groups[own[rows]])
+            values, gradients = self.quantity(points, self.quantities[own[rows]])
+            penalty = np.column_stack([gradients, goals[rows] - values]) / errors[rows, None] * STIFFNESS
+            costs = np.where(np.isfinite(penalty).all(axis=1), costs + penalty[:, -1] ** 2, np.inf)
+            return Linearisation(costs, merged(factors, np.nan_to_num(penalty, posinf=0, neginf=0)[:, None]))
+
+        tolerances, rows = SETTLED * self.rises[own], np.arange(len(own))
+        held = minimise(penalised, predicted, rows, self.bounds, tolerances, self.stop, CORRECTIONS)
+        costs, factors = self.linearise(held.points, self.groups[own])
+        return Minimum(held.points, np.where(np.isfinite(held.costs), costs, np.inf), factors)
