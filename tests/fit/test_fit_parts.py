@@ -22,7 +22,7 @@ def model_for(text, x, y):
 
 
 @pytest.mark.parametrize(
-    ("model", "linear", "curved"),
+    ("model", "linear", "nonlinear"),
     [
         ("a*exp(-((x-m)/s)^2) + c", "ac", "ms"),
         ("a*s^2/(s^2 + (x-m)^2)", "a", "ms"),
@@ -32,9 +32,9 @@ def model_for(text, x, y):
         ("x/a", "", "a"),
     ],
 )
-def test_linear_parameters_are_found_and_inner_ones_are_drawn_first(model, linear, curved):
+def test_linear_parameters_are_found_and_inner_ones_are_drawn_first(model, linear, nonlinear):
     structure = Structure(FitJob(target="y", model=model), ["x"])
-    assert ("".join(structure.linear), "".join(structure.curved)) == (linear, curved)
+    assert ("".join(structure.linear), "".join(structure.nonlinear)) == (linear, nonlinear)
 
 
 @pytest.mark.parametrize(
@@ -88,7 +88,7 @@ def test_a_large_fit_that_runs_out_of_time_says_so_and_is_still_sound():
     table = Table({"x": x, "y": 3 * np.exp(-x) + rng.normal(0, 0.1, len(x))})
     problem = FitProblem(FitJob(target="y", model="a*exp(-k*x)", seed=0), table)
     calm, hurried = (
-        problem.conclude(Closing(problem.starters(), {}, rng, np.array([stop], np.uint8))) for stop in (0, 1)
+        problem.conclude(SearchOutcome(problem.initial_solutions(), {}, rng, np.array([stop], np.uint8))) for stop in (0, 1)
     )
     assert (calm.remarks, hurried.remarks) == ([], [HURRIED])
     assert hurried.parameters == pytest.approx(calm.parameters, rel=0.01)

@@ -106,7 +106,7 @@ def test_a_name_stays_text_in_a_spreadsheet():
         (lambda text: text[:200], "is not JSON"),
         (lambda text: "[" * 100_000, "is not JSON"),
         (lambda text: "[1]", "is not a result"),
-        (lambda text: text.replace('"format": 1', '"format": 2'), "newer format 2; upgrade"),
+        (lambda text: text.replace('"format": 2', '"format": 99'), "newer format 99; upgrade"),
         (lambda text: text.replace('"kind": "', '"kind": "new-', 1), "no kind of job"),
         (lambda text: text.replace('"evaluations": ', '"evaluations": ' + "9" * 20, 1), "is damaged"),
         (lambda text: text.replace('"job": {', '"job": {"x": 1, ', 1), "is damaged"),
