@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from skerry_agents.problems.contract import SearchOutcome
 from skerry_agents.problems.fit.conclusion.findings import HURRIED
 from skerry_agents.problems.fit.conclusion.jacobian import Scoring
 from skerry_agents.problems.fit.local_fit import NEVER, ROUGH, LocalFitter
@@ -88,7 +89,8 @@ def test_a_large_fit_that_runs_out_of_time_says_so_and_is_still_sound():
     table = Table({"x": x, "y": 3 * np.exp(-x) + rng.normal(0, 0.1, len(x))})
     problem = FitProblem(FitJob(target="y", model="a*exp(-k*x)", seed=0), table)
     calm, hurried = (
-        problem.conclude(SearchOutcome(problem.initial_solutions(), {}, rng, np.array([stop], np.uint8))) for stop in (0, 1)
+        problem.conclude(SearchOutcome(problem.initial_solutions(), {}, rng, np.array([stop], np.uint8)))
+        for stop in (0, 1)
     )
     assert (calm.remarks, hurried.remarks) == ([], [HURRIED])
     assert hurried.parameters == pytest.approx(calm.parameters, rel=0.01)

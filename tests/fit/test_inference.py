@@ -23,7 +23,9 @@ def saturation(targets, x=X, shared=(False, False), lower=(-np.inf, -np.inf)):
 
     rows, upper = np.full(len(targets), len(x)), np.full(2, np.inf)
     offsets = np.array([True, False])
-    return Regression(least_squares(residuals), ["top", "half"], rows, np.array(lower), upper, np.array(shared), offsets)
+    return Regression(
+        least_squares(residuals), ["top", "half"], rows, np.array(lower), upper, np.array(shared), offsets
+    )
 
 
 def inferred(regression, derived=None, stop=GO):
@@ -39,7 +41,9 @@ def naive_interval(residuals, start, slot):
     limit = 2 * best.cost * (1 + stats.f.ppf(0.95, 1, freedom) / freedom)
 
     def excess(value):
-        rest = optimize.least_squares(lambda rest: residuals(np.insert(rest, slot, value)), np.delete(best.x, slot))
+        rest = optimize.least_squares(
+            lambda rest: residuals(np.insert(rest, slot, value)), np.delete(best.x, slot)
+        )
         return 2 * rest.cost - limit
 
     return [optimize.brentq(excess, best.x[slot], best.x[slot] * far) for far in (0.2, 5)]
@@ -79,7 +83,7 @@ def test_a_shared_parameter_gives_the_estimates_of_one_dense_fit():
 
 def test_an_interval_that_the_data_leaves_open_is_infinite_and_one_at_a_bound_ends_there():
     x = X / 25  # the curve barely bends
-    (found,) = inferred(saturation(2 * x / (1.5 + x) + NOISE[:1] / 5, x), {"slope": "top/half"}).groups
+    (found,) = inferred(saturation(2 * x / (1.5 + x) + NOISE[1:2] / 5, x), {"slope": "top/half"}).groups
     assert found.intervals["half"][1] == found.intervals["top"][1] == np.inf
     assert 0 < found.intervals["half"][0] < found.parameters["half"]
     assert 1 < found.intervals["slope"][0] < found.intervals["slope"][1] < 3
