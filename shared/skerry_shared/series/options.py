@@ -46,7 +46,7 @@ class ForecastOptions(SeriesJob[Found], Generic[Found]):
 
     def target_in(self, table: Table) -> str:
         """The exact name of the column to forecast."""
-        taken = [table.find(name) for name in (*self.known, self.id) if name]
+        taken = [table.find(name) for name in self.known]
         if self.column is None:
             if len(names := table.others(taken)) != 1:
                 raise InputError(
@@ -55,7 +55,7 @@ class ForecastOptions(SeriesJob[Found], Generic[Found]):
                 )
             return names[0]
         if (column := table.resolve(self.column)) in taken:
-            raise InputError(f"column {column!r} is the one to forecast; take it out of --known and --id")
+            raise InputError(f"column {column!r} is the one to forecast; take it out of --known")
         return column
 
     def timeline_in(self, table: Table) -> Timeline | None:
