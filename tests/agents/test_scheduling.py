@@ -197,3 +197,17 @@ def test_a_lost_order_is_repeated_but_not_for_a_heartbeat_that_crossed_it(stage)
     assert not stage.held["w"]
     stage.wait(2)
     assert only_turn(stage, "w") == lost
+
+
+def test_under_generations_archipelagos_learn_of_each_other_only_between_rounds(stage):
+    stage.submit("a", generations=100, cooperation={"archipelagos": 2})
+    stage.join("w", threads=3)
+    assert [turn[1:] for turn in stage.held["w"]] == [(0, 0), (1, 0)]
+    stage.finish("w")
+    assert [turn[1:] for turn in stage.held["w"]] == [(1, 0)]
+    stage.finish("w", interrupted=True)
+    (again,) = stage.held["w"].values()
+    assert (again.id[1:], again.champions) == ((1, 0), b"")
+    stage.finish("w")
+    assert [turn[1:] for turn in stage.held["w"]] == [(0, 1), (1, 1)]
+    assert all(turn.champions for turn in stage.held["w"].values())

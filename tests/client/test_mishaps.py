@@ -1,3 +1,4 @@
+import itertools
 import os
 import subprocess
 import sys
@@ -9,12 +10,11 @@ from sklearn.pipeline import make_pipeline
 
 import skerry
 from skerry.client import run
-from skerry_agents.migration.agent import MigrationAgent
-from skerry_agents.worker.islands import migration_client as port
+from skerry_agents.worker import watchdog
 from skerry_agents.worker.stopwatch import Stopwatch
 from skerry_shared import blas
 from skerry_shared.protocol.rpc import RpcClient
-from tests.toy import line_job
+from tests.toy import LineSearcher, line_job
 
 
 def test_a_closed_pipe_and_a_narrow_code_page_do_not_lose_the_result(tmp_path):
@@ -40,15 +40,29 @@ def test_a_fault_in_setting_up_a_turn_fails_the_job(monkeypatch):
     assert run(line_job(generations=1), workers=1)["status"] == "failed"
 
 
-def test_a_cancel_ends_the_wait_for_a_silent_bank(monkeypatch):
-    asked = threading.Event()
-    monkeypatch.setattr(port, "LONGEST_WAIT", 1e6)
-    monkeypatch.setattr(MigrationAgent, "handle", lambda *_: asked.set() or [])
+@pytest.mark.parametrize(("hangs", "status"), [(1, "finished"), (2, "failed")])
+def test_a_hung_kernel_loses_its_turn_and_the_worker_goes_on(monkeypatch, hangs, status):
+    breed, calls, released = LineSearcher.breed, itertools.count(), threading.Event()
+
+    def hanging(*arguments):
+        if next(calls) < hangs:
+            released.wait()
+        return breed(*arguments)
+
+    monkeypatch.setattr(LineSearcher, "breed", hanging)
+    monkeypatch.setattr(watchdog, "PATIENCE", 1.0)
     with skerry.Client(workers=1) as client:
-        job = client.submit(line_job(generations=100))
-        assert asked.wait(60)
-        job.cancel()
-        assert job.result(timeout=60).findings is not None
+        result = client.submit(line_job(generations=3)).result(timeout=60)
+        released.set()
+        assert result.status == status
+        assert client.submit(line_job(generations=3)).result(timeout=60).status == "finished"
+
+
+def test_a_process_that_stood_still_has_not_hung():
+    guard = watchdog.Watchdog(0)
+    assert not guard.has_expired(1e6, searching=True, stopped=True)
+    expired = [guard.has_expired(1e6 + second, searching=False, stopped=True) for second in range(1, 100)]
+    assert expired.index(True) == watchdog.PATIENCE_AFTER_STOP - 1
 
 
 def test_data_travels_once_however_many_jobs_take_turns(monkeypatch):

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from skerry_agents.migration.agent import IDLE_SECONDS, MigrationAgent
-from skerry_agents.migration.bank import deposit
+from skerry_agents.migration_policy.bank import deposit
 from skerry_agents.runner import deliver
 from skerry_shared.evolution.island_settings import Cooperation
 from skerry_shared.evolution.population import Population

@@ -4,12 +4,13 @@ import numpy as np
 import pytest
 
 import tests.toy  # noqa: F401  (adds a kind)
-from skerry.client import Client
+from skerry.client import Client, run
 from skerry.preparing import prepare
 from skerry_agents.problems import PROBLEMS, problem_class
 from skerry_agents.problems.contract import SearchProblem
 from skerry_agents.worker.islands.island import Island, new_archipelago
 from skerry_agents.worker.job_cache import LoadedJob
+from skerry_shared.evolution.island_settings import Cooperation
 from skerry_shared.evolution.population import Population
 from skerry_shared.protocol.results import Result
 
@@ -23,7 +24,7 @@ def warm_up_jobs(kind):
 def loaded_jobs(kind):
     for rehearsal in warm_up_jobs(kind):
         job = prepare(rehearsal).job
-        yield LoadedJob(job, problem_class(kind)(job, job.data))
+        yield LoadedJob(job, problem_class(kind).of(job, job.data))
 
 
 @pytest.mark.parametrize("kind", PROBLEMS)
@@ -35,6 +36,15 @@ def test_a_seed_fixes_the_model_whatever_ran_before_and_the_result_reads_back(ki
         assert first.findings.model_dump_json() == second.findings.model_dump_json()
         assert first.evaluations == second.evaluations > 0
         assert Result.from_json(first.to_json()).to_json() == first.to_json()
+
+
+@pytest.mark.parametrize("kind", PROBLEMS)
+def test_a_seed_and_generations_give_the_same_model_on_any_number_of_workers(kind):
+    for job in warm_up_jobs(kind)[:1]:
+        job = job.model_copy(update={"cooperation": Cooperation(archipelagos=2)})
+        alone, shared = run(job, workers=1), run(job, workers=3)
+        assert alone.found().model_dump_json() == shared.found().model_dump_json()
+        assert (alone.islands, alone.evaluations) == (shared.islands, shared.evaluations)
 
 
 @pytest.mark.parametrize("kind", SEARCHED)

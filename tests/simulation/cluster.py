@@ -119,8 +119,12 @@ class Worker(Process):
         began = self.world.now
         while self.world.now - began < turn.seconds and not self.running[turn.id]:
             yield GLANCE
-        search = Search(turn, turn.checkpoint, loaded, self._mailbox, np.zeros(1, np.uint8), lambda: 0.0)
+        stop = np.zeros(1, np.uint8)
+        search = Search(turn, turn.checkpoint, loaded, self._mailbox, stop, lambda: 0.0)
         search.step()
+        if self.running[turn.id]:  # so that a turn that is cut short differs from a whole one
+            search.step()
+            stop[0] = 1
         return search.report().model_copy(update={"seconds": self.world.now - began})
 
     def _conclude(self, turn, loaded):

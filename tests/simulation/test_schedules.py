@@ -1,6 +1,7 @@
 """The promise, over seeded schedules of faults: no job is lost, none ends twice, and every cancel holds."""
 
 import logging
+from functools import cache
 
 import pytest
 
@@ -27,7 +28,7 @@ CALM_SECONDS = 600  # two jobs that each kill nine workers need half of this
 # What each sort of job is asked, and how it must end unless it is cancelled.
 SORTS = {
     "timed": ({"time_limit": 3}, "finished"),
-    "counted": ({"generations": 3, "cooperation": Cooperation(migration="none")}, "finished"),
+    "counted": ({"generations": 12, "seed": 1, "cooperation": Cooperation(archipelagos=3)}, "finished"),
     "solvable": ({"time_limit": 1e4, "tolerance": 0.5}, "solved"),
     "in parts": ({"time_limit": 2, "parts": 3}, "finished"),
     "deadly in parts": ({"fault": "crash", "parts": 3, "time_limit": 1e3}, "failed"),
@@ -42,7 +43,7 @@ ODDS = [4, 3, 3, 4, 0.2, 2, 1, 1, 0.5]
 def user(world, job, sort, kept):
     """One user's dealings with one job. It checks all that a client can see."""
     options, outcome = SORTS[sort]
-    submit, content = submission(job, seed=world.random.randrange(1000), **options)
+    submit, content = submission(job, **{"seed": world.random.randrange(1000), **options})
     yield world.random.uniform(0, STORM_SECONDS / 2)
     while isinstance(seen := (yield submit), Wanted):
         assert (yield PutChunk(blob=submit.spec.data, index=0, content=bytes(content))) == Done()
@@ -79,8 +80,29 @@ def check(result, outcome, sort):
         assert result.evaluations == sum(island.evaluations for island in result.islands)  # each turn once
         if result.findings and result.improvements:
             assert result.error <= min(best.error for best in result.improvements) * (1 + 1e-9)
+    if (sort, outcome) == ("counted", "finished"):  # the same on any workers, and through any fault
+        expected = undisturbed_counted_job()
+        assert (result.islands, result.error) == (expected.islands, expected.improvements[-1].error)
     if (sort, outcome) == ("timed", "finished"):
         assert result.seconds >= 0.9 * SORTS[sort][0]["time_limit"]
+
+
+@cache
+def undisturbed_counted_job():
+    world, ended = World(0), []
+
+    def script():
+        submit, content = submission("a", **SORTS["counted"][0])
+        yield PutChunk(blob=submit.spec.data, index=0, content=bytes(content))
+        while not (yield submit).ended:
+            yield 1
+        ended.append((yield GetResult(job="a")).summary)
+
+    cluster = Cluster(world, [1])
+    Caller(world, USER, script())
+    world.run(CALM_SECONDS, until=lambda: ended)
+    cluster.disk.close()
+    return ended[0]
 
 
 def strike(cluster):

@@ -83,16 +83,18 @@ class Client:
     def resume(self, earlier: "str | Result", data: Any = None, **budget: Any) -> "JobHandle":
         """A new job that goes on from a job of this cluster, or from a saved result and its `data`.
 
-        `budget` may hold `time_limit`, `generations`, `tolerance`, `seed` and `cooperation`.
+        `budget` may hold `time_limit`, `generations`, `tolerance`, `seed`, `cooperation` and reading options.
         """
+        return self.send(self.prepare_resumed(earlier, data, **budget))
+
+    def prepare_resumed(self, earlier: "str | Result", data: Any = None, **budget: Any) -> PreparedJob:
         result = self.job(earlier).result() if isinstance(earlier, str) else earlier
         job = result.continued(data=data, **budget)
         if data is not None:
-            return self.submit(job)
+            return prepare(job)
         with self.rpc() as rpc:
             ending = rpc.request(GetResult(job=result.id), Ending)
-            table = Table.unpack(rpc.download(ending.data))
-        return self.send(PreparedJob.of(job, table))
+            return PreparedJob.of(job, Table.unpack(rpc.download(ending.data)))
 
     def job(self, job_id: str) -> "JobHandle":
         if not is_job_id(job_id):
@@ -127,9 +129,8 @@ class Client:
         try:
             mailbox = self._idle.pop()
         except IndexError:
-            mailbox = self._open_mailbox(
-                patient=True
-            )  # the URL is known to be good, so this may be an outage
+            # The URL is known to be good, so this may be an outage.
+            mailbox = self._open_mailbox(patient=True)
         rpc = RpcClient(mailbox, USER, give_up)
         try:
             yield rpc

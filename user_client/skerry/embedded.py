@@ -1,6 +1,5 @@
 """The four agents on threads of this process, for a laptop."""
 
-import math
 import os
 import threading
 
@@ -46,8 +45,7 @@ class EmbeddedCluster:
         self._pools: list[TurnPool] = []
         self._serve(UserAgent(), self.bus.open(USER))
         self._serve(ClusterAgent(self._store), self.bus.open(CLUSTER))
-        # No clock may drop a bank here, or a slow compile would change a seeded search.
-        self._serve(MigrationAgent(idle_seconds=math.inf), self.bus.open(MIGRATION))
+        self._serve(MigrationAgent(), self.bus.open(MIGRATION))
         cache = JobCache(workers)
         for number in range(workers):
             mailbox = self.bus.open()

@@ -1,6 +1,7 @@
 """The life of one job: it searches or runs its parts, closes with an outcome, and ends with a result."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Self
 
@@ -16,7 +17,7 @@ from skerry_shared.limits import MAX_WORKERS
 from skerry_shared.protocol.jobs import Job
 from skerry_shared.protocol.messages.blobs import Blob
 from skerry_shared.protocol.messages.commands import Ending, JobSpec, Progress
-from skerry_shared.protocol.messages.turns import CONCLUSION, INTERIM, Checkpoint, Report, TurnId
+from skerry_shared.protocol.messages.turns import CONCLUSION, INTERIM, Checkpoint, IslandState, Report, TurnId
 from skerry_shared.protocol.results import Highlight, Improvement, Outcome, Summary, thinned
 from skerry_shared.record import Record
 
@@ -46,6 +47,8 @@ class JobState(Record):
     conclusions: int = 0  # attempts so far
     champions: bytes = b""
     improvements: list[Improvement] = []
+    round: dict[int, Report] = {}  # the reports of the archipelagos that wait for the others
+    hangs: int = 0
     stages: Stages = Field(default_factory=Stages)
 
 
@@ -179,41 +182,59 @@ class OpenJob:
     def next_search(self, busy: set[int]) -> TurnId | None:
         """The turn of the longest idle archipelago, or else of one that is yet to be founded."""
         for number, archipelago in self.archipelagos.items():
-            if number not in busy and not self._exhausted(archipelago):
+            if number not in busy and number not in self.state.round and not self._exhausted(archipelago):
                 return TurnId(self.id, number, archipelago.turn)
-        if len(self.archipelagos) >= MAX_WORKERS or any(map(self._exhausted, self.archipelagos.values())):
-            return None
-        return TurnId(self.id, len(self.archipelagos), 0)
+        most = self.job.cooperation.archipelagos or (1 if self.job.generations else MAX_WORKERS)
+        return TurnId(self.id, len(self.archipelagos), 0) if len(self.archipelagos) < most else None
 
     def found(self, number: int) -> None:
         self.archipelagos[number] = Archipelago(turn=0, checkpoint=Checkpoint())
 
-    def absorb(self, report: Report, checkpoint: Checkpoint, now: float) -> None:
-        """Take in the report of a search turn, and close the job if that was the last."""
-        state, number = self.state, report.turn.archipelago
-        try:
-            champions = fittest(Population.unpack(state.champions) + Population.unpack(report.champions))
-        except ValueError:  # to refuse it would have the worker repeat it for ever
-            self.fail("a worker reported damaged champions; run one release on all workers", now)
-            return
-        state.champions = champions.pack() if len(champions) else b""
-        evaluations_before = state.evaluations
+    def absorb(self, report: Report, checkpoint: Checkpoint, now: float) -> list[int]:
+        """Take in the report of a search turn, and return the archipelagos that changed.
+
+        Under a budget of generations they take their turns in rounds, and learn of each other only between
+        those. The result then depends neither on the number of workers nor on which is quickest.
+        """
+        number, in_rounds = report.turn.archipelago, self.job.generations and self.searching
+        if in_rounds and report.interrupted and report.seconds < self.search_seconds_left:
+            return []  # where its worker was stopped is chance, so the turn is taken again
         self.count(report, now)
-        for found in report.improvements:
-            if not state.improvements or found.cost < state.improvements[-1].cost:
-                last = state.improvements[-1].seconds if state.improvements else 0.0
-                seconds = max(state.seconds - report.seconds + found.seconds, last)
-                when = {"seconds": seconds, "evaluations": evaluations_before + found.evaluations}
-                state.improvements = thinned([*state.improvements, found.model_copy(update=when)])
         del self.archipelagos[number]
         self.archipelagos[number] = Archipelago(turn=report.turn.number + 1, checkpoint=checkpoint)
-        peers = [island for other in self.archipelagos.values() for island in other.checkpoint.islands]
+        self.state.round[number] = report.model_copy(update={"checkpoint": None})
+        out_of_time = self.search_seconds_left < SPENT
+        if in_rounds and self.next_search(set()) and not out_of_time:
+            return [number]
+        changed, solved = sorted(self.state.round), any(one.solved for one in self.state.round.values())
+        self._merge_round(now)
         if self.job.cooperation.variety:
-            reconfigure(checkpoint.islands, peers)
-        if report.solved:
-            self.close("solved", now)
-        elif self.search_seconds_left < SPENT or all(map(self._exhausted, self.archipelagos.values())):
-            self.close("finished", now)
+            reconfigure(self._islands(changed), self._islands(sorted(self.archipelagos)))
+        if solved or out_of_time or all(map(self._exhausted, self.archipelagos.values())):
+            self.close("solved" if solved else "finished", now)
+        return changed
+
+    def _merge_round(self, now: float) -> None:
+        state = self.state
+        reports, state.round = [report for _, report in sorted(state.round.items())], {}
+        evaluations = state.evaluations - sum(report.evaluations for report in reports)
+        for report in reports:
+            try:
+                champions = fittest(Population.unpack(state.champions) + Population.unpack(report.champions))
+            except ValueError:  # to refuse it would have the worker repeat it for ever
+                self.fail("a worker reported damaged champions; run one release on all workers", now)
+                return
+            state.champions = champions.pack() if len(champions) else b""
+            for found in report.improvements:
+                if not state.improvements or found.cost < state.improvements[-1].cost:
+                    last = state.improvements[-1].seconds if state.improvements else 0.0
+                    seconds = max(state.seconds - report.seconds + found.seconds, last)
+                    when = {"seconds": seconds, "evaluations": evaluations + found.evaluations}
+                    state.improvements = thinned([*state.improvements, found.model_copy(update=when)])
+            evaluations += report.evaluations
+
+    def _islands(self, archipelagos: Iterable[int]) -> list[IslandState]:
+        return [island for number in archipelagos for island in self.archipelagos[number].checkpoint.islands]
 
     def count(self, report: Report, now: float) -> None:
         """Add the report's work. Seconds in which several workers searched count once."""
@@ -229,6 +250,7 @@ class OpenJob:
         """End the search. The first outcome stands."""
         if self.state.outcome is None:
             self.state.outcome, self.closed_at = outcome, now
+            self._merge_round(now)
 
     def cancel(self, now: float) -> None:
         """A cancel always holds. A conclusion at leisure gives way to a hurried one."""
@@ -279,7 +301,7 @@ class OpenJob:
 
     def ending(self, findings: Blob | None) -> Ending:
         state = self.state
-        islands = [one.history for each in self.archipelagos.values() for one in each.checkpoint.islands]
+        islands = [one.history for one in self._islands(self.archipelagos)]
         winner = state.improvements[-1].island if state.improvements else NOBODY
         islands.sort(key=lambda one: (one.number != winner, -one.evaluations))
         described = [one for one in islands[:MAX_HISTORIES] if one.evaluations]

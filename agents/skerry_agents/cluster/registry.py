@@ -14,6 +14,8 @@ from skerry_shared.protocol.messages.turns import CONCLUSION, INTERIM, Report, S
 
 log = logging.getLogger(__name__)
 
+MAX_HANGS = 2  # once may be the fault of a machine
+
 
 class JobRegistry:
     def __init__(self, store: Store) -> None:
@@ -83,7 +85,7 @@ class JobRegistry:
         else:
             if turn.archipelago not in job.archipelagos:
                 job.found(turn.archipelago)
-                self.store.save(job, turn.archipelago)
+                self.store.save(job, [turn.archipelago])
             seconds, remaining = job.turn_seconds, job.search_seconds_left
             checkpoint = job.archipelagos[turn.archipelago].checkpoint
         may_plan = turn.archipelago == CONCLUSION and job.state.outcome is None
@@ -104,6 +106,9 @@ class JobRegistry:
         if job is None:
             return
         job.state.workers.add(worker)
+        job.state.hangs += report.hung
+        if report.hung and job.state.hangs >= MAX_HANGS:
+            report = report.model_copy(update={"failure": "the search hung twice; try another --seed"})
         if report.turn.archipelago == INTERIM:
             self._accept_interim(job, report, now)
             return
@@ -114,8 +119,7 @@ class JobRegistry:
         if report.turn.archipelago == CONCLUSION:
             self._accept_conclusion(job, report, now)
         elif report.checkpoint:
-            job.absorb(report, report.checkpoint, now)
-            self.store.save(job, report.turn.archipelago)
+            self.store.save(job, job.absorb(report, report.checkpoint, now))
         else:
             self.store.save(job)
 

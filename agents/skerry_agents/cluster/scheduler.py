@@ -193,7 +193,11 @@ class Scheduler:
             if _is_rested(job, now) and self._ready_to_conclude(job, busy[job.id], now):
                 return job.conclusion
         for job in self._registry.jobs.values():
-            if job.awaits_interim and not job.state.strikes and not busy[job.id] & {INTERIM, CONCLUSION}:
+            if (
+                job.awaits_interim
+                and not (job.state.strikes or job.state.hangs)
+                and not busy[job.id] & {INTERIM, CONCLUSION}
+            ):
                 return TurnId(job.id, INTERIM, job.interim.count)
 
         def load(root: OpenJob) -> tuple[int, float]:

@@ -4,7 +4,7 @@ import hashlib
 import shutil
 import sqlite3
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -117,12 +117,12 @@ class Store:
         self._db.execute("INSERT INTO open_jobs VALUES (?, ?)", (job.id, job.state.model_dump_json()))
         self.claim(job.id, job.spec.data)
 
-    def save(self, job: OpenJob, archipelago: int | None = None) -> None:
+    def save(self, job: OpenJob, archipelagos: Iterable[int] = ()) -> None:
         """A part's work counts for its parent, which is saved with it."""
         states = [(one.state.model_dump_json(), one.id) for one in {job, job.root}]
         self._db.executemany("UPDATE open_jobs SET state = ? WHERE job = ?", states)
-        if archipelago is not None:
-            row = (job.id, archipelago, job.archipelagos[archipelago].model_dump_json())
+        for number in archipelagos:
+            row = (job.id, number, job.archipelagos[number].model_dump_json())
             self._db.execute("REPLACE INTO archipelagos VALUES (?, ?, ?)", row)
 
     def end(self, progress: Progress, ending: Ending) -> None:

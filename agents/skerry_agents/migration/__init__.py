@@ -1,1 +1,1 @@
-"""The migration agent: the chromosome bank, and who gets what from it."""
+"""The migration agent, which serves the migration policy to the islands of all workers."""

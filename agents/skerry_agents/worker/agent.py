@@ -91,6 +91,8 @@ def _sendable(report: Report) -> Report:
     """A report too large to send would silence its worker for good, so it fails its job instead."""
     islands = report.checkpoint.islands if report.checkpoint else []
     packed = [content for island in islands for content in (island.population, *island.searcher.values())]
+    if report.checkpoint and report.checkpoint.migration:
+        packed.append(report.checkpoint.migration.bank)
     planned = len(report.stage.model_dump_json()) if report.stage else 0
     if len(report.champions) + sum(map(len, packed)) + planned <= MAX_REPORT_BYTES:
         return report

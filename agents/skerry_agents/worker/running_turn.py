@@ -2,7 +2,6 @@
 
 import logging
 import time
-from typing import Any
 
 import numpy as np
 
@@ -12,6 +11,7 @@ from skerry_agents.worker.islands.search import Search
 from skerry_agents.worker.job_cache import JobCache, LoadedJob
 from skerry_agents.worker.parts import stage_spec
 from skerry_agents.worker.stopwatch import Stopwatch
+from skerry_agents.worker.watchdog import Watchdog
 from skerry_shared.blas import single_threaded_blas
 from skerry_shared.errors import InputError, SkerryError, UnreachableError
 from skerry_shared.protocol.bus import Mailbox
@@ -35,6 +35,7 @@ class RunningTurn:
         self._stopwatch: Stopwatch | None = None
         self._stop: Flag = np.zeros(1, np.uint8)
         self._revoked = False
+        self._watchdog = Watchdog(turn.spec.data.size)
 
     def revoke(self) -> None:
         self._revoked = True
@@ -42,12 +43,19 @@ class RunningTurn:
 
     def enforce_budget(self) -> None:
         """Called from another thread, to interrupt kernels that are running when the job's time ends."""
-        if self._stopwatch and self._stopwatch.seconds >= self.turn.remaining:
+        if (clock := self._stopwatch) and clock.seconds >= self.turn.remaining:
             self._stop[0] = 1
+
+    def has_hung(self) -> bool:
+        searching, stopped = self.turn.checkpoint is not None, bool(self._stop[0])
+        clock = self._stopwatch
+        return clock is not None and self._watchdog.has_expired(
+            clock.seconds, searching=searching, stopped=stopped
+        )
 
     @property
     def compiling(self) -> bool:
-        return self._stopwatch is not None and self._stopwatch.compiled > NOTICEABLE_COMPILE
+        return (clock := self._stopwatch) is not None and clock.compiled > NOTICEABLE_COMPILE
 
     def run(self, cache: JobCache, mailbox: Mailbox) -> Report:
         """The turn's report. A failure is the job's, and never the worker's."""
@@ -74,14 +82,17 @@ class RunningTurn:
             self._stopwatch = stopwatch = Stopwatch(turn.id.job.partition(".")[0])
             loaded = cache.loaded(turn, table)
             if turn.checkpoint:
-                return Search(
-                    turn, turn.checkpoint, loaded, mailbox, self._stop, lambda: stopwatch.seconds
-                ).run()
+
+                def clock() -> float:
+                    self._watchdog.feed()  # the search looks at the clock after each generation
+                    return stopwatch.seconds
+
+                return Search(turn, turn.checkpoint, loaded, mailbox, self._stop, clock).run()
             endings = [rpc.request(GetInterim(job=f"{turn.id.job}.{n}"), Ending) for n in range(turn.parts)]
             found = conclusion(turn, loaded, {str(one.part): rpc.result(one) for one in endings}, self._stop)
-        work: dict[str, Any] = {"seconds": stopwatch.seconds, "evaluations": loaded.problem.evaluations}
+        seconds, self._stopwatch = stopwatch.seconds, None  # sending is not searching, and cannot hang
         if isinstance(found, StageSpec):
-            return Report(turn=turn.id, seconds=stopwatch.seconds, stage=found)
+            return Report(turn=turn.id, seconds=seconds, stage=found)
         if turn.id.archipelago == CONCLUSION:
             cache.forget(turn)
         content = found.model_dump_json().encode()
@@ -90,7 +101,13 @@ class RunningTurn:
         except SkerryError:  # the cluster's disk is full, which is no fault of the job: hand the turn back
             time.sleep(FULL_DISK_PAUSE)
             return Report(turn=turn.id)
-        return Report(turn=turn.id, findings=blob, holds=found.holds, **work)
+        return Report(
+            turn=turn.id,
+            seconds=seconds,
+            evaluations=loaded.problem.evaluations,
+            findings=blob,
+            holds=found.holds,
+        )
 
 
 def conclusion(turn: Turn, loaded: LoadedJob, parts: dict[str, Result], stop: Flag) -> StageSpec | Findings:

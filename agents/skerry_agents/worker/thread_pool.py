@@ -1,5 +1,6 @@
 """The threads that take a worker's turns, each with a mailbox of its own for data and migrants."""
 
+import logging
 import threading
 from collections.abc import Callable
 from queue import SimpleQueue
@@ -9,22 +10,19 @@ from skerry_agents.worker.running_turn import RunningTurn
 from skerry_shared.protocol.bus import Bus
 from skerry_shared.protocol.messages.turns import Report, Turn, TurnId
 
+log = logging.getLogger(__name__)
+
 
 class TurnPool:
     def __init__(self, bus: Bus, threads: int, cache: JobCache, on_report: Callable[[], None]) -> None:
+        self.size = threads
+        self._bus, self._cache, self._on_report = bus, cache, on_report
         self._turns: dict[TurnId, RunningTurn] = {}
         self._waiting: SimpleQueue[RunningTurn | None] = SimpleQueue()
-        self._reports: SimpleQueue[Report] = SimpleQueue()
-        self._threads = [
-            threading.Thread(target=self._work, args=(bus, cache, on_report), name="skerry-pool", daemon=True)
-            for _ in range(threads)
-        ]
-        for thread in self._threads:
-            thread.start()
-
-    @property
-    def size(self) -> int:
-        return len(self._threads)
+        self._reports: SimpleQueue[tuple[RunningTurn, Report]] = SimpleQueue()
+        self._threads: list[threading.Thread] = []
+        for _ in range(threads):
+            self._add_thread()
 
     @property
     def compiling(self) -> bool:
@@ -38,13 +36,23 @@ class TurnPool:
         self._turns[turn].revoke()
 
     def collect(self) -> list[Report]:
-        """The reports of the turns that have ended since the last call."""
-        for running in self._turns.values():
+        """The reports of the turns that have ended or hung since the last call."""
+        ended = [self._reports.get() for _ in range(self._reports.qsize())]
+        reports = {
+            report.turn: report for running, report in ended if self._turns.get(report.turn) is running
+        }
+        for turn, running in self._turns.items():
             running.enforce_budget()
-        reports = [self._reports.get() for _ in range(self._reports.qsize())]
-        for report in reports:
-            del self._turns[report.turn]
-        return reports
+            if turn not in reports and running.has_hung():
+                log.error(
+                    "A turn of job %s has hung, and keeps a core until this worker is restarted", turn.job
+                )
+                running.revoke()
+                self._add_thread()  # Python cannot end the old one
+                reports[turn] = Report(turn=turn, hung=True)
+        for turn in reports:
+            del self._turns[turn]
+        return list(reports.values())
 
     def shut_down(self, timeout: float) -> None:
         """End the threads. One that is compiling cannot be interrupted, and is left to end by itself."""
@@ -55,9 +63,13 @@ class TurnPool:
         for thread in self._threads:
             thread.join(timeout / len(self._threads))
 
-    def _work(self, bus: Bus, cache: JobCache, on_report: Callable[[], None]) -> None:
-        mailbox = bus.open(patient=True)
+    def _add_thread(self) -> None:
+        self._threads.append(threading.Thread(target=self._work, name="skerry-turn", daemon=True))
+        self._threads[-1].start()
+
+    def _work(self) -> None:
+        mailbox = self._bus.open(patient=True)
         while running := self._waiting.get():
-            self._reports.put(running.run(cache, mailbox))
-            on_report()
+            self._reports.put((running, running.run(self._cache, mailbox)))
+            self._on_report()
         mailbox.close()

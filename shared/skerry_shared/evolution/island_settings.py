@@ -51,6 +51,8 @@ class Cooperation(Record):
     migration: Migration = "bank"
     strategy: Strategy = "adaptive"
     bank_size: int = Field(default=128, ge=1, le=1024)
+    # Sets of islands, one of each role. By default: one for each thread, or just one under `generations`.
+    archipelagos: int | None = Field(default=None, ge=1, le=256)
     authority: bool = True
     ageing: bool = True
     regeneration: bool = True

@@ -16,11 +16,9 @@ from skerry.cli.searching import divided
 def resume(earlier: str, data: str | None, **arguments: Any) -> None:
     """Search on from a cluster's job, or from a saved result and its DATA."""
     from skerry.report import folder
-    from skerry.tables import as_table
 
     run, budget = divided(**arguments)
     start = earlier if run.url and not Path(earlier).exists() else folder.load(Path(earlier))
     if not (run.url or data):
         raise click.UsageError("a result does not hold its data; name the data file after it")
-    table = as_table(data) if data else None
-    run.to_its_end(lambda client: client.resume(start, table, **budget), table)
+    run.to_its_end(lambda client: client.prepare_resumed(start, data, **budget))

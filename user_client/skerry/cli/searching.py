@@ -12,8 +12,8 @@ import click
 from skerry.cli import options
 
 if TYPE_CHECKING:
-    from skerry.client import Client, JobHandle
-    from skerry_shared.data.table import Table
+    from skerry.client import Client
+    from skerry.preparing import PreparedJob
     from skerry_shared.protocol.jobs import Job
     from skerry_shared.protocol.results import Result
 
@@ -29,7 +29,7 @@ def searching(make_job: Callable[..., "Job"]) -> Callable[..., None]:
 
         run, settings = divided(**arguments)
         prepared = prepare(make_job(**settings))
-        run.to_its_end(lambda client: client.send(prepared), prepared.table)
+        run.to_its_end(lambda _: prepared)
 
     return command
 
@@ -64,7 +64,7 @@ class Run:
 
             folder.check(self.out, self.overwrite)
 
-    def to_its_end(self, submit: Callable[["Client"], "JobHandle"], table: "Table | None") -> None:
+    def to_its_end(self, prepare: Callable[["Client"], "PreparedJob"]) -> None:
         import json
 
         from skerry.cli.presenting import present
@@ -84,7 +84,7 @@ class Run:
 
         with as_ctrl_c() as interrupter:
             with Client(self.url, self.workers) as client:
-                job = submit(client)
+                job = client.send(prepared := prepare(client))
                 if self.detach:
                     click.echo(json.dumps({"id": job.id, "status": "queued"}) if self.as_json else job.id)
                     return
@@ -92,7 +92,7 @@ class Run:
                     result, interrupted = job.finish(show, keep if out else None)
                     interrupter.armed = False  # all that is left is to save
             if not interrupted or result.findings:
-                present(result, self.as_json, out, overwrite, table)
+                present(result, self.as_json, out, overwrite, prepared.table)
         if interrupted:
             raise KeyboardInterrupt
 

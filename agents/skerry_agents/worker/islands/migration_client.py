@@ -1,47 +1,44 @@
-"""Where the islands of a turn trade with the migration agent."""
+"""How the islands of a turn exchange migrants: with the migration agent, or with a bank of their own."""
 
 import time
+from abc import ABC, abstractmethod
 
-from skerry_agents.problems.contract import Flag
+from skerry_agents.migration_policy.job_migration import JobMigration
 from skerry_agents.worker.islands.island import Island
 from skerry_agents.worker.job_cache import LoadedJob
 from skerry_shared.evolution.population import Population
 from skerry_shared.evolution.survival import fittest
 from skerry_shared.protocol.bus import Mailbox
 from skerry_shared.protocol.messages.envelope import MIGRATION, Post, decode
-from skerry_shared.protocol.messages.migration import Exchange, Immigrants
-from skerry_shared.protocol.rpc import GLANCE
+from skerry_shared.protocol.messages.migration import Exchange, Immigrants, MigrationState
 
-LONGEST_WAIT = 5.0
-GIVEN_UP_AFTER = 1.0  # seconds until an unanswered trade no longer holds back the next
+GIVEN_UP_AFTER = 1.0  # seconds until an unanswered exchange no longer holds back the next
 
 
-class MigrationClient:
-    def __init__(
-        self, job_id: str, loaded: LoadedJob, islands: list[Island], mailbox: Mailbox, stop: Flag
-    ) -> None:
+class MigrationClient(ABC):
+    def __init__(self, job_id: str, loaded: LoadedJob, islands: list[Island]) -> None:
         self._job_id = job_id
         self._loaded = loaded
         self._islands = {island.history.number: island for island in islands}
-        self._mailbox = mailbox
-        self._stop = stop
-        # A budget of generations promises the same model every time, so no reply may race the search.
-        self._waits = loaded.job.generations is not None
-        # Otherwise one trade is under way at a time, so that many workers cannot swamp the migration agent.
-        self._free_at = 0.0
-        self._held_back: dict[int, Population] = {}
 
-    def trade(self, island: Island, emigrants: Population) -> None:
+    @abstractmethod
+    def exchange(self, island: Island, emigrants: Population) -> None:
         """Send out `emigrants`, and ask for the immigrants that `island` wants."""
+
+    def receive(self) -> None:  # noqa: B027
+        """Let in the immigrants that have arrived for any island."""
+
+    def state(self) -> MigrationState | None:
+        """What belongs in the checkpoint."""
+        return None
+
+    def _request(self, island: Island, emigrants: Population) -> Exchange | None:
         cooperation = self._loaded.job.cooperation
-        emigrants = self._held_back.pop(island.history.number, Population.empty()) + emigrants
         if cooperation.migration == "none" or not (len(emigrants) or island.wanted):
-            return
-        if time.monotonic() < self._free_at:
-            self._held_back[island.history.number] = fittest(emigrants)
-            return
-        self._free_at = time.monotonic() + GIVEN_UP_AFTER
-        exchange = Exchange(
+            return None
+        credit = dict(island.credit)
+        island.credit.clear()
+        return Exchange(
             job=self._job_id,
             island=island.history.number,
             cooperation=cooperation,
@@ -49,38 +46,59 @@ class MigrationClient:
             pool=island.gene_pool(),
             emigrants=emigrants.pack(),
             wanted=island.wanted,
-            credit=island.credit,
+            credit=credit,
         )
-        island.credit.clear()
-        request = f"{island.history.number}.{island.state.steps}"
-        self._mailbox.send(MIGRATION, Post(MIGRATION, exchange, request).encode(self._mailbox.address))
-        if self._waits:
-            self._await(request)
 
-    def unload(self) -> None:
-        """Let in the immigrants that have arrived for any island."""
-        while raw := self._mailbox.receive(0):
-            self._land(raw)
-
-    def _await(self, request: str) -> None:
-        deadline = time.monotonic() + LONGEST_WAIT
-        while time.monotonic() < deadline and not self._stop[0]:
-            if (raw := self._mailbox.receive(GLANCE)) and self._land(raw) == request:
-                return
-        self._waits = False  # the migration agent is away, and the job goes on without it
-
-    def _land(self, raw: bytes) -> str | None:
-        """Pass a reply to its island, and return the request that it answers."""
-        try:
-            reply, request, _ = decode(raw)
-            if not isinstance(reply, Immigrants) or reply.job != self._job_id:
-                return None
-            immigrants = self._loaded.validated(reply.population)
-        except ValueError:
-            return None
-        self._free_at = 0.0
+    def _deliver(self, reply: Immigrants, immigrants: Population) -> None:
         island = self._islands.get(reply.island)
         if island and island.history.regenerations == reply.epoch:
             island.history.authority = reply.authority
             island.receive(immigrants)
-        return request
+
+
+class AsynchronousMigration(MigrationClient):
+    """No island waits. One exchange is under way at a time, so that many workers cannot swamp the agent."""
+
+    def __init__(self, job_id: str, loaded: LoadedJob, islands: list[Island], mailbox: Mailbox) -> None:
+        super().__init__(job_id, loaded, islands)
+        self._mailbox = mailbox
+        self._free_at = 0.0
+        self._held_back: dict[int, Population] = {}
+
+    def exchange(self, island: Island, emigrants: Population) -> None:
+        emigrants = self._held_back.pop(island.history.number, Population.empty()) + emigrants
+        if time.monotonic() < self._free_at:
+            self._held_back[island.history.number] = fittest(emigrants)
+        elif request := self._request(island, emigrants):
+            self._free_at = time.monotonic() + GIVEN_UP_AFTER
+            self._mailbox.send(MIGRATION, Post(MIGRATION, request).encode(self._mailbox.address))
+
+    def receive(self) -> None:
+        while raw := self._mailbox.receive(0):
+            try:
+                reply = decode(raw).message
+                if not isinstance(reply, Immigrants) or reply.job != self._job_id:
+                    continue
+                immigrants = self._loaded.validated(reply.population)
+            except ValueError:
+                continue
+            self._free_at = 0.0
+            self._deliver(reply, immigrants)
+
+
+class SynchronousMigration(MigrationClient):
+    """The bank is in the checkpoint, so no message and no clock can change the search."""
+
+    def __init__(
+        self, job_id: str, loaded: LoadedJob, islands: list[Island], state: MigrationState | None
+    ) -> None:
+        super().__init__(job_id, loaded, islands)
+        self._migration = JobMigration(state)
+
+    def exchange(self, island: Island, emigrants: Population) -> None:
+        if request := self._request(island, emigrants):
+            reply = self._migration.exchange(request, Population.unpack(request.emigrants))
+            self._deliver(reply, self._loaded.validated(reply.population))
+
+    def state(self) -> MigrationState:
+        return self._migration.state()

@@ -6,7 +6,11 @@ from collections.abc import Callable
 
 from skerry_agents.problems.contract import Flag
 from skerry_agents.worker.islands.island import Island, new_archipelago
-from skerry_agents.worker.islands.migration_client import MigrationClient
+from skerry_agents.worker.islands.migration_client import (
+    AsynchronousMigration,
+    MigrationClient,
+    SynchronousMigration,
+)
 from skerry_agents.worker.job_cache import LoadedJob
 from skerry_shared.evolution.population import NOBODY, Population
 from skerry_shared.evolution.survival import fittest
@@ -41,10 +45,14 @@ class Search:
         self._improvements: list[Improvement] = []
         self.champions = loaded.validated(turn.champions)
         if not len(self.champions):
-            self._crown(loaded.initial_solutions, None)
+            self._update_champions(loaded.initial_solutions, None)
         self._solved = False
-        self._port = MigrationClient(turn.id.job, loaded, self._islands, mailbox, stop)
-        # The bank is not stored, so each turn offers it the champions again.
+        self._migration: MigrationClient = (
+            SynchronousMigration(turn.id.job, loaded, self._islands, checkpoint.migration)
+            if loaded.job.generations
+            else AsynchronousMigration(turn.id.job, loaded, self._islands, mailbox)
+        )
+        # The bank may have been lost, or may not have the other archipelagos' best.
         self._refill = self.champions if loaded.job.cooperation.migration == "bank" else Population.empty()
 
     def run(self) -> Report:
@@ -60,22 +68,22 @@ class Search:
         waiting = [island for island in self._islands if island.generations_left > 0]
         if not waiting or self._interrupted():
             return False
-        self._port.unload()
+        self._migration.receive()
         island = min(waiting, key=lambda island: island.state.steps)
         generations = island.history.generations
         emigrants = island.step(self._interrupted)
         self._quiet += island.history.generations - generations
-        self._crown(emigrants, island)
+        self._update_champions(emigrants, island)
         self._solved = self._loaded.search.solved(self.champions, self._quiet)
         if not self._solved:
-            self._port.trade(island, emigrants + self._refill)
+            self._migration.exchange(island, emigrants + self._refill)
             self._refill = Population.empty()
         return not self._solved
 
     def _interrupted(self) -> bool:
         return bool(self._stop[0]) or self._clock() >= self._turn.remaining
 
-    def _crown(self, emigrants: Population, island: Island | None) -> None:
+    def _update_champions(self, emigrants: Population, island: Island | None) -> None:
         if not len(emigrants):
             return
         record = self.champions.cost[0] if len(self.champions) else math.inf
@@ -107,9 +115,10 @@ class Search:
         return Report(
             turn=self._turn.id,
             evaluations=self._evaluations(),
-            checkpoint=Checkpoint(islands=states, quiet=self._quiet),
+            checkpoint=Checkpoint(islands=states, quiet=self._quiet, migration=self._migration.state()),
             champions=self.champions.pack(),
             improvements=self._improvements,
             solved=self._solved,
+            interrupted=bool(self._stop[0]),
             seconds=self._clock(),
         )

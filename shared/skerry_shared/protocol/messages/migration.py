@@ -1,4 +1,4 @@
-"""What islands and the migration agent say. Nothing is repeated: a lost trade costs little."""
+"""What islands and the migration agent say. Nothing is repeated: a lost exchange costs little."""
 
 from typing import Annotated
 
@@ -41,3 +41,18 @@ class Immigrants(Message):
     epoch: int
     population: bytes = Field(repr=False)
     authority: float
+
+
+class PeerState(Record):
+    pool: GenePool
+    offer: bytes = Field(repr=False)
+    has: list[int]
+
+
+class MigrationState(Record):
+    """A bank and its records, as the checkpoint of a repeatable job holds them."""
+
+    bank: bytes = Field(default=b"", repr=False)
+    peers: dict[int, PeerState] = {}
+    placed: dict[int, float] = {}
+    credit: dict[int, float] = {}

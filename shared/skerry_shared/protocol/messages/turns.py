@@ -10,6 +10,7 @@ from skerry_shared.limits import MAX_ISLANDS_PER_TURN, MAX_WORKERS
 from skerry_shared.protocol.messages.blobs import Blob
 from skerry_shared.protocol.messages.commands import JobSpec
 from skerry_shared.protocol.messages.envelope import Message
+from skerry_shared.protocol.messages.migration import MigrationState
 from skerry_shared.protocol.parts import MAX_STAGE_PARTS
 from skerry_shared.protocol.results import Improvement, IslandHistory
 from skerry_shared.record import Record
@@ -49,6 +50,7 @@ class Checkpoint(Record):
         default=[], max_length=MAX_ISLANDS_PER_TURN
     )  # none before its first turn
     quiet: int = 0  # generations since the champions last made progress
+    migration: MigrationState | None = None  # of a job with a budget of generations
 
 
 class Turn(Record):
@@ -76,6 +78,8 @@ class Report(Record):
     champions: bytes = Field(default=b"", repr=False)
     improvements: list[Improvement] = []  # their seconds and evaluations count from the start of the turn
     solved: bool = False
+    interrupted: bool = False  # it was told to stop
+    hung: bool = False  # its thread no longer answers, and was given up
     stage: StageSpec | None = None
     findings: Blob | None = None
     holds: bool = True  # what the findings say of themselves

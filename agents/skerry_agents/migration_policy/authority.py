@@ -9,9 +9,12 @@ LOWEST, HIGHEST = 0.25, 4.0
 
 
 class Authority:
-    def __init__(self) -> None:
-        self._placed: defaultdict[int, float] = defaultdict(float)
-        self._credit: defaultdict[int, float] = defaultdict(float)
+    def __init__(self, placed: Mapping[int, float], credit: Mapping[int, float]) -> None:
+        self._placed = defaultdict(float, placed)
+        self._credit = defaultdict(float, credit)
+
+    def records(self) -> tuple[dict[int, float], dict[int, float]]:
+        return dict(self._placed), dict(self._credit)
 
     def placed(self, origins: Iterable[int]) -> None:
         for origin in origins:

@@ -1,0 +1,1 @@
+"""Who gets which migrants: topologies, the chromosome bank, selection strategies and authority."""
