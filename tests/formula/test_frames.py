@@ -8,7 +8,7 @@ from skerry_agents.problems.formula.evaluation.evaluator import genomes_of
 from skerry_agents.problems.formula.genome.encoding import encode, terms_of, well_formed
 from skerry_agents.problems.formula.islands.semantic_backpropagation import genes_of, split_off_subtree
 from skerry_agents.problems.formula.islands.subproblem import subproblem_for
-from skerry_agents.regression.tape import TARGET
+from skerry_agents.regression.tape import FIRST_INPUT, TARGET
 from skerry_shared.evolution.island_settings import IslandConfig
 from skerry_shared.evolution.population import Population
 from skerry_shared.expression.grammar import parse
@@ -45,7 +45,7 @@ def test_where_the_rest_is_right_the_gap_wants_the_true_part_on_its_own_columns(
     view = view_of("a*exp(s) + sin(b)")
     puzzles = [one for one in puzzles_for("a*exp(s) + b", view) if one.dataset.inputs == 1]
     puzzle = next(one for one in puzzles if one.dataset.axes[0].name == "b" and not one.frame.depth)
-    b = puzzle.data[3] * puzzle.dataset.axes[0].scale
+    b = puzzle.data[FIRST_INPUT] * puzzle.dataset.axes[0].scale
     wanted = puzzle.data[TARGET] * puzzle.frame.scale * view.dataset.target_scale
     assert wanted == pytest.approx(np.sin(b), abs=1e-6)
 

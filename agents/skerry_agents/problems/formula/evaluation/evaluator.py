@@ -1,57 +1,36 @@
-"""The door from Python to the kernels: one thread's workspace, set up for one job."""
+"""The Python front of the kernels: one thread's workspace, set up for one job."""
 
-from dataclasses import dataclass
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from skerry_agents.problems.contract import Flag
 from skerry_agents.problems.formula.data.dataset import Dataset
-from skerry_agents.problems.formula.evaluation.batches import Effort, develop_all, mutate_all
-from skerry_agents.problems.formula.evaluation.workspace import DECK, EXACT, Rules, Workspace
-from skerry_agents.problems.formula.genome import genes as genes
-from skerry_agents.problems.formula.genome.genes import FUNCTION_NAMES, Genome, Genomes
+from skerry_agents.problems.formula.evaluation.batches import fit_all, mutate_all, predict_all
+from skerry_agents.problems.formula.evaluation.fitting import AT_RANDOM, FitSettings
+from skerry_agents.problems.formula.evaluation.workspace import EXACT, Workspace
+from skerry_agents.problems.formula.genome.genes import Genome, Genomes
+from skerry_agents.problems.formula.knowledge.constraints import restrict, set_up
+from skerry_agents.regression.likelihood import LoweredObjective
 from skerry_agents.regression.tape import METHODS, NO_SLOT
 from skerry_shared.evolution.population import Population
 from skerry_shared.models.formula.job import FormulaJob
 from skerry_shared.record import Floats
 
-# How often each kind of factor is drawn, out of DECK.
-POPULARITY = {
-    genes.GROUP: 7,
-    genes.EXP: 15,
-    genes.LOG: 7,
-    genes.SIN: 12,
-    genes.COS: 12,
-    genes.TANH: 4,
-    genes.TAN: 2,
-    genes.ABS: 1,
-    genes.ASIN: 2,
-    genes.ATAN: 2,
-}
-COUSINS = {"tan": "cot", "asin": "acos"}  # one kind of gene serves for both
+__all__ = ["SEEDS", "Evaluator", "FitSettings", "Scored", "genomes_of"]
+
 SEEDS = 2**32
-
-
-@dataclass(frozen=True)
-class FitSettings:
-    """The fields of an Effort, which see."""
-
-    iterations: int
-    gain: float
-    price: float
-    prune_threshold: float = 0.0
-    relaxation: int = 0
-    rounding_threshold: float = 0.0
-    resolution: float = 0.0
-    least_loss: float = EXACT
-    cross_validated: bool = False
-    optimizer: str = "levenberg-marquardt"
 
 
 class Scored(NamedTuple):
     population: Population  # a row for each genome given, with an infinite cost if it failed
-    left_out: Floats  # leave-one-out losses, if the plan was cross_validated
+    left_out: Floats  # leave-one-out losses, if the fit was cross-validated
+
+
+class Curvature(NamedTuple):
+    genes: list[int]  # those that are fitted
+    normal: Floats  # the normal matrix of their values
 
 
 def genomes_of(population: Population) -> Genomes:
@@ -61,19 +40,20 @@ def genomes_of(population: Population) -> Genomes:
 class Evaluator:
     def __init__(self, job: FormulaJob, dataset: Dataset, probes: Floats, stop: Flag) -> None:
         self.evaluations = 0
+        self._job = job
         self._probes = probes
         self._stop = stop
-        self._effort = Effort.blank()
-        self._workspace = workspace = Workspace.blank()
-        workspace.inputs = dataset.inputs
-        workspace.tape.robust, workspace.tape.floor = job.loss == "robust", EXACT * 1e-6
-        np.copyto(np.asarray(workspace.columns)[: len(dataset.columns)], dataset.columns)
-        self._job = job
-        self.restrict(job.allowed)
+        self._workspace = Workspace.blank()
+        self._workspace.program.tape.floor = EXACT * 1e-6
+        set_up(self._workspace.space, job, dataset)
 
-    def restrict(self, operators: frozenset[str]) -> None:
-        """From now on, make and accept only formulas with those of these operators that the job allows."""
-        _set_rules(self._workspace.rules, operators & self._job.allowed, self._job.max_size)
+    def restrict(self, operators: frozenset[str], whole: bool = True) -> None:
+        """From now on, make and accept only formulas with those of these operators that the job allows.
+
+        Unless they are `whole` formulas for the job's target, their unit is not known.
+        """
+        restrict(self._workspace.space, self._job, operators)
+        self._workspace.space.has_units &= whole
 
     def children(
         self,
@@ -83,51 +63,53 @@ class Evaluator:
         mutation_scale: float,
         largest: int,
         rng: np.random.Generator,
+        objective: LoweredObjective | None = None,
+        mutation: int = AT_RANDOM,
     ) -> Genomes:
-        children = np.zeros(len(parents), Genome.dtype)
+        self._minimise(objective)
+        children, seed = np.zeros(len(parents), Genome.dtype), int(rng.integers(SEEDS))
         mutate_all(
-            self._workspace, children, parents, mates, data, mutation_scale, largest, int(rng.integers(SEEDS))
+            self._workspace, children, parents, mates, data, int(mutation), mutation_scale, largest, seed
         )
         return children
 
-    def fit(self, genomes: Genomes, data: Floats, plan: FitSettings, seed: int = 0) -> Scored:
+    def fit(self, genomes: Genomes, data: Floats, settings: FitSettings, seed: int = 0) -> Scored:
         """Fit the genomes, in place. Each has its own row as `parent`."""
-        for name in Effort.dtype.names or ():
-            setattr(self._effort, name, getattr(plan, name))
-        self._workspace.tape.method = METHODS[plan.optimizer]
+        self._minimise(settings.objective)
+        self._workspace.program.tape.method = METHODS[settings.optimizer]
         population, left_out = Population.of(genomes, parent=np.arange(len(genomes))), np.zeros(len(genomes))
-        self.evaluations += develop_all(
+        self.evaluations += fit_all(
             self._workspace,
             genomes,
             population.traits,
             left_out,
             data,
             self._probes,
-            self._effort,
+            settings.record,
             seed,
             self._stop,
         )
         return Scored(population, left_out)
 
-    def curvature(self, length: int) -> tuple[list[int], Floats]:
-        """The fitted genes of the genome that was cross-validated last, and their normal matrix."""
-        slots = np.asarray(self._workspace.places)["slot"][:length]
+    def predictions(self, genomes: Genomes, data: Floats) -> Floats:
+        """A row for each genome, with its constants as they stand, in the scaled units of the target."""
+        predictions = np.full((len(genomes), data.shape[1]), np.nan)
+        predict_all(self._workspace, genomes, data, predictions)
+        return predictions
+
+    def fit_with_curvature(self, genomes: Genomes, data: Floats, settings: FitSettings) -> Curvature | None:
+        """Fit just one genome, in place. None if that fails."""
+        if not np.isfinite(
+            self.fit(genomes, data, replace(settings, cross_validated=True)).population.cost[0]
+        ):
+            return None
+        slots = np.asarray(self._workspace.program.places)["slot"][: genomes[0].length]
         fitted = np.flatnonzero(slots != NO_SLOT)
-        upper = np.triu(self._workspace.tape.normal)
-        return fitted.tolist(), (upper + np.triu(upper, 1).T)[np.ix_(slots[fitted], slots[fitted])]
+        upper = np.triu(self._workspace.program.tape.normal)
+        return Curvature(fitted.tolist(), (upper + np.triu(upper, 1).T)[np.ix_(slots[fitted], slots[fitted])])
 
-
-def _set_rules(rules: Rules, allowed: frozenset[str], max_size: int | None) -> None:
-    kinds = [genes.GROUP] + [
-        kind for kind, name in FUNCTION_NAMES.items() if {name, COUSINS.get(name)} & allowed
-    ]
-    rules.kinds = sum(1 << kind for kind in (genes.COLUMN, *kinds))
-    cards = np.repeat(kinds, [POPULARITY[kind] for kind in kinds])
-    rules.deck[:] = cards[np.arange(DECK) * len(cards) // DECK]
-    rules.max_nodes = max_size or np.iinfo(np.int32).max
-    rules.adds, rules.multiplies, rules.divides = (
-        bool({"add", "sub"} & allowed),
-        "mul" in allowed,
-        "div" in allowed,
-    )
-    rules.roots, rules.powers = bool({"sqrt", "pow"} & allowed), "pow" in allowed
+    def _minimise(self, objective: LoweredObjective | None) -> None:
+        tape = self._workspace.program.tape
+        tape.likelihood.reweighted = False
+        if objective:
+            objective.install(tape)

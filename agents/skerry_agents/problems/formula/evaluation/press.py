@@ -1,4 +1,4 @@
-"""How a fitted formula would do on rows that it has not seen."""
+"""PRESS, the leave-one-out loss that the leverages give, and a test for poles between the rows."""
 
 import math
 
@@ -8,31 +8,28 @@ from skerry_agents.regression.tape import BLOCK, DIVIDE, ON_ANYTHING, Tape
 from skerry_shared.jit.decorators import subroutine
 from skerry_shared.record import Floats
 
-LEAST_FREEDOM = 1e-6  # left to a row that some parameter serves alone
+MAX_LEVERAGE = 1.0 - 1e-6  # of a row that some parameter serves alone
 
 
 @subroutine
-def optimism(tape: Tape, data: Floats) -> float:
-    """How many times the loss grows if each row is predicted by a fit to the others, to first order."""
+def press_ratio(tape: Tape, data: Floats) -> float:
+    """PRESS over the sum of squares, to first order in the parameters."""
     loss = linearise(tape, data, tape.count)
     eliminate(tape, tape.count, tape.count, 0.0)
-    left_out = 0.0
+    press = 0.0
     for start in range(0, data.shape[1], BLOCK):
         width = forward(tape, data, start)
         backward(tape, data, start, width, tape.count)
         orthonormalise(tape, width)
-        freedom = tape.adjoints[0]
         for row in range(width):
-            freedom[row] = 1.0
-        for slot in range(tape.count):
-            for row in range(width):
-                freedom[row] -= tape.jacobian[slot, row] ** 2
-        for row in range(width):
-            miss = tape.jacobian[tape.count, row]
-            # A row that is fitted exactly, by a parameter of its own, says nothing for the formula.
-            squared = miss * miss if freedom[row] > LEAST_FREEDOM else LEAST_FREEDOM * loss / data.shape[1]
-            left_out += squared / max(freedom[row], LEAST_FREEDOM) ** 2
-    return max(1.0, left_out / loss) if loss > tape.floor else 1.0
+            leverage = 0.0
+            for slot in range(tape.count):
+                leverage += tape.jacobian[slot, row] ** 2
+            if leverage < MAX_LEVERAGE:
+                press += (tape.jacobian[tape.count, row] / (1.0 - leverage)) ** 2
+            else:  # a row that is fitted exactly, by a parameter of its own, says nothing for the formula
+                press += loss / data.shape[1] / (1.0 - MAX_LEVERAGE)
+    return max(1.0, press / loss) if loss > tape.floor else 1.0
 
 
 @subroutine

@@ -1,4 +1,4 @@
-"""From a genome to a formula in the user's units."""
+"""Decoding: from a genome to a formula's tree in the user's units."""
 
 import math
 from contextlib import suppress
@@ -8,27 +8,15 @@ from functools import reduce
 import numpy as np
 
 from skerry_agents.problems.formula.data.dataset import Axis, Dataset
-from skerry_agents.problems.formula.genome.genes import (
-    ABS,
-    ASIN,
-    ATAN,
-    COLUMN,
-    COS,
-    FUNCTION_NAMES,
-    GROUP,
-    SIN,
-    TAN,
-    TANH,
-    TERM,
-    Genome,
-)
+from skerry_agents.problems.formula.genome.function_set import function_set
+from skerry_agents.problems.formula.genome.genes import COLUMN, GROUP, TERM, Genome
 from skerry_agents.problems.formula.genome.rewrite_rules import respelled
+from skerry_agents.problems.formula.knowledge.template_analysis import analysis
 from skerry_shared.expression.simplification import fold_signs, simplify
-from skerry_shared.expression.tree import Expression, Number, apply
+from skerry_shared.expression.tree import ZERO, Expression, Number
 from skerry_shared.models.formula.job import FormulaJob
 
 SAFE_LOG = 300.0  # no product can overflow while the logs of all its scales add up to less
-PARITIES = {COS: 0, SIN: 1, TAN: 1, TANH: 1, ASIN: 1, ATAN: 1}  # so that no angle starts with a minus
 CHECKED_ROWS = slice(256)
 
 
@@ -39,6 +27,7 @@ class Node:
     index: int
     kind: int
     value: float
+    argument: int
     column: int
     children: list["Node"] = field(default_factory=list)
 
@@ -61,17 +50,26 @@ class Decoder:
     def __init__(self, genome: Genome, dataset: Dataset, shrunk: bool = False) -> None:
         self._dataset = dataset
         self._shrunk = shrunk
+        self._functions = function_set(dataset.job.define)
         self.nodes: list[Node] = []
-        path = [Node(-1, GROUP, 1.0, 0)]
-        for value, kind, depth, _, column in np.asarray(genome.genes)[: genome.length].tolist():
-            self.nodes.append(node := Node(len(self.nodes), kind, value, column))
+        path = [Node(-1, GROUP, 1.0, 0, 0)]
+        for value, kind, depth, _, argument, column in np.asarray(genome.genes)[: genome.length].tolist():
+            self.nodes.append(node := Node(len(self.nodes), kind, value, argument, column))
             path[depth].children.append(node)
             path[depth + 1 :] = [node]
         self._terms = path[0].children
         self.leaders: list[int] = []
         self.units: dict[int, float] = {}
+        scales, _, gauges = analysis(dataset)
         for term in self._terms:
-            self.units[term.index] = self._unit(term) * dataset.target_scale
+            self.units[term.index] = self._unit(term) * scales[term.argument]
+        for unknown, powers in gauges.items():  # such an unknown of a template is like a pair of brackets
+            if own := [term for term in self._terms if term.argument == unknown]:
+                leader = Node(-1, GROUP, 1.0, 0, 0, own).leader()
+                self.leaders.append(leader.index)
+                scale = abs(leader.value * self.units[leader.index])
+                for term in self._terms:
+                    self.units[term.index] /= scale ** float(powers[term.argument])
 
     def _divisor(self, axis: Axis) -> float:
         decades = round(math.log10(abs(axis.scale)))
@@ -85,25 +83,37 @@ class Decoder:
                 unit *= (self._divisor(axis) / abs(axis.scale)) ** factor.value
                 continue
             inside = {inner.index: self._unit(inner) for inner in factor.children}
-            scale = 1.0
-            if factor.kind in (GROUP, ABS):
+            scale, function = 1.0, self._functions.get(factor.kind)
+            if function is None or function.keeps_unit:
                 leader = factor.leader()
                 self.leaders.append(leader.index)
                 scale = leader.value * inside[leader.index]
-                scale = abs(scale) if factor.value % 1 or factor.kind == ABS else scale
+                scale = abs(scale) if factor.value % 1 or function else scale
                 unit *= scale**factor.value
-            elif factor.kind in PARITIES and factor.value % 1 == 0:
+            elif (
+                function.parity is not None and factor.value % 1 == 0
+            ):  # so that no angle starts with a minus
                 leader = min(factor.children, key=lambda inner: (not inner.children, _order(inner)))
                 scale = math.copysign(1.0, leader.value * inside[leader.index])
-                unit *= (scale ** PARITIES[factor.kind]) ** factor.value
+                unit *= (scale**function.parity) ** factor.value
             self.units |= {index: inner / scale for index, inner in inside.items()}
         return unit
 
     def formula(self, exact: dict[int, float]) -> Expression:
         """The tree as it stands, with the `exact` coefficients of some terms."""
+        bodies, template = self.bodies(exact), self._dataset.job.bound_template
+        return template.filled(dict(zip(template.unknowns, bodies, strict=True))) if template else bodies[0]
+
+    def bodies(self, exact: dict[int, float]) -> list[Expression]:
+        """Of the template's unknowns; with no template, the formula is the only one."""
+        template = self._dataset.job.bound_template
         coefficients = {index: self.nodes[index].value * unit for index, unit in self.units.items()}
         coefficients |= {index: math.copysign(1.0, coefficients[index]) for index in self.leaders} | exact
-        return self._sum(self._terms, coefficients)
+        return self._sums(self._terms, len(template.unknowns) if template else 1, coefficients)
+
+    def _sums(self, terms: list[Node], count: int, coefficients: dict[int, float]) -> list[Expression]:
+        arguments = [[term for term in terms if term.argument == argument] for argument in range(count)]
+        return [self._sum(own, coefficients) if own else ZERO for own in arguments]
 
     def _sum(self, terms: list[Node], coefficients: dict[int, float]) -> Expression:
         products = []
@@ -117,9 +127,10 @@ class Decoder:
         if factor.kind == COLUMN:
             axis = self._dataset.axes[factor.column]
             base = axis.written if self._divisor(axis) == 1 else axis.written / self._divisor(axis)
+        elif function := self._functions.get(factor.kind):
+            base = function.call(*self._sums(factor.children, function.arity, coefficients))
         else:
             base = self._sum(factor.children, coefficients)
-            base = base if factor.kind == GROUP else apply(FUNCTION_NAMES[factor.kind], base)
         return base if factor.value == 1 else base**factor.value
 
 

@@ -1,6 +1,5 @@
-"""From a formula's tree to a genome."""
+"""Encoding: from a formula's tree to a genome in normal form, in the scaled units of the kernels."""
 
-import math
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -8,26 +7,24 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skerry_agents.problems.formula.data.dataset import Dataset
+from skerry_agents.problems.formula.genome.function_set import KIND_OF
 from skerry_agents.problems.formula.genome.genes import (
     COLUMN,
     FITTED,
-    FUNCTION_NAMES,
     GROUP,
     KINDS,
-    LOOSE,
+    MAX_ARGUMENTS,
     MAX_DEPTH,
     MAX_EXPONENT,
     MAX_GENES,
     PINNED,
+    RELAXED,
     TERM,
     Genome,
     Genomes,
 )
-from skerry_agents.regression.lowering import by_recipe
 from skerry_shared.expression.evaluation import evaluate
 from skerry_shared.expression.tree import Apply, Expression, Name, apply
-
-KIND_OF = {name: kind for kind, name in FUNCTION_NAMES.items()}
 
 
 class Factor(NamedTuple):
@@ -41,31 +38,36 @@ class Factor(NamedTuple):
 class Term(NamedTuple):
     coefficient: float
     factors: tuple[Factor, ...] = ()
+    argument: int = 0
 
 
 def encode(sums: Iterable[Sequence[Term]], loose: bool = False) -> Genomes:
-    """A genome for each sum, or no genes if it would not fit. Written exponents may be set `loose`."""
+    """A genome for each sum, empty if it would not fit. With `loose`, written exponents are relaxed."""
     rows = [list(_genes(terms, 0, loose)) for terms in sums]
     genomes = np.zeros(len(rows), Genome.dtype)
     for genome, row in zip(genomes, rows, strict=True):
-        if len(row) < MAX_GENES and all(depth <= MAX_DEPTH for _, _, depth, _, _ in row):
+        if len(row) < MAX_GENES and all(depth <= MAX_DEPTH for _, _, depth, *_ in row):
             genome.length = len(row)
             genome.genes[: len(row)] = row
     return genomes
 
 
-def _genes(terms: Sequence[Term], depth: int, loose: bool) -> Iterator[tuple[float, int, int, int, int]]:
+def _genes(terms: Sequence[Term], depth: int, loose: bool) -> Iterator[tuple[float, int, int, int, int, int]]:
     for term in terms:
-        yield term.coefficient, TERM, depth, FITTED, 0
+        yield term.coefficient, TERM, depth, FITTED, term.argument, 0
         for factor in term.factors:
-            state = LOOSE if loose and factor.raised else FITTED if factor.exponent % 0.5 else PINNED
-            yield factor.exponent, factor.kind, depth + 1, state, factor.column
+            state = RELAXED if loose and factor.raised else FITTED if factor.exponent % 0.5 else PINNED
+            yield factor.exponent, factor.kind, depth + 1, state, 0, factor.column
             yield from _genes(factor.terms, depth + 2, loose)
 
 
 def terms_of(formula: Expression, dataset: Dataset) -> tuple[Term, ...]:
     """A formula in the user's units as a sum in the dataset's."""
-    return _times(1 / dataset.target_scale, _sum(formula, dataset))
+    return scaled_terms(formula, dataset, dataset.target_scale)
+
+
+def scaled_terms(formula: Expression, dataset: Dataset, unit: float) -> tuple[Term, ...]:
+    return _times(1 / unit, _sum(formula, dataset))
 
 
 def _sum(node: Expression, dataset: Dataset) -> tuple[Term, ...]:
@@ -92,13 +94,12 @@ def _sum(node: Expression, dataset: Dataset) -> tuple[Term, ...]:
             power = _power(_sum(first, dataset), _number(last) if node.operator == "pow" else 0.5)
             factors = tuple(factor._replace(raised=node.operator == "pow") for factor in power.factors)
             return (Term(power.coefficient, factors),)
-        case "sinh" | "cosh":
-            return _sum(by_recipe(node), dataset)
-        case "cot":
-            return _sum(1 / apply("tan", first), dataset)
-        case "acos":
-            return _sum(math.pi / 2 - apply("asin", first), dataset)
-    return (Term(1.0, (Factor(KIND_OF[node.operator], terms=_sum(first, dataset)),)),)
+    terms = [
+        term._replace(argument=argument)
+        for argument, operand in enumerate(node.operands)
+        for term in _sum(operand, dataset)
+    ]
+    return (Term(1.0, (Factor(KIND_OF[node.operator], terms=tuple(terms)),)),)
 
 
 def _number(constant: Expression) -> float:
@@ -131,6 +132,7 @@ def well_formed(genomes: Genomes, columns: int) -> NDArray[np.bool_]:
         (depth >= 0) & (depth <= MAX_DEPTH) & (is_term == (depth % 2 == 0)),
         (next_depth <= depth + 1) & (is_term | ((next_depth == depth + 1) == (kind != COLUMN))),
         (genes["column"] >= 0) & (genes["column"] < np.where(kind == COLUMN, columns, 1)),
+        (genes["argument"] >= 0) & (genes["argument"] < np.where(is_term, MAX_ARGUMENTS, 1)),
         (genes["state"] == PINNED) | (genes["state"] == FITTED),
         np.abs(value) <= np.where(is_term, np.finfo(float).max, MAX_EXPONENT),
     )

@@ -1,4 +1,4 @@
-"""A formula as a row of genes, and the edits that can be made to one.
+"""The genome: a formula in sum-of-products normal form, as genes in prefix order, and the edits to one.
 
     sum    = term + term + ...
     term   = coefficient * factor**exponent * factor**exponent * ...
@@ -6,6 +6,8 @@
 
 Genes stand in reading order with their depth: terms at even depths, factors at odd ones. Division, squares
 and roots are all exponents, so a fit can turn one into another. Columns and target are in scaled units.
+Under a function of several arguments, each term says which one it adds to; and in the outermost sum of a job
+with a template, which unknown function.
 """
 
 from collections.abc import MutableSequence
@@ -21,21 +23,23 @@ MAX_GENES = 112  # a genome that reaches this has overflowed
 MAX_DEPTH = 11
 MAX_EXPONENT = 24.0
 
-KINDS = 12
-TERM, COLUMN, GROUP, EXP, LOG, SIN, COS, TAN, TANH, ABS, ASIN, ATAN = range(KINDS)
-FUNCTION_NAMES = dict(
-    enumerate(("exp", "log", "sin", "cos", "tan", "tanh", "abs", "asin", "atan"), start=EXP)
-)
+MAX_ARGUMENTS = 16
 
-# The state of a gene's value. A LOOSE exponent is fitted and then rounded; a LOOSE term was just changed.
-PINNED, FITTED, LOOSE = range(3)
+# Every kind after GROUP is a function. These four have rules of their own; function_set.py numbers the rest.
+KINDS = 58
+TERM, COLUMN, GROUP, EXP, LOG, SIN, COS = range(7)
+
+# The state of a gene's value. A RELAXED exponent is fitted and then rounded. A RELAXED term was just
+# changed, so that its exponents are the ones to relax.
+PINNED, FITTED, RELAXED = range(3)
 
 
 class Gene(Struct):
     value: Real  # the coefficient of a term, or the exponent of a factor
     kind: Annotated[int, np.int16]
     depth: Annotated[int, np.int16]
-    state: Annotated[int, np.int16]
+    state: Annotated[int, np.int8]
+    argument: Annotated[int, np.int8]  # of a term
     column: Annotated[int, np.int16]
 
 
@@ -78,6 +82,13 @@ def owner_of(genome: Genome, index: int) -> int:
 
 
 @subroutine
+def outermost_term(genome: Genome, index: int) -> int:
+    while genome.genes[index].depth:
+        index -= 1
+    return index
+
+
+@subroutine
 def is_constant(genome: Genome, term: int) -> bool:
     return end_of(genome, term) == term + 1
 
@@ -91,7 +102,7 @@ def is_phase(genome: Genome, term: int) -> bool:
 
 @subroutine
 def insert(genome: Genome, at: int, kind: int, depth: int, value: float, column: int) -> int:
-    """Put in a new gene, as a loose term or a pinned factor, and return its index."""
+    """Put in a new gene, as a relaxed term or a pinned factor, and return its index."""
     if genome.length == MAX_GENES:
         return MAX_GENES - 1
     for index in range(genome.length, at, -1):
@@ -99,7 +110,7 @@ def insert(genome: Genome, at: int, kind: int, depth: int, value: float, column:
     genome.length += 1
     gene = genome.genes[at]
     gene.kind, gene.depth, gene.value, gene.column = kind, depth, value, column
-    gene.state = LOOSE if kind == TERM else PINNED
+    gene.state, gene.argument = RELAXED if kind == TERM else PINNED, 0
     return at
 
 
@@ -137,6 +148,14 @@ def graft(genome: Genome, at: int, depth: int, donor: Genome, start: int, end: i
 
 
 @subroutine
+def set_argument(genome: Genome, start: int, end: int, argument: int) -> None:
+    """Make the terms that are siblings of `start` add to one argument."""
+    for index in range(start, min(end, genome.length)):
+        if genome.genes[index].kind == TERM and genome.genes[index].depth == genome.genes[start].depth:
+            genome.genes[index].argument = argument
+
+
+@subroutine
 def copy(genome: Genome, source: Genome) -> None:
     genome.length = source.length
     for index in range(source.length):
@@ -146,12 +165,14 @@ def copy(genome: Genome, source: Genome) -> None:
 @subroutine
 def enclose(genome: Genome, start: int, end: int, kind: int) -> None:
     """Put sibling genes inside a new factor: terms as its sum, or factors as its one term."""
-    depth = genome.genes[start].depth
+    depth, argument = genome.genes[start].depth, genome.genes[start].argument
+    set_argument(genome, start, end, 0)
     for index in range(start, end):
         genome.genes[index].depth += 2
     of_terms = genome.genes[start].kind == TERM
     insert(genome, start, kind if of_terms else TERM, depth + 1, 1.0, 0)
     insert(genome, start, TERM if of_terms else kind, depth, 1.0, 0)
+    genome.genes[start].argument = argument
 
 
 @subroutine
@@ -163,6 +184,7 @@ def release(genome: Genome, index: int, scale: float) -> None:
         gene.depth -= 2
         if gene.depth == depth:
             gene.value *= scale
+            gene.argument = genome.genes[index].argument
     cut(genome, index, index + 2)
 
 

@@ -1,11 +1,11 @@
-"""Bring a genome to its plainest form: drop what a 0 or a 1 has made idle, and merge what repeats.
+"""Algebraic simplification of a genome: drop what a 0 or a 1 has made redundant, and merge what repeats.
 
 A rule may change the formula's value where a part of it is constant or negative, so a fit always follows.
 """
 
 import math
 
-from skerry_agents.problems.formula.evaluation.workspace import POSITIVE, Workspace
+from skerry_agents.problems.formula.genome.complexity import COLUMN_PRICE, exponent_price
 from skerry_agents.problems.formula.genome.genes import (
     COLUMN,
     COS,
@@ -13,9 +13,9 @@ from skerry_agents.problems.formula.genome.genes import (
     FITTED,
     GROUP,
     LOG,
-    LOOSE,
     MAX_GENES,
     PINNED,
+    RELAXED,
     SIN,
     TERM,
     Genome,
@@ -29,7 +29,8 @@ from skerry_agents.problems.formula.genome.genes import (
     owner_of,
     release,
 )
-from skerry_agents.problems.formula.genome.traits import COLUMN_PRICE, exponent_price, fingerprint
+from skerry_agents.problems.formula.genome.hashing import Hashes, hash_subtrees
+from skerry_agents.problems.formula.genome.search_space import POSITIVE, SearchSpace
 from skerry_shared.jit.decorators import subroutine
 
 QUARTER_TURN = math.pi / 2
@@ -45,11 +46,13 @@ def _scale_owner(genome: Genome, factor: int, base: float) -> None:
 
 
 @subroutine
-def _drop_idle(genome: Genome, index: int) -> bool:
-    """0*x, x**0, and a function of nothing but a constant."""
+def _drop_trivial(genome: Genome, index: int) -> bool:
+    """0*x, x**0, and a function of nothing but constants."""
     gene, end = genome.genes[index], end_of(genome, index)
-    idle = gene.value == 0.0 or (gene.kind > COLUMN and end <= index + 2)
-    if not idle or end - index == genome.length:
+    trivial = gene.kind > COLUMN
+    for inner in range(index + 1, end):
+        trivial &= genome.genes[inner].kind == TERM
+    if not (trivial or gene.value == 0.0) or end - index == genome.length:
         return False
     cut(genome, index, end)
     return True
@@ -76,7 +79,7 @@ def _open_brackets(genome: Genome, index: int) -> bool:
 
 
 @subroutine
-def _tidy_exponential(genome: Genome, index: int) -> bool:
+def _fold_exponential(genome: Genome, index: int) -> bool:
     """exp(a)**b is exp(a*b), and exp(a + b) with a constant b is a multiple of exp(a)."""
     gene = genome.genes[index]
     if gene.kind != EXP:
@@ -94,12 +97,12 @@ def _tidy_exponential(genome: Genome, index: int) -> bool:
 
 
 @subroutine
-def _tidy_logarithm(workspace: Workspace, genome: Genome, index: int) -> bool:
+def _fold_logarithm(space: SearchSpace, genome: Genome, index: int) -> bool:
     """log(c*x**p) is a multiple of log(k*x)."""
     if genome.genes[index].kind != LOG or end_of(genome, index) != index + 3:
         return False
     term, column = genome.genes[index + 1], genome.genes[index + 2]
-    if column.kind != COLUMN or column.value == 1.0 or workspace.columns[column.column].domain != POSITIVE:
+    if column.kind != COLUMN or column.value == 1.0 or space.columns[column.column].domain != POSITIVE:
         return False
     _scale_owner(genome, index, column.value)
     term.value = math.pow(term.value, 1.0 / column.value)
@@ -108,13 +111,13 @@ def _tidy_logarithm(workspace: Workspace, genome: Genome, index: int) -> bool:
 
 
 @subroutine
-def _reduce_phase(workspace: Workspace, genome: Genome, index: int) -> bool:
+def _reduce_phase(space: SearchSpace, genome: Genome, index: int) -> bool:
     """Take whole quarter turns out of a phase, by changing sine to cosine and the sign."""
     gene = genome.genes[index]
     if gene.kind != TERM or not QUARTER_TURN * 0.51 < abs(gene.value) < 1e9 or not is_phase(genome, index):
         return False
     owner = owner_of(genome, index)
-    stride = 1 if workspace.rules.kinds >> SIN & workspace.rules.kinds >> COS & 1 else 2
+    stride = 1 if space.functions[SIN].allowed and space.functions[COS].allowed else 2
     quarters = stride * math.floor(gene.value / (stride * QUARTER_TURN) + 0.5)
     if not quarters:
         return False
@@ -128,13 +131,13 @@ def _reduce_phase(workspace: Workspace, genome: Genome, index: int) -> bool:
 
 
 @subroutine
-def _merge_twins(workspace: Workspace, genome: Genome) -> bool:
+def _merge_like_siblings(hashes: Hashes, genome: Genome) -> bool:
     """Like terms add their coefficients, and like factors their exponents."""
-    fingerprint(workspace, genome, True)
+    hash_subtrees(hashes, genome, True)
     for index in range(genome.length):
         gene, twin = genome.genes[index], end_of(genome, index)
         while twin < genome.length and genome.genes[twin].depth == gene.depth:
-            if workspace.prints[twin] == workspace.prints[index]:
+            if hashes.of_genes[twin] == hashes.of_genes[index]:
                 gene.value += genome.genes[twin].value
                 gene.state = max(gene.state, genome.genes[twin].state)
                 cut(genome, twin, end_of(genome, twin))
@@ -144,7 +147,7 @@ def _merge_twins(workspace: Workspace, genome: Genome) -> bool:
 
 
 @subroutine
-def _price_of_shift(workspace: Workspace, genome: Genome, term: int, column: int, shift: float) -> int:
+def _price_of_shift(space: SearchSpace, genome: Genome, term: int, column: int, shift: float) -> int:
     """How much more complex a term gets when it is multiplied by a power of a column."""
     before = 0.0
     for index in range(term + 1, end_of(genome, term)):
@@ -152,15 +155,15 @@ def _price_of_shift(workspace: Workspace, genome: Genome, term: int, column: int
         if gene.kind == COLUMN and gene.column == column and gene.depth == genome.genes[term].depth + 1:
             before = gene.value if gene.state == PINNED else math.nan
     after = before + shift
-    unsafe = workspace.columns[column].domain != POSITIVE and (after < 0.0 or not is_whole(after))
-    if unsafe or not is_whole(2.0 * after) or (after < 0.0 and not workspace.rules.divides):
+    unsafe = space.columns[column].domain != POSITIVE and (after < 0.0 or not is_whole(after))
+    if unsafe or not is_whole(2.0 * after) or (after < 0.0 and not space.divides):
         return MAX_GENES
     price = COLUMN_PRICE + exponent_price(after) if after else 0
     return price - (COLUMN_PRICE + exponent_price(before) if before else 0)
 
 
 @subroutine
-def _factor_out(workspace: Workspace, genome: Genome, index: int) -> bool:
+def _factor_out(space: SearchSpace, genome: Genome, index: int) -> bool:
     """Take a column out of brackets, if that makes the whole less complex."""
     gene = genome.genes[index]
     if gene.kind != COLUMN or gene.depth < 3 or gene.state != PINNED:
@@ -170,10 +173,10 @@ def _factor_out(workspace: Workspace, genome: Genome, index: int) -> bool:
         return False
     column, exponent, depth, end = gene.column, gene.value, gene.depth, end_of(genome, group)
     outside = exponent * genome.genes[group].value
-    price = _price_of_shift(workspace, genome, owner_of(genome, group), column, outside)
+    price = _price_of_shift(space, genome, owner_of(genome, group), column, outside)
     for term in range(group + 1, end):
         if genome.genes[term].depth == depth - 1:
-            price += _price_of_shift(workspace, genome, term, column, -exponent)
+            price += _price_of_shift(space, genome, term, column, -exponent)
     if price >= 0:
         return False
     for term in range(end - 1, group, -1):
@@ -184,7 +187,19 @@ def _factor_out(workspace: Workspace, genome: Genome, index: int) -> bool:
 
 
 @subroutine
-def _pin_scales(genome: Genome) -> None:
+def _largest_term(genome: Genome, start: int, end: int, argument: int) -> int:
+    """Among the siblings from `start` that add to one argument; or -1."""
+    largest = -1
+    for term in range(start, end):
+        gene = genome.genes[term]
+        rival = gene.depth == genome.genes[start].depth and gene.argument == argument
+        if rival and (largest < 0 or abs(gene.value) > abs(genome.genes[largest].value)):
+            largest = term
+    return largest
+
+
+@subroutine
+def _pin_scales(space: SearchSpace, genome: Genome) -> None:
     """Free every coefficient but the largest in each pair of brackets: the one outside stands for it."""
     for index in range(genome.length):
         if genome.genes[index].kind == TERM and genome.genes[index].state == PINNED:
@@ -192,24 +207,36 @@ def _pin_scales(genome: Genome) -> None:
     for group in range(genome.length - 1, -1, -1):
         if genome.genes[group].kind != GROUP:
             continue
-        depth, end, largest = genome.genes[group].depth + 1, end_of(genome, group), group + 1
-        for term in range(group + 1, end):
-            if genome.genes[term].depth == depth and abs(genome.genes[term].value) > abs(
-                genome.genes[largest].value
-            ):
-                largest = term
+        depth, end = genome.genes[group].depth + 1, end_of(genome, group)
+        largest = max(_largest_term(genome, group + 1, end, 0), group)
         scale = abs(genome.genes[largest].value)
         for term in range(group + 1, end):
             if genome.genes[term].depth == depth:
                 genome.genes[term].value /= scale
-                if genome.genes[largest].state == LOOSE and term != largest:
-                    genome.genes[term].state = LOOSE
+                if genome.genes[largest].state == RELAXED and term != largest:
+                    genome.genes[term].state = RELAXED
         _scale_owner(genome, group, scale)
         genome.genes[largest].state = PINNED
+    for unknown in range(space.unknown_count):
+        largest = (
+            _largest_term(genome, 0, genome.length, unknown) if space.unknowns[unknown].scale_free else -1
+        )
+        if largest >= 0:
+            genome.genes[largest].state = PINNED
 
 
 @subroutine
-def simplify(workspace: Workspace, genome: Genome) -> None:
+def _fold_stray_arguments(space: SearchSpace, genome: Genome) -> None:
+    """A term that was moved from under a function of more arguments adds to the first."""
+    for index in range(genome.length):
+        gene = genome.genes[index]
+        if gene.argument and gene.depth:
+            gene.argument *= gene.argument < space.functions[genome.genes[owner_of(genome, index)].kind].arity
+
+
+@subroutine
+def simplify(space: SearchSpace, hashes: Hashes, genome: Genome) -> None:
+    _fold_stray_arguments(space, genome)
     for _ in range(MAX_PASSES):
         if genome.length == MAX_GENES:
             return
@@ -217,15 +244,15 @@ def simplify(workspace: Workspace, genome: Genome) -> None:
         for index in range(genome.length - 1, -1, -1):
             if index < genome.length:
                 changed |= (
-                    _drop_idle(genome, index)
+                    _drop_trivial(genome, index)
                     or _open_brackets(genome, index)
-                    or _tidy_exponential(genome, index)
-                    or _tidy_logarithm(workspace, genome, index)
-                    or _reduce_phase(workspace, genome, index)
+                    or _fold_exponential(genome, index)
+                    or _fold_logarithm(space, genome, index)
+                    or _reduce_phase(space, genome, index)
                 )
-        changed = changed or _merge_twins(workspace, genome)
+        changed = changed or _merge_like_siblings(hashes, genome)
         for index in range(genome.length):
-            changed = changed or _factor_out(workspace, genome, index)
+            changed = changed or _factor_out(space, genome, index)
         if not changed:
             break
-    _pin_scales(genome)
+    _pin_scales(space, genome)

@@ -1,4 +1,4 @@
-"""A formula with a gap, so that an island can search for one part while the rest stands."""
+"""Contexts for semantic backpropagation: a formula with a gap, in which an island seeks one subtree."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -36,7 +36,7 @@ def columns_in(genes: Genes) -> Indices:
 
 
 def gene(kind: int, depth: int, value: float = 1.0) -> Genes:
-    return np.array([(value, kind, depth, FITTED if kind == TERM else PINNED, 0)], Gene.dtype)
+    return np.array([(value, kind, depth, FITTED if kind == TERM else PINNED, 0, 0)], Gene.dtype)
 
 
 def _no_genes() -> Genes:
@@ -50,6 +50,7 @@ class Context:
     before: Genes = field(default_factory=_no_genes)
     after: Genes = field(default_factory=_no_genes)
     depth: int = 0
+    argument: int = 0  # of the function around the gap
     scale: float = 1.0  # multiplies a filling
     columns: Indices | None = None  # what a filling's columns stand for, if it has its own
 
@@ -71,6 +72,7 @@ class Context:
     def _placed(self, filling: Genes) -> Genes:
         placed = filling.copy()
         placed["value"][filling["depth"] == 0] *= self.scale
+        placed["argument"][filling["depth"] == 0] = self.argument
         placed["depth"] += self.depth
         if self.columns is not None:
             placed["column"] = self.columns[filling["column"]] * (filling["kind"] == COLUMN)
@@ -78,7 +80,7 @@ class Context:
 
 
 def split_off_subtree(genes: Genes, rng: np.random.Generator) -> tuple[Context, Genes]:
-    """Take out some terms of a sum, or some factors of a term. Return the frame, and that part as a sum."""
+    """Take out some terms of a sum, or some factors of a term. Return the context, and that part as a sum."""
     depths = genes["depth"]
     is_product = len(genes) > 1 and np.count_nonzero(depths == 0) == 1
     first = rng.choice(np.flatnonzero(depths == is_product) if rng.random() < OUTERMOST else len(genes))
@@ -87,16 +89,21 @@ def split_off_subtree(genes: Genes, rng: np.random.Generator) -> tuple[Context, 
     start = shallower[shallower < first].max(initial=-1) + 1
     end = shallower[shallower > first].min(initial=len(genes))
     family = genes[start:end]
-    taken = _kindred(family, first - start, rng)
+    taken = _on_same_columns(family, first - start, rng)
+    heads = np.flatnonzero(family["depth"] == depth)
+    arguments = np.repeat(family["argument"][heads], np.diff(heads, append=len(family)))
+    argument = int(arguments[taken][0])
+    taken &= arguments == argument
     before, part = np.append(genes[:start], family[~taken]), family[taken]
     if genes["kind"][first] != TERM:  # the factors become the one term in a pair of brackets
         before, part = np.append(before, gene(GROUP, depth)), np.append(gene(TERM, depth - 1), part)
         depth += 1
     part["depth"] -= part["depth"][0]
-    return Context(before, genes[end:], depth), part
+    part["argument"][part["depth"] == 0] = 0
+    return Context(before, genes[end:], depth, argument), part
 
 
-def _kindred(family: Genes, first: int, rng: np.random.Generator) -> NDArray[np.bool_]:
+def _on_same_columns(family: Genes, first: int, rng: np.random.Generator) -> NDArray[np.bool_]:
     """The genes of those siblings that use no columns but the `first`'s, or a few that go with them."""
     sibling = np.cumsum(family["depth"] == family["depth"][0]) - 1
     is_column = family["kind"] == COLUMN

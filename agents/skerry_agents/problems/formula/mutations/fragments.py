@@ -1,16 +1,8 @@
-"""The small random parts that mutations are made of. Each is appended to `workspace.piece`."""
+"""Random subtrees for mutations: monomials, differences and brackets, appended to `workspace.fragment`."""
 
 import math
 
-from skerry_agents.problems.formula.evaluation.workspace import (
-    POSITIVE,
-    Workspace,
-    below,
-    chance,
-    either_sign,
-    log_uniform,
-    value_lane,
-)
+from skerry_agents.problems.formula.evaluation.workspace import Workspace
 from skerry_agents.problems.formula.genome.genes import (
     COLUMN,
     GROUP,
@@ -23,11 +15,23 @@ from skerry_agents.problems.formula.genome.genes import (
     owner_of,
     push,
     push_column,
+    set_argument,
+)
+from skerry_agents.problems.formula.genome.search_space import POSITIVE, Unknown, value_row
+from skerry_agents.problems.formula.mutations.sampling import (
+    any_column,
+    any_gene,
+    below,
+    chance,
+    either_sign,
+    later_column,
+    log_uniform,
 )
 from skerry_shared.jit.decorators import subroutine
 from skerry_shared.record import Floats
 
-NATURAL_MULTIPLES = (1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 0.5, 2.0, 0.5, 2.0, math.pi, 2 * math.pi, 0.5 / math.pi)
+PLAIN_MULTIPLES = (1.0, 1.0, 1.0, 0.5, 2.0)
+WITH_PI = 0.3  # the share of those that are multiplied or divided by pi
 NATURAL_RANGE = (0.02, 200.0)  # beyond it, in scaled units, the user's units are no hint
 BRACKET_EXPONENTS = (1.0, 1.0, 1.0, -1.0, -1.0, -1.0, -1.0, -0.5, 0.5, 2.0, -2.0)
 FUNCTION_EXPONENTS = (1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0, 2.0, 2.0, -1.0, -2.0)
@@ -35,14 +39,9 @@ CENTRED = 0.3
 
 
 @subroutine
-def any_gene(genome: Genome, lowest_kind: int, highest_kind: int) -> int:
-    """A gene of one of these kinds, or -1 if there is none."""
-    chosen, seen = -1, 0
-    for index in range(genome.length):
-        if lowest_kind <= genome.genes[index].kind <= highest_kind:
-            seen += 1
-            chosen = index if below(seen) == 0 else chosen
-    return chosen
+def scope(workspace: Workspace) -> Unknown:
+    """The function that is being mutated, with the columns that it may use."""
+    return workspace.space.unknowns[workspace.unknown]
 
 
 @subroutine
@@ -58,9 +57,10 @@ def any_term(child: Genome, may_gather: bool) -> int:
 
 
 @subroutine
-def place(workspace: Workspace, child: Genome, at: int, depth: int) -> None:
-    """Put the whole piece into the child."""
-    graft(child, at, depth, workspace.piece, 0, workspace.piece.length)
+def place(workspace: Workspace, child: Genome, at: int, depth: int, argument: int) -> None:
+    """Put the whole fragment into the child. If it is terms, they add to this argument."""
+    set_argument(workspace.fragment, 0, workspace.fragment.length, argument)
+    graft(child, at, depth, workspace.fragment, 0, workspace.fragment.length)
 
 
 @subroutine
@@ -76,28 +76,30 @@ def borrow_columns(
     for index in range(term + 1, end_of(source, term)):
         gene = source.genes[index]
         if gene.kind == COLUMN and gene.depth == source.genes[term].depth + 1 and chance(kept):
-            push_column(workspace.piece, depth, gene.column, math.floor(2.0 * power * gene.value + 0.5) / 2.0)
+            push_column(
+                workspace.fragment, depth, gene.column, math.floor(2.0 * power * gene.value + 0.5) / 2.0
+            )
 
 
 @subroutine
 def monomial(workspace: Workspace, parent: Genome, depth: int, coefficient: float, columns: int) -> int:
     """A term of so many random columns or, now and then, of most of those in one of the parent's terms."""
-    piece = workspace.piece
-    term = push(piece, TERM, depth, coefficient)
+    fragment = workspace.fragment
+    term = push(fragment, TERM, depth, coefficient)
     power = 2.0 if chance(0.15) else 1.0
     if columns and chance(0.25):
         model, kept = any_gene(parent, TERM, TERM), 1.0 if chance(0.5) else 0.6
         borrow_columns(workspace, parent, model, depth + 1, -power if chance(0.15) else power, kept)
-        columns, power = below(2) if piece.length > term + 1 else 1, 1.0
-    column = below(workspace.inputs)
+        columns, power = below(2) if fragment.length > term + 1 else 1, 1.0
+    column = any_column(scope(workspace))
     for drawn in range(columns):
-        column = (column + 1 + below(workspace.inputs - 1)) % workspace.inputs
+        column = later_column(scope(workspace), column, 1 + below(scope(workspace).count - 1))
         divides = (
-            workspace.rules.divides
+            workspace.space.divides
             and chance(0.4 if drawn else 0.15)
-            and workspace.columns[column].domain == POSITIVE
+            and workspace.space.columns[column].domain == POSITIVE
         )
-        push_column(piece, depth + 1, column, -power if divides else power)
+        push_column(fragment, depth + 1, column, -power if divides else power)
     return term
 
 
@@ -113,8 +115,9 @@ def natural_coefficient(workspace: Workspace, genome: Genome, term: int) -> floa
     for index in range(term + 1, end_of(genome, term)):
         gene = genome.genes[index]
         if gene.kind == COLUMN and gene.depth == genome.genes[term].depth + 1:
-            log_unit += gene.value * workspace.columns[gene.column].log_scale
-    value = math.exp(log_unit) * NATURAL_MULTIPLES[below(len(NATURAL_MULTIPLES))]
+            log_unit += gene.value * workspace.space.columns[gene.column].log_scale
+    value = math.exp(log_unit) * PLAIN_MULTIPLES[below(len(PLAIN_MULTIPLES))]
+    value *= math.pi ** either_sign(1.0) if chance(WITH_PI) else 1.0
     return value if NATURAL_RANGE[0] < value < NATURAL_RANGE[1] else log_uniform(0.3, 6.0)
 
 
@@ -123,16 +126,21 @@ def difference(
     workspace: Workspace, data: Floats, depth: int, column: int, scale: float, centred: float
 ) -> None:
     """A column less another, or, with the chance `centred`, less its own value in some row."""
-    piece = workspace.piece
-    push(piece, TERM, depth, scale)
-    push_column(piece, depth + 1, column, 1.0)
-    other = below(workspace.inputs)
+    fragment = workspace.fragment
+    push(fragment, TERM, depth, scale)
+    push_column(fragment, depth + 1, column, 1.0)
+    other = any_column(scope(workspace))
     if other == column or chance(centred):
-        push(piece, TERM, depth, -scale * data[value_lane(column), below(data.shape[1])])
+        push(fragment, TERM, depth, -scale * data[value_row(column), below(data.shape[1])])
         return
-    ratio = math.exp(workspace.columns[other].log_scale - workspace.columns[column].log_scale)
-    push(piece, TERM, depth, scale * (ratio if 0.1 < ratio < 10.0 else 1.0) * (-1.0 if chance(0.75) else 1.0))
-    push_column(piece, depth + 1, other, 1.0)
+    ratio = math.exp(workspace.space.columns[other].log_scale - workspace.space.columns[column].log_scale)
+    push(
+        fragment,
+        TERM,
+        depth,
+        scale * (ratio if 0.1 < ratio < 10.0 else 1.0) * (-1.0 if chance(0.75) else 1.0),
+    )
+    push_column(fragment, depth + 1, other, 1.0)
 
 
 @subroutine
@@ -143,8 +151,8 @@ def function_exponent() -> float:
 @subroutine
 def one_plus(workspace: Workspace, depth: int) -> None:
     """The start of a factor (1 + ...)**p."""
-    push(workspace.piece, GROUP, depth, bracket_exponent())
-    workspace.piece.genes[push(workspace.piece, TERM, depth + 1, 1.0)].state = PINNED
+    push(workspace.fragment, GROUP, depth, bracket_exponent())
+    workspace.fragment.genes[push(workspace.fragment, TERM, depth + 1, 1.0)].state = PINNED
 
 
 @subroutine
