@@ -7,31 +7,10 @@ from skerry.client import run
 from skerry_shared.errors import InputError
 from skerry_shared.expression.evaluation import evaluate
 from skerry_shared.expression.grammar import parse
-from skerry_shared.expression.simplification import canonical
 from skerry_shared.expression.tree import Apply
 from skerry_shared.models.formula.job import FormulaJob
 from skerry_shared.regression.fields import Optimizer
-
-
-def table(law, rows=200, noise=0.0, seed=0, **ranges):
-    rng = np.random.default_rng(seed)
-    columns = {name: rng.uniform(*ends, rows) for name, ends in ranges.items()}
-    truth = evaluate(parse(law), columns, rows)
-    return {**columns, "y": truth + noise * rng.standard_normal(rows)}
-
-
-def search(data, generations=20, **options):
-    result = run(FormulaJob(data=data, target="y", generations=generations, seed=0, **options), workers=1)
-    assert result.findings, result.failure
-    return result
-
-
-def values(formula, data):
-    return evaluate(parse(formula), data, len(data["y"]))
-
-
-def is_law(result, law):
-    return canonical(parse(result.formula)) == canonical(parse(law))
+from tests.formula.searching import is_law, search, table, values
 
 
 def test_the_planets_give_keplers_third_law():
@@ -84,7 +63,7 @@ def test_a_cycle_is_found_in_time_stamps():
 
 def test_a_step_is_not_lost_because_its_slope_is_idle():
     a = np.random.default_rng(0).normal(size=300)
-    assert search({"a": a, "y": (a > 0) * 1.0}, start="0.5 + 0.5*tanh(5000*a)").error < 1e-6
+    assert search({"a": a, "y": (a > 0) * 1.0}, start="0.5 + 0.5*tanh(5000*a)", loss="squared").error < 1e-6
 
 
 def test_eight_planets_that_miss_their_digits_are_not_overfitted():
@@ -129,7 +108,7 @@ def test_many_weak_effects_give_linear_regression():
     ranges = {f"x{column}": (-1, 1) for column in range(12)}
     result = search(table(" + ".join(ranges), 150, 3.0, **ranges), generations=3)
     assert set(parse(result.formula).names()) == set(ranges)
-    assert "linear regression" in result.remarks[0]
+    assert "linear regression" in " ".join(result.remarks)
 
 
 def test_the_front_holds_the_pick_and_errors_that_can_be_checked():
@@ -255,20 +234,6 @@ def test_a_start_that_is_undefined_on_the_data_is_only_scored():
     result = search(table("2*a", a=(-1, 1)), start="log(a); 1/0")
     assert [start.error for start in result.starts] == [np.inf, np.inf]
     assert result.formula == "2*a"
-
-
-def test_going_on_never_ends_with_a_worse_fit():
-    data = table("a", 40, 0.3, a=(1, 5))
-    first = search(data, generations=2).findings
-    overfit = first.model_copy(
-        update={
-            "formula": str(np.polynomial.Polynomial.fit(data["a"], data["y"], 1).convert().coef[1]) + "*a"
-        }
-    )
-    for earlier in (first, overfit):
-        job = FormulaJob(data=data, target="y", generations=1, seed=1).continuing(earlier)
-        before = np.sqrt(np.mean((values(earlier.formula, data) - data["y"]) ** 2))
-        assert run(job, workers=1).error <= before * (1 + 1e-8)
 
 
 @pytest.mark.parametrize(

@@ -12,12 +12,20 @@ if TYPE_CHECKING:
 
 
 @click.command()
-@click.option("--target", required=True, metavar="COL", help="The column that the formula should give.")
+@click.option(
+    "--target", required=True, metavar="COL", help="The column that the formula should give, or several."
+)
 @click.option(
     "--features",
     callback=options.comma_list,
     metavar="A,B",
     help="The columns that it may use.  [default: all others]",
+)
+@click.option(
+    "--labels",
+    callback=options.comma_list,
+    metavar="A,B",
+    help='The columns whose numbers only name groups, or "" for none.  [default: as they appear]',
 )
 @click.option("--start", metavar='"F1; F2"', help="Your own formulas, to begin from and to score.")
 @click.option("--operators", metavar="+,-,*,/,sin", help="The only ones that it may use.  [default: all]")
@@ -25,7 +33,7 @@ if TYPE_CHECKING:
 @options.fitting
 @searching
 def formula(**settings: Any) -> "Job":
-    """Find a formula for a column of a table."""
+    """Find a formula for a column of a table, by symbolic regression."""
     from skerry_shared.models.formula.job import FormulaJob
 
     return FormulaJob(**settings)

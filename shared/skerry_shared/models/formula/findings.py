@@ -1,6 +1,15 @@
-"""A formula that was found, with its rivals of other sizes and the user's own."""
+"""The formula that was picked, with the Pareto front around it and the scores of the user's own formulas."""
 
-from skerry_shared.record import Record
+from collections.abc import Mapping
+
+from pydantic import Field
+
+from skerry_shared.data.table import Table
+from skerry_shared.expression.evaluation import evaluate
+from skerry_shared.expression.grammar import parse
+from skerry_shared.expression.printing import to_text
+from skerry_shared.models.formula.inputs import with_constants, with_indicators
+from skerry_shared.record import Floats, Record
 from skerry_shared.regression.fields import FormulaText
 from skerry_shared.regression.findings import ExpressionFindings
 
@@ -10,6 +19,10 @@ class FrontMember(Record):
     error: float
     size: int
     held_out_error: float
+    score: float | None = None  # nats of description length over the pick's
+    constants: dict[
+        str, dict[str, float]
+    ] = {}  # with groups: each label's values for the names in the formula
 
 
 class ScoredStart(Record):
@@ -21,9 +34,51 @@ class ScoredStart(Record):
     fitted_error: float
 
 
+class GroupFormula(Record):
+    formula: FormulaText
+    parameters: dict[str, float]
+
+
 class FormulaFindings(ExpressionFindings):
     size: int  # nodes
     held_out_error: float
-    held_out_rows: int  # that the search never saw; if none, each row was left out of the fit in turn
+    held_out_rows: int  # that neither the search nor the pick saw; if none, the error is leave-one-out
+    unseen_below: float = Field(default=0.0, ge=0, le=1)  # the hashes of those rows
     front: list[FrontMember]  # by size, each more accurate than the last
     starts: list[ScoredStart] = []
+    exact: bool = True  # whether it meets the tolerance, or else the digits of every row
+    chi_squared: float | None = None  # with sigmas
+    classes: tuple[str, str] | None = None  # the words for 0 and 1
+    indicators: dict[str, dict[str, str]] = {}  # column of words to label to the name of its input
+    groups: dict[str, GroupFormula] = {}
+    targets: dict[str, "FormulaFindings"] = {}  # with several; the other fields are then the first one's
+
+    @property
+    def holds(self) -> bool:
+        return all(one.exact for one in (self, *self.targets.values()))
+
+    def examples(self) -> list[str]:
+        """The pick and then the rest of the front, with any named constants as the first group has them."""
+        formulas = dict.fromkeys([self.formula, *(member.formula for member in self.front)])
+        return [
+            to_text(parse(formula).substituted(next(iter(self._constants(formula).values()), {})))
+            for formula in formulas
+        ]
+
+    def predictions(self, table: Table | None = None, horizon: int | None = None) -> dict[str, Floats]:
+        """With several targets, a column for each."""
+        if self.targets:
+            table = table or self.sample_table()
+            return {name: one.predictions(table, horizon)["prediction"] for name, one in self.targets.items()}
+        table, formula = self.table_to_predict(table, horizon), parse(self.formula)
+        names = set(formula.names())
+        table = with_indicators(
+            table, {one: own for one, own in self.indicators.items() if names & {*own.values()}}
+        )
+        if self.group and (constants := self._constants(self.formula)):
+            table = with_constants(table, self.group, constants)
+        inputs = {name: table.columns[table.resolve(name)] for name in names}
+        return {"prediction": evaluate(formula, inputs, table.rows)}
+
+    def _constants(self, formula: str) -> Mapping[str, Mapping[str, float]]:
+        return next((member.constants for member in self.front if member.formula == formula), {})

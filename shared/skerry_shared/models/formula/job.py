@@ -1,86 +1,83 @@
-"""Find a formula for a column of a table."""
+"""Symbolic regression: find a formula for a column of a table."""
 
-from collections.abc import Sequence
+import csv
+from contextlib import suppress
 from dataclasses import replace
-from typing import Annotated, ClassVar, Self, cast
+from typing import Annotated, ClassVar, Self
 
 import numpy as np
 from pydantic import BeforeValidator, Field
 
+from skerry_shared.data.category import NO_LABEL
 from skerry_shared.data.table import Table
 from skerry_shared.errors import InputError, listed
-from skerry_shared.evolution.island_settings import Role
 from skerry_shared.expression.grammar import MAX_LENGTH, parse_list
 from skerry_shared.expression.operators import OPERATORS, operator_named
 from skerry_shared.expression.printing import SHORT, to_text
 from skerry_shared.expression.tree import Expression, Name
 from skerry_shared.limits import MAX_COLUMNS
+from skerry_shared.models.formula import inputs
 from skerry_shared.models.formula.findings import FormulaFindings
-from skerry_shared.protocol.findings import Findings
+from skerry_shared.models.formula.knowledge.options import PriorKnowledge
 from skerry_shared.protocol.jobs import Job
-from skerry_shared.regression.fields import Label, Loss, Optimizer
+from skerry_shared.record import Record
+from skerry_shared.regression.fields import Label, Loss, Optimizer, joined
+from skerry_shared.regression.objectives import objectives_for
 from skerry_shared.regression.weights import rows_that_weigh
 
 MAX_STARTS = 100
+MAX_TARGETS = 64
+MAX_GROUPS = 2000
 CLOSING_SECONDS = 0.1
-CLOSING_SECONDS_PER_ROW = ((4096, 6e-5), (2**40, 4e-7))  # the rows that are judged on, and all rows
+CLOSING_SECONDS_PER_ROW = ((4096, 6e-5), (2**40, 4e-7))  # the rows that the pick is made on, and all rows
 ALWAYS_ALLOWED = frozenset({"neg"})
-
-# Scouts start afresh every few generations, each time on other rows. Settlers build on what they find.
-# Menders, the last two, are scouts that keep most of a patron from the bank and seek one part of it afresh.
-_SCOUT: Role = {
-    "rows": [64, 96],
-    "largest": [22, 28],
-    "capacity": [300],
-    "founders": [128],
-    "brood": [256],
-    "tournament": [4, 3, 6],
-    "parsimony": [0.12, 0.06, 0.2],
-    "patience": [4, 8],
-    "progress": [0.1],
-    "stride": [2],
-    "emigrants": [6],
-}
-_SETTLER: Role = {**_SCOUT, "founders": [32], "patience": [16, 32], "recruits": [16], "immigrants": [2]}
-ROLES: Sequence[Role] = (
-    {**_SCOUT, "patience": [8, 16], "progress": [0.05], "stride": [3]},
-    {**_SCOUT, "palette": [0, 2, 4, 6], "stride": [5], "rows": [48, 64]},
-    {**_SCOUT, "palette": [3, 5, 7, 1], "transforms": [True], "largest": [26, 20]},
-    {**_SETTLER, "rows": [128], "largest": [32], "brood": [112], "parsimony": [0.08], "progress": [0.03]},
-    {**_SETTLER, "rows": [1024], "largest": [56], "brood": [64], "parsimony": [0.03], "progress": [0.002]}
-    | {"heirs": [8], "stride": [1]},
-    {**_SCOUT, "patrons": [3], "stride": [6]},
-    {**_SCOUT, "patrons": [4], "stride": [12], "palette": [0, 3], "largest": [18, 24]}
-    | {"founders": [64], "brood": [128]},
-)
 
 
 def _words(given: object) -> object:
     return given.replace(",", " ").split() if isinstance(given, str) else given
 
 
-def _joined(given: object) -> object:
-    return "; ".join(map(str, given)) if isinstance(given, list | tuple) else given
+Names = Annotated[list[Label], Field(max_length=MAX_COLUMNS)]
+Share = Annotated[float, Field(ge=0, le=1)]
+Starts = Annotated[Annotated[str, Field(max_length=MAX_LENGTH)] | None, BeforeValidator(joined)]
 
 
-class FormulaJob(Job):
+class Earlier(Record):
+    """What a resumed search keeps of the one before, as fields of its job."""
+
+    start: Starts
+    unseen_below: Share
+    resumed: bool = True
+
+
+class FormulaJob(PriorKnowledge, Job[FormulaFindings]):
     kind: ClassVar[str] = "formula"
 
-    target: Label
-    features: Annotated[list[Label], Field(max_length=MAX_COLUMNS)] | None = None  # all other columns
-    start: Annotated[Annotated[str, Field(max_length=MAX_LENGTH)] | None, BeforeValidator(_joined)] = None
+    target: Label | Names
+    features: Names | None = None  # all other columns
+    labels: Names | None = None  # the features whose numbers only name groups; by default, as they appear to
+    start: Starts = None
     operators: Annotated[Annotated[list[Label], Field(max_length=64)] | None, BeforeValidator(_words)] = None
     max_size: int | None = Field(default=None, ge=1, le=10_000)  # nodes
     optimizer: Optimizer = "levenberg-marquardt"
-    loss: Loss = "squared"
+    loss: Loss = "auto"
     weights: Label | None = None  # a column that multiplies each row's squared error
+    keep_rows: bool = True
+
+    # Set by `prepared`.
+    rows: int = Field(default=0, ge=0, le=2**40)
+    optional: Names = []  # features with gaps that nobody asked for, which must be worth their rows
+    classes: tuple[str, str] | None = None  # the words of a target that became 0 and 1
+
+    # Set by `continuing`.
     resumed: bool = False  # the first start is an earlier answer, and the new one may not fit worse
-    rows: int = Field(default=0, ge=0, le=2**40)  # set by `prepared`
+    unseen_below: Share = 1.0  # the hashes of rows that shaped no start
+    earlier: dict[Label, Earlier] = {}  # of each target, if there are several
 
     @property
     def closing_share(self) -> float:
         needed = CLOSING_SECONDS + sum(min(self.rows, most) * each for most, each in CLOSING_SECONDS_PER_ROW)
-        return min(needed / self.seconds, 0.5)
+        return min(needed * (1 + (self.loss != "squared")) / self.seconds, 0.5)
 
     @property
     def allowed(self) -> frozenset[str]:
@@ -91,59 +88,140 @@ class FormulaJob(Job):
 
     @property
     def starts(self) -> tuple[Expression, ...]:
-        return parse_list(self.start) if self.start and self.start.strip() else ()
+        return parse_list(self.start, self.define) if self.start and self.start.strip() else ()
+
+    @property
+    def targets(self) -> list[str]:
+        return [self.target] if isinstance(self.target, str) else self.target
+
+    @property
+    def has_islands(self) -> bool:  # type: ignore[override]
+        return len(self.targets) == 1
+
+    def for_target(self, target: str) -> Self:
+        """The part of a job with several that searches for one."""
+        earlier = self.earlier.get(target, {"resumed": False})
+        return self.model_copy(update={"target": target, "earlier": {}, "time_limit": None, **dict(earlier)})
 
     def prepared(self, table: Table) -> Self:
         if not self.allowed - ALWAYS_ALLOWED:
             raise InputError("the list of operators is empty; name some, as in +,-,*,/,sin")
         if len(self.starts) > MAX_STARTS:
             raise InputError(f"there are over {MAX_STARTS} starting formulas; give fewer")
-        target = table.resolve(self.target)
-        weights = None if self.weights is None else table.resolve(self.weights)
-        taken = [target] if weights is None else [target, weights]
-        table, features = self._features(table, taken)
-        start = "; ".join(to_text(_bound(start, table, features)) for start in self.starts) or None
-        table = rows_that_weigh(table.only([*taken, *features]), weights)
-        exact = {"target": target, "features": features, "weights": weights, "start": start}
-        return self.model_copy(update={**exact, "rows": table.rows, "data": table})
+        targets = _targets(table, self.targets)
+        given = {"weights": self.weights, "sigma": self.sigma, "group": self.group}
+        roles = {role: table.find(name) for role, name in given.items() if name is not None}
+        table, features = self._features(table, targets, roles)
+        table = table.with_days(features)
+        optional = (
+            self.optional if self.features else [one for one in features if inputs.has_gaps(table, one)]
+        )
+        job = self.model_copy(
+            update={
+                **roles,
+                "features": features,
+                "optional": optional,
+                "labels": self.labels and list(map(table.resolve, self.labels)),
+                "start": "; ".join(to_text(_bound(start, table, features)) for start in self.starts) or None,
+            }
+        )
+        if len(targets) > 1:
+            table = job._columns(table, targets)
+            for target in targets:  # so that bad input is refused here, and not on a worker
+                job.for_target(target).prepared(table)
+            return job.model_copy(update={"target": targets, "rows": table.rows, "data": table})
+        table, classes = _with_classes_as_numbers(table, targets[0])
+        table = job._usable_rows(job._columns(table, targets))
+        objectives_for(self.loss, table.columns[targets[0]], sigma=bool(self.sigma), define=self.define)
+        exact = {"target": targets[0], "classes": classes or self.classes, "rows": table.rows}
+        return job.model_copy(update={**exact, "data": table})
 
-    def roles(self) -> Sequence[Role]:
-        return ROLES
+    def continuing(self, findings: FormulaFindings) -> Self:
+        if findings.targets:
+            return self.model_copy(
+                update={"earlier": {name: _earlier(one) for name, one in findings.targets.items()}}
+            )
+        return self.model_copy(update=dict(_earlier(findings)))
 
-    def continuing(self, findings: Findings) -> Self:
-        found = cast(FormulaFindings, findings)
-        formulas = dict.fromkeys([found.formula, *(member.formula for member in found.front)])
-        return self.model_copy(update={"start": "; ".join(list(formulas)[:MAX_STARTS]), "resumed": True})
-
-    def _features(self, table: Table, taken: list[str]) -> tuple[Table, list[str]]:
+    def _features(self, table: Table, targets: list[str], roles: dict[str, str]) -> tuple[Table, list[str]]:
         if self.features is None:
-            table, features = _mostly_filled(table, table.others(taken), taken[0])
+            table, features = inputs.default_features(table, targets[0], [*targets, *roles.values()])
         else:
-            features = list(map(table.resolve, self.features))
-        if taken[0] in features:
-            raise InputError(f"{taken[0]!r} is the target, so it cannot be a feature too; leave it out")
+            features = list(dict.fromkeys(map(table.find, self.features)))
+        for name in features:
+            if name in targets or name == roles.get("group"):
+                role = "target" if name in targets else "group"
+                raise InputError(f"{name!r} is the {role}, so it cannot be a feature too; leave it out")
         if not features:
-            raise InputError(f"there is no column of numbers to work out {taken[0]!r} from; give one")
-        return table, list(dict.fromkeys(features))
+            raise InputError(f"there is no column of numbers to work out {targets[0]!r} from; give one")
+        return table, features
+
+    def _columns(self, table: Table, targets: list[str]) -> Table:
+        names = [name for name in (*targets, self.weights, self.sigma, *(self.features or ())) if name]
+        words = [
+            name
+            for name in names
+            if inputs.holds_words(table, name) and name not in (self.weights, self.sigma)
+        ]
+        return table.only(
+            [name for name in names if name not in words], [*words, *filter(None, [self.group])]
+        )
+
+    def _usable_rows(self, table: Table) -> Table:
+        """Those that are complete in all but the optional columns."""
+        needed = replace(
+            table,
+            columns={name: column for name, column in table.columns.items() if name not in self.optional},
+            categories={
+                name: labels for name, labels in table.categories.items() if name not in self.optional
+            },
+            axes={"row": np.arange(table.rows, dtype=float)},
+        )
+        needed = rows_that_weigh(needed, self.weights, self.sigma)
+        if self.group and len(needed.categories[self.group].labels) > MAX_GROUPS:
+            raise InputError(
+                f"{self.group!r} has over {MAX_GROUPS:,} labels; search on a sample of the groups"
+            )
+        kept = table if needed.rows == table.rows else table.take(needed.axes["row"].astype(np.intp))
+        return replace(kept, notes=needed.notes)
 
 
-def _mostly_filled(table: Table, names: list[str], target: str) -> tuple[Table, list[str]]:
-    """Leave out, with a note, each column that would cost over half the rows that the fullest one has."""
-    known = np.isfinite(table.columns[target])
-    counts = {name: np.count_nonzero(known & np.isfinite(table.columns[name])) for name in names}
-    fullest = max(counts.values(), default=0)
-    sparse = [name for name, count in counts.items() if 2 * count < fullest]
-    if sparse:
-        note = f"Mostly empty, so used only if named among the features: {listed(sparse)}."
-        table = replace(table, notes=(*table.notes, note))
-    return table, [name for name in names if name not in sparse]
+def _earlier(findings: FormulaFindings) -> Earlier:
+    return Earlier(start="; ".join(findings.examples()[:MAX_STARTS]), unseen_below=findings.unseen_below)
+
+
+def _targets(table: Table, names: list[str]) -> list[str]:
+    """One name with commas in it is several, unless a column has that very name."""
+    if len(names) == 1 and "," in names[0]:
+        with suppress(InputError):
+            return [table.find(names[0])]
+        names = [name.strip() for name in next(csv.reader(names, skipinitialspace=True))]
+    if not 0 < len(names) <= MAX_TARGETS:
+        raise InputError(f"a job takes from 1 to {MAX_TARGETS} targets")
+    return list(dict.fromkeys(map(table.find, names)))
+
+
+def _with_classes_as_numbers(table: Table, target: str) -> tuple[Table, tuple[str, str] | None]:
+    """A target of two words is 1 for the later in the alphabet, as in scikit-learn."""
+    if not inputs.holds_words(table, target) or len(table.categories[target].labels) != 2:
+        table.resolve(target)
+        return table, None
+    no, yes = sorted(table.categories[target].labels)
+    codes = table.categories[target].codes_among((no, yes))
+    return table.with_columns({target: np.where(codes == NO_LABEL, np.nan, codes)}), (no, yes)
 
 
 def _bound(start: Expression, table: Table, features: list[str]) -> Expression:
-    """A starting formula with the exact names of its columns."""
+    """A starting formula with the exact names of its inputs."""
+    indicators = inputs.indicators_for(table, features)
+    table = inputs.with_indicators(table.take(slice(1)), indicators)
     start = start.substituted({name: Name(table.resolve(name)) for name in start.names()})
+    known = inputs.input_names(features, indicators)
     for name in start.names():
-        if name not in features:
+        if name not in known:
             shown = to_text(start, SHORT)[:80]
-            raise InputError(f"the starting formula {shown} uses {name!r}; it may use only the features")
+            raise InputError(
+                f"the starting formula {shown} uses {name!r}; "
+                f"it may use only the features: {listed(list(known))}"
+            )
     return start

@@ -1,7 +1,7 @@
-"""A job's table in the units that the kernels see, where every column is about 1."""
+"""Feature scaling: a job's table in the units that the kernels see, where every column is about 1."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from copy import copy
 from dataclasses import dataclass
 from typing import Self
@@ -9,29 +9,23 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from skerry_agents.problems.formula.evaluation.workspace import POSITIVE, SIGNED, WITH_ZEROS, Column
+from skerry_agents.problems.formula.genome.search_space import POSITIVE, SIGNED, WITH_ZEROS, Column
+from skerry_agents.regression.likelihood import observe
 from skerry_agents.regression.tape import BLOCK, FIRST_INPUT, GIVEN_WEIGHT, TARGET, WEIGHT
+from skerry_shared.data.category import Rows
+from skerry_shared.data.norms import deviation, root_mean_square
 from skerry_shared.data.table import Table
 from skerry_shared.expression.evaluation import evaluate
 from skerry_shared.expression.tree import Expression, Name
+from skerry_shared.models.formula.inputs import GroupConstants, with_constants
 from skerry_shared.models.formula.job import FormulaJob
 from skerry_shared.record import Floats
-
-Rows = NDArray[np.intp]
 
 SCALE_ROWS = 4096  # enough to tell a column's typical size
 NARROW = 1e-3  # a column whose range is less than this share of its values is measured from a round origin
 LOG_OF_ZERO = -1e4  # so that 0**p is 0 for any p worth fitting
 NEAR_ZERO = 1e-3  # a signed column's magnitude is softened by this, as its exponent is rounded anyway
 AT_AN_END = 0.15  # the share of a probe's values that are the least or the greatest of their column
-
-
-def root_mean_square(values: Floats, weights: Floats | None = None) -> float:
-    """Safe for values of 1e200 and of 1e-200; infinity if any is not finite."""
-    largest = float(np.abs(values).max())
-    if not 0 < largest < math.inf:
-        return 0.0 if largest == 0 else math.inf
-    return largest * math.sqrt(np.average(np.square(values / largest), weights=weights))
 
 
 @dataclass(frozen=True)
@@ -63,6 +57,11 @@ class Axis:
         return domain, math.log(abs(self.scale)), deviation(self.scaled(_thinned(values))) or 1.0
 
     @property
+    def is_indicator(self) -> bool:
+        """Whether it is 0 or 1 once it is scaled, and so the same to any power."""
+        return self.low == 0 and math.isclose(self.scale, self.high)
+
+    @property
     def written(self) -> Expression:
         """What is divided by the magnitude of the scale."""
         shifted = Name(self.name) - self.origin if self.origin else Name(self.name)
@@ -73,26 +72,67 @@ def _thinned(values: Floats) -> Floats:
     return values[:: math.ceil(len(values) / SCALE_ROWS)]
 
 
-def deviation(values: Floats, weights: Floats | None = None) -> float:
-    return root_mean_square(values - np.average(values, weights=weights), weights)
+def known_rows(table: Table, names: Iterable[str]) -> NDArray[np.bool_]:
+    known = np.ones(table.rows, bool)
+    for name in names:
+        known &= np.isfinite(table.columns[name])
+    return known
 
 
 class Dataset:
-    def __init__(self, job: FormulaJob, table: Table) -> None:
-        self.rows = table.rows
-        self.table = table.columns
-        self.target = table.columns[job.target]
-        weights = None if job.weights is None else table.columns[job.weights]
-        self.weights = None if weights is None else weights / weights.max()
-        self.target_scale = root_mean_square(self.target, self.weights) or 1.0
-        self.constant = bool(self.target.min() == self.target.max())
-        self.deviation = self.target_scale * (deviation(self.target / self.target_scale, self.weights) or 1.0)
+    """Rows with their weights and groups. Its axes are the inputs, then any labels, then constants."""
 
+    def __init__(
+        self,
+        job: FormulaJob,
+        table: Table,
+        weights: Floats | None,
+        names: Sequence[str],
+        labels: Sequence[str],
+    ) -> None:
+        self.job = job
+        self._hold(table, weights)
+        self.target_scale = root_mean_square(self.target, self.weights) or 1.0
+        self.deviation = self.target_scale * (deviation(self.target / self.target_scale, self.weights) or 1.0)
         with np.errstate(all="ignore"):
-            axes = [Axis.of(name, self.table[name]) for name in job.features or ()]
-            self.axes = sorted(axes, key=lambda axis: axis.low == axis.high)  # constant columns last
+            axes = [Axis.of(name, self.table[name]) for name in names]
+            self.axes = sorted(axes, key=lambda axis: (axis.low == axis.high, axis.name in labels))
             self.columns = np.array([axis.traits(self.table[axis.name]) for axis in self.axes], Column.dtype)
-        self.inputs = sum(axis.low < axis.high for axis in axes)
+        self.labels = labels
+        self.inputs = sum(axis.low < axis.high and axis.name not in labels for axis in axes)
+
+    def _hold(self, table: Table, weights: Floats | None) -> None:
+        self._source, self.rows, self.table = table, table.rows, table.columns
+        self.target = table.columns[self.job.targets[0]]
+        self.groups = table.categories[self.job.group] if self.job.group else None
+        # Only the ratios of weights matter, unless they come from standard deviations or count trials.
+        absolute = self.job.sigma or (self.job.weights and self.job.loss in ("binomial", "poisson"))
+        self.weights = weights if weights is None or absolute else weights / (weights / len(weights)).sum()
+
+    def over(self, table: Table, weights: Floats | None) -> Self:
+        """Other rows, in the same units."""
+        other = copy(self)
+        other._hold(table, weights)
+        return other
+
+    def complete_in(self, names: Iterable[str]) -> Self:
+        """Without the rows that miss any of these inputs."""
+        known = known_rows(self._source, names)
+        if known.all():
+            return self
+        return self.over(self._source.take(known), None if self.weights is None else self.weights[known])
+
+    def with_constants(self, constants: GroupConstants) -> Self:
+        """With a column for each constant that differs by group."""
+        if not self.job.group:
+            return self
+        return self.over(with_constants(self._source, self.job.group, constants), self.weights)
+
+    def with_labels(self) -> Self:
+        """With the columns of numbered labels among its inputs."""
+        more = copy(self)
+        more.inputs = sum(axis.low < axis.high for axis in self.axes)
+        return more
 
     def only(self, columns: Rows) -> Self:
         """With these inputs alone, which are then numbered from 0."""
@@ -101,17 +141,24 @@ class Dataset:
         fewer.columns, fewer.inputs = self.columns[columns], len(columns)
         return fewer
 
-    def lanes(self, rows: Rows, emphasis: Floats | None = None) -> Floats:
-        """These rows as the kernels take them, weighted so that the best constant has a loss of about 1."""
+    def prior(self, rows: Rows | slice) -> Floats:
+        """The weights of these rows' squared errors."""
+        return np.ones(len(self.target[rows])) if self.weights is None else self.weights[rows]
+
+    def lanes(self, rows: Rows, target: Floats | None = None, roots: Floats | None = None) -> Floats:
+        """These rows as the kernels take them, weighted so that the best constant has a loss of 1.
+
+        A working `target` and the `roots` of its weights may stand in for the table's own.
+        """
         data = self._laid_out([self.table[axis.name][rows] for axis in self.axes], len(rows))
-        data[TARGET] = self.target[rows] / self.target_scale
-        weights = np.ones(len(rows)) if self.weights is None else np.sqrt(self.weights[rows])
-        spread = self.deviation / self.target_scale
-        if emphasis is not None:
-            weights *= emphasis
-            weights /= weights.max()
-            spread = deviation(data[TARGET], weights**2) or spread
-        data[WEIGHT] = data[GIVEN_WEIGHT] = weights / (spread * np.linalg.norm(weights))
+        data[TARGET] = (self.target[rows] if target is None else target) / self.target_scale
+        roots = np.sqrt(self.prior(rows)) if roots is None else roots
+        roots = roots / roots.max()
+        spread = (
+            deviation(data[TARGET], roots**2) if np.ptp(data[TARGET]) else self.deviation / self.target_scale
+        )
+        data[WEIGHT] = data[GIVEN_WEIGHT] = roots / ((spread or 1.0) * np.linalg.norm(roots))
+        observe(data, self.target[rows], self.prior(rows))
         return data
 
     def probes(self, rng: np.random.Generator) -> Floats:
@@ -142,3 +189,10 @@ class Dataset:
         with np.errstate(all="ignore"):
             misses = self.target[rows] - self.values(formula, rows)
         return root_mean_square(misses, None if self.weights is None else self.weights[rows])
+
+    def by_group(self, rows: Rows) -> list[Rows]:
+        """These rows for each group that has any, the largest first."""
+        if self.groups is None:
+            return [rows]
+        members = self.groups.take(rows).rows_by_label().values()
+        return sorted((rows[places] for places in members), key=len, reverse=True)

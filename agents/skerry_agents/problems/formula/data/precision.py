@@ -1,37 +1,73 @@
-"""The error that even the true law would show, because a file holds only so many digits."""
+"""Error propagation from the digits of the data: how far even the true law would miss each row."""
 
-from decimal import Decimal
+import math
+from collections.abc import Mapping
 
 import numpy as np
 
-from skerry_agents.problems.formula.data.dataset import Dataset, Rows, root_mean_square
+from skerry_agents.problems.formula.data.dataset import Dataset
+from skerry_shared.data.norms import root_mean_square
+from skerry_shared.data.precision import Digits
 from skerry_shared.expression.evaluation import evaluate
-from skerry_shared.expression.tree import Expression
+from skerry_shared.expression.tree import Expression, Number
 from skerry_shared.record import Floats
 
-SAMPLE = 128
-MARGIN = 1.5  # over the expected error, for the luck of the sample
-EXACT_SHARE = 0.2  # of the rounding error
-NEAR_EXACT = 1e-9  # of the target's standard deviation
-COARSEST = 0.01  # likewise: digits excuse no more than this, so that a target of 0 and 1 is still searched
+SAMPLE = 256
+MARGIN = 1.5  # times what the last digit explains, since the constants were fitted to rounded values
+ARITHMETIC = 1e-11  # the relative error that each step of a formula is allowed
+FINEST = 3e-11  # the relative error under which fits count as alike
+PERTURBATIONS = 3
+COARSEST = 0.01  # of the target's deviation: digits excuse no more, so that a coarse target is still searched
 FEWEST_MEASURED_DIGITS = 3  # inputs with fewer were chosen, and not measured
-FLOAT32_DIGITS = 9
 
 
-def rounding(values: Floats) -> Floats:
-    """The standard deviation of each value's rounding, whether to decimals, to digits or to 32 bits."""
-    written = [Decimal(repr(value)).normalize() for value in values.tolist() if value]
-    if not written:
-        return np.zeros(len(values))
-    digits = max(len(number.as_tuple().digits) for number in written)
-    last_place = min(int(number.as_tuple().exponent) for number in written)
-    with np.errstate(all="ignore"):
-        step = 10.0 ** np.maximum(last_place, np.floor(np.log10(np.abs(values))) + 1 - digits)
-        single = values.astype(np.float32)
-    if digits > FLOAT32_DIGITS and np.array_equal(single, values):
-        step = 2.0 * np.spacing(np.abs(single)).astype(np.float64)  # its arithmetic was rounded too
-    deviations: Floats = np.maximum(step, 4 * np.spacing(np.abs(values))) / np.sqrt(12)
-    return deviations
+class Precision:
+    def __init__(self, dataset: Dataset) -> None:
+        self._dataset = dataset
+        self._of_target = Digits.of(dataset.target)
+
+    def rounding(self, target: Floats) -> Floats:
+        """The standard deviation of each value's rounding, as far as a fit can resolve that."""
+        return np.maximum(self._of_target.steps(target) / math.sqrt(12), FINEST * np.abs(target))
+
+    def agrees(self, formula: Expression, whole: Dataset) -> bool:
+        """Whether the formula gives each row of `whole` to within that row's own digits."""
+        return all(self._agrees(formula, whole, rows) for rows in (slice(SAMPLE), slice(SAMPLE, None)))
+
+    def _agrees(self, formula: Expression, whole: Dataset, rows: slice) -> bool:
+        columns, target = {name: whole.table[name][rows] for name in formula.names()}, whole.target[rows]
+        values = evaluate(formula, columns, len(target))
+        with np.errstate(all="ignore"):
+            misses = np.abs(target - values)
+            if not root_mean_square(misses) <= COARSEST * self._dataset.deviation:
+                return False
+            # Most rows of a large table pass at once, and only the others are worth a closer look.
+            doubtful = misses > ARITHMETIC * np.abs(target)
+            columns = {name: column[doubtful] for name, column in columns.items()}
+            return bool((misses[doubtful] <= self._excused(formula, columns, target[doubtful])).all())
+
+    def _excused(self, formula: Expression, columns: Mapping[str, Floats], target: Floats) -> Floats:
+        values = evaluate(formula, columns, len(target))
+
+        def change(other: Expression, moved: Mapping[str, Floats]) -> Floats:
+            changed = evaluate(other, {**columns, **moved}, len(target))
+            return np.nan_to_num(np.abs(changed - values), posinf=0)
+
+        excused = MARGIN * self._of_target.steps(target) / 2
+        for name, column in columns.items():
+            if digits := self._digits(name):
+                excused += MARGIN * change(formula, {name: column + digits.steps(column) / 2})
+        rng = np.random.default_rng(0)
+        for _ in range(PERTURBATIONS):  # stochastic arithmetic, which shows any cancellation
+            perturbed = formula.rewritten(
+                lambda node: node if isinstance(node, Number) else node * (1 + ARITHMETIC * rng.normal())
+            )
+            excused += change(perturbed, {})
+        return excused
+
+    def _digits(self, name: str) -> Digits | None:
+        values = self._dataset.table.get(name)  # a group's constant is no column
+        return None if values is None or _was_chosen(values[:SAMPLE]) else Digits.of(values[:SAMPLE])
 
 
 def _was_chosen(values: Floats) -> bool:
@@ -41,34 +77,3 @@ def _was_chosen(values: Floats) -> bool:
     gaps = np.diff(np.unique(values))
     short = all(float(f"{value:.{FEWEST_MEASURED_DIGITS - 1}g}") == value for value in values.tolist())
     return short or not len(gaps) or bool(np.allclose(gaps, gaps[0], rtol=1e-9, atol=0))
-
-
-class Precision:
-    def __init__(self, dataset: Dataset, rows: Rows) -> None:
-        self._dataset = dataset
-        self._rows = rows[:SAMPLE]
-        self._of_target = root_mean_square(rounding(dataset.target[self._rows]))
-
-    @property
-    def of_target(self) -> float:
-        """The error that the target's own digits excuse, as a share of its standard deviation."""
-        return self._share(self._of_target)
-
-    @property
-    def of_exact_fit(self) -> float:
-        """The error that an exact fit counts as: it takes little luck to hit a few coarse values."""
-        return EXACT_SHARE * self._of_target / self._dataset.deviation
-
-    def of(self, formula: Expression) -> float:
-        """The same with the digits of the inputs, as this formula carries them through."""
-        columns = {name: self._dataset.table[name][self._rows] for name in formula.names()}
-        values = evaluate(formula, columns, len(self._rows))
-        errors = [self._of_target]
-        for name, column in columns.items():
-            if not _was_chosen(column):
-                nudged = evaluate(formula, columns | {name: column + rounding(column)}, len(column))
-                errors.append(root_mean_square(np.nan_to_num(nudged - values, posinf=0, neginf=0)))
-        return self._share(float(np.hypot.reduce(errors)))
-
-    def _share(self, error: float) -> float:
-        return min(max(MARGIN * error / self._dataset.deviation, NEAR_EXACT), COARSEST)

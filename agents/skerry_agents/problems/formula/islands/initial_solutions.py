@@ -1,43 +1,30 @@
-"""Where a search starts: a constant, a power law, linear models, and the user's formulas."""
+"""Initial solutions: a constant, linear models by forward selection, a power law, and the user's formulas."""
 
-from dataclasses import replace
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from skerry_agents.problems.formula.data.common_view import CommonView
 from skerry_agents.problems.formula.data.dataset import Dataset
-from skerry_agents.problems.formula.evaluation.workspace import POSITIVE
+from skerry_agents.problems.formula.data.screening import forward_selection
+from skerry_agents.problems.formula.data.view import View
+from skerry_agents.problems.formula.evaluation.exponent_rounding import IN_ALL_TERMS
 from skerry_agents.problems.formula.genome.encoding import Factor, Term, encode, terms_of
-from skerry_agents.problems.formula.genome.genes import COLUMN
+from skerry_agents.problems.formula.genome.genes import COLUMN, Genomes
+from skerry_agents.problems.formula.genome.search_space import POSITIVE
 from skerry_agents.regression.tape import FIRST_INPUT, GIVEN_WEIGHT, TARGET
 from skerry_shared.evolution.population import Population
+from skerry_shared.expression.tree import Apply, Expression, Number, apply
 from skerry_shared.record import Floats
+from skerry_shared.regression.objective import Objective
+from skerry_shared.regression.objectives import Logit
 
 CONSTANT = (Term(1.0),)
 START_ITERATIONS, START_GAIN = 100, 1e-7
 MOST_POWERS = 16
 MOST_LINEAR = 24
-NEW_DIRECTION = 1e-12  # the least share of a column that those before it must leave unexplained
 
-
-def forward_selection(columns: Floats, target: Floats, weights: Floats, most: int) -> list[int]:
-    """Columns in order: each explains most of what a constant and those before it leave of the target."""
-    unit = weights / np.linalg.norm(weights)
-    columns, residual = np.nan_to_num(columns * weights), target * weights
-    whole = np.einsum("ij,ij->i", columns, columns)
-    chosen: list[int] = []
-    for _ in range(min(most, len(columns), len(target) - 2)):
-        columns -= np.outer(columns @ unit, unit)
-        residual = residual - unit * (residual @ unit)
-        novel = np.einsum("ij,ij->i", columns, columns)
-        gains = np.divide(
-            (columns @ residual) ** 2, novel, np.zeros(len(novel)), where=novel > NEW_DIRECTION * whole
-        )
-        if not gains.max() > 0:
-            break
-        chosen.append(int(gains.argmax()))
-        unit = columns[chosen[-1]] / np.sqrt(novel[chosen[-1]])
-    return chosen
+Attempt: TypeAlias = tuple[Genomes, dict[str, Any]]  # with the settings by which they are fitted
 
 
 def linear_models(dataset: Dataset, data: Floats) -> list[tuple[Term, ...]]:
@@ -50,16 +37,44 @@ def linear_models(dataset: Dataset, data: Floats) -> list[tuple[Term, ...]]:
     return [(*CONSTANT, *terms[:count]) for count in range(1, len(terms) + 1)]
 
 
-def fitted_starts(common: CommonView, data: Floats) -> tuple[Population, Population]:
-    """The user's formulas with their coefficients fitted, and again with their powers free as well."""
-    evaluator, plan = common.evaluator(), common.plan_for(data.shape[1])
-    plan = replace(plan, iterations=START_ITERATIONS, gain=START_GAIN, optimizer=common.job.optimizer)
-    sums = [terms_of(start, common.dataset) for start in common.job.starts]
-    as_given = evaluator.fit(encode(sums), data, plan)
-    loosened = evaluator.fit(
-        encode(sums, loose=True), data, replace(plan, rounding_threshold=plan.prune_threshold)
-    )
-    return as_given.population, loosened.population
+def first_population(common: CommonView) -> Population:
+    """All of them, under the plainest kind of error and under the one that the best of them shows."""
+    evaluator = common.evaluator()
+
+    def under(noise: int) -> Population:
+        view = common.view(noise)
+        plain = encode([CONSTANT, *linear_models(common.dataset, view.data())])
+        solutions = common.scored(evaluator, plain, noise)
+        for genomes, changes in (*start_attempts(common, view), power_law_attempt(view)):
+            solutions += common.scored(evaluator, genomes, noise, **changes)
+        return solutions
+
+    plainest = under(0)
+    noise = common.likeliest_noise(evaluator, plainest)
+    return plainest + under(noise) if noise else plainest
+
+
+def start_attempts(common: CommonView, view: View) -> tuple[Attempt, Attempt]:
+    """The user's formulas with their coefficients to be fitted, and again with their powers free as well."""
+    sums = [terms_of(on_link_scale(start, view.objective), common.dataset) for start in common.job.starts]
+    patient = {"iterations": START_ITERATIONS, "gain": START_GAIN, "optimizer": common.job.optimizer}
+    rounded = {"rounding_threshold": 2 * view.settings.price}
+    return (encode(sums), patient), (encode(sums, loose=True), patient | rounded)
+
+
+def power_law_attempt(view: View) -> Attempt:
+    changes = {"relaxation": IN_ALL_TERMS, "rounding_threshold": 2 * view.settings.price}
+    return encode([power_law(view.dataset, view.data())]), changes
+
+
+def on_link_scale(start: Expression, objective: Objective) -> Expression:
+    """The log-odds of a probability, if that is what the genomes stand for."""
+    if not isinstance(objective, Logit):
+        return start
+    match start:
+        case Apply("div", (Number(1), Apply("add", (Number(1), Apply("exp", (exponent,)))))):
+            return -exponent
+    return apply("log", start / (1 - start))
 
 
 def power_law(dataset: Dataset, data: Floats) -> tuple[Term, ...]:

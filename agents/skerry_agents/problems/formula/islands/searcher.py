@@ -1,4 +1,4 @@
-"""One island's search, on its own few rows with its own weights."""
+"""One island's search, by genetic programming on its own few rows with its own weights."""
 
 from dataclasses import replace
 
@@ -6,45 +6,66 @@ import numpy as np
 
 from skerry_agents.problems.contract import IslandContext, Searcher
 from skerry_agents.problems.formula.data.common_view import CommonView
-from skerry_agents.problems.formula.evaluation.batches import AT_RANDOM
-from skerry_agents.problems.formula.evaluation.evaluator import SEEDS, FitSettings, genomes_of
+from skerry_agents.problems.formula.data.view import fit_groups
+from skerry_agents.problems.formula.evaluation.evaluator import SEEDS, genomes_of
 from skerry_agents.problems.formula.evaluation.exponent_rounding import IN_ALL_TERMS
+from skerry_agents.problems.formula.evaluation.fitting import AT_RANDOM, FitSettings
 from skerry_agents.problems.formula.genome.encoding import encode
 from skerry_agents.problems.formula.genome.genes import Genomes
-from skerry_agents.problems.formula.islands import initial_solutions as seeds
+from skerry_agents.problems.formula.islands import initial_solutions
+from skerry_agents.problems.formula.islands.roles import FormulaConfig
 from skerry_agents.problems.formula.islands.semantic_backpropagation import genes_of
-from skerry_agents.problems.formula.islands.subproblem import subproblem_for
+from skerry_agents.problems.formula.islands.subproblem import (
+    PRECISE,
+    largest_for,
+    operators_for,
+    subproblem_for,
+)
 from skerry_agents.regression.tape import BLOCK
 from skerry_shared.evolution.population import Population
 
 ITERATIONS = 7
 GAIN = 3e-3
-PRECISE = 0.02  # a loss so low that islands with few rows see as much, for far less
-SPARING = 5  # times fewer children then, on an island with many
+SPARING = 5  # times fewer children, on an island with many rows whose loss is PRECISE
 SLOWER_OPTIMIZERS = 3  # times as many iterations
+SECOND_LOOK = 0.05  # the fall in cost after which the kind of error is chosen again
+FORGETTING = 0.005  # of that cost at each export, so that it is also chosen again now and then
+
+# What an island remembers: the kind of error that its best export showed, with that export's cost and loss.
+BELIEF = np.dtype([("noise", "<i8"), ("cost", "<f8"), ("loss", "<f8"), ("epoch", "<i8")])
 
 
 class FormulaSearcher(Searcher):
-    def __init__(self, common: CommonView, view: IslandContext) -> None:
+    def __init__(self, common: CommonView, island: IslandContext[FormulaConfig], first_noise: int) -> None:
         self._common = common
-        self._common_data = common.data()
-        self._exporter = common.evaluator(view.stop)
-        self._puzzle, operators, self._largest = subproblem_for(common, view)
-        self._data = self._puzzle.data
-        self._evaluator = common.evaluator(view.stop, self._puzzle.dataset)
-        self._evaluator.restrict(operators)
-        rows, optimizer = self._data.shape[1], common.job.optimizer
-        iterations = ITERATIONS * (1 if optimizer == FitSettings.optimizer else SLOWER_OPTIMIZERS)
-        price = 1.0 / rows
-        self._plan = FitSettings(
-            iterations, GAIN, price, prune_threshold=min(3 * price, 0.3), optimizer=optimizer
+        self._exporter = common.evaluator(island.stop)
+        beliefs = island.state.array("beliefs", 2, BELIEF, np.array((first_noise, np.inf, 1.0, -1), BELIEF))
+        beliefs["noise"] %= len(common.objectives)
+        if beliefs[1]["epoch"] != island.epoch:  # an epoch keeps the belief that it began with
+            beliefs[1], beliefs[1]["epoch"] = beliefs[0], island.epoch
+        self._belief, opening = beliefs
+
+        self._subproblem = subproblem_for(common, island, common.view(int(opening["noise"])), opening["loss"])
+        self._largest = largest_for(island)
+        self._data = self._subproblem.data
+        self._groups = (self._data, *self._subproblem.other_groups)
+        self._evaluator = common.evaluator(island.stop, self._subproblem.dataset)
+        self._evaluator.restrict(operators_for(common, island))
+        optimizer, price = common.job.optimizer, 1.0 / self._data.shape[1]
+        self._settings = FitSettings(
+            ITERATIONS * (1 if optimizer == FitSettings.optimizer else SLOWER_OPTIMIZERS),
+            GAIN,
+            price,
+            prune_threshold=min(3 * price, 0.3),
+            optimizer=optimizer,
+            objective=self._subproblem.objective,
         )
 
     def initialise(self, count: int, rng: np.random.Generator) -> Population:
-        power_law = seeds.power_law(self._puzzle.dataset, self._data)
-        rounded = replace(self._plan, relaxation=IN_ALL_TERMS, rounding_threshold=np.inf)
-        founders = self._developed(encode([seeds.CONSTANT, power_law]), rounded)
-        founders += self._developed(encode([power_law]), replace(rounded, rounding_threshold=1.0))
+        power_law = initial_solutions.power_law(self._subproblem.dataset, self._data)
+        rounded = replace(self._settings, relaxation=IN_ALL_TERMS, rounding_threshold=np.inf)
+        founders = self._fitted(encode([initial_solutions.CONSTANT, power_law]), rounded)
+        founders += self._fitted(encode([power_law]), replace(rounded, rounding_threshold=1.0))
         if not len(founders):
             return founders
         parents = founders[rng.integers(len(founders), size=count)]
@@ -53,24 +74,38 @@ class FormulaSearcher(Searcher):
     def breed(
         self, parents: Population, mates: Population, mutation_scale: float, rng: np.random.Generator
     ) -> Population:
-        if not self._common.dataset.inputs:
+        if not self._subproblem.dataset.inputs:
             return Population.empty()
         if self._data.shape[1] > BLOCK and genomes_of(parents)["loss"].min() < PRECISE:
             parents = parents[: len(parents) // SPARING + 1]
         children = self._evaluator.children(
-            genomes_of(parents), genomes_of(mates), self._data, mutation_scale, self._largest, rng
+            genomes_of(parents),
+            genomes_of(mates),
+            self._data,
+            mutation_scale,
+            self._largest,
+            rng,
+            self._settings.objective,
         )
-        return self._developed(children, replace(self._plan, relaxation=AT_RANDOM), int(rng.integers(SEEDS)))
+        return self._fitted(children, replace(self._settings, relaxation=AT_RANDOM), int(rng.integers(SEEDS)))
 
     def adopt(self, immigrants: Population) -> Population:
-        return self._developed(genomes_of(immigrants).copy(), replace(self._plan, prune_threshold=0.0))
+        return self._fitted(genomes_of(immigrants).copy(), replace(self._settings, prune_threshold=0.0))
 
     def export(self, natives: Population) -> Population:
-        genomes = self._puzzle.frame.filled([*map(genes_of, genomes_of(natives))])
-        return self._exporter.fit(genomes, self._common_data, self._common.plan).population
+        common, belief = self._common, self._belief
+        genomes = self._subproblem.context.filled([*map(genes_of, genomes_of(natives))])
+        exported = common.scored(self._exporter, genomes.copy(), int(belief["noise"]))
+        belief["cost"] += FORGETTING
+        if exported.cost.min() < belief["cost"] - SECOND_LOOK:
+            if (noise := common.likeliest_noise(self._exporter, exported)) != belief["noise"]:
+                exported += common.scored(self._exporter, genomes, noise)
+            best = exported[np.argmin(exported.cost, keepdims=True)]
+            belief["noise"], belief["cost"], belief["loss"] = noise, best.cost[0], genomes_of(best)[0].loss
+        return exported
 
-    def _developed(self, genomes: Genomes, plan: FitSettings, seed: int = 0) -> Population:
+    def _fitted(self, genomes: Genomes, settings: FitSettings, seed: int = 0) -> Population:
         before = self._evaluator.evaluations
-        population = self._evaluator.fit(genomes, self._data, plan, seed).population
+        population = fit_groups(self._evaluator, genomes, self._groups, settings, seed).population
         self.evaluations += self._evaluator.evaluations - before
         return population[np.isfinite(population.cost)]

@@ -1,17 +1,18 @@
-"""How an island sees the data for one epoch: its rows, weights, target and operators."""
+"""An island's subproblem for one epoch: its subsample of rows, weights, working target and operators."""
 
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
 
 import numpy as np
 
 from skerry_agents.problems.contract import IslandContext
 from skerry_agents.problems.formula.data.common_view import CommonView
-from skerry_agents.problems.formula.data.dataset import Dataset, Rows, deviation, root_mean_square
+from skerry_agents.problems.formula.data.dataset import Dataset
+from skerry_agents.problems.formula.data.view import View
 from skerry_agents.problems.formula.evaluation.evaluator import genomes_of
 from skerry_agents.problems.formula.genome.decoding import Decoder
 from skerry_agents.problems.formula.genome.genes import EXP, GROUP, TERM
+from skerry_agents.problems.formula.islands.roles import FormulaConfig
 from skerry_agents.problems.formula.islands.semantic_backpropagation import (
     Context,
     Genes,
@@ -20,14 +21,20 @@ from skerry_agents.problems.formula.islands.semantic_backpropagation import (
     genes_of,
     split_off_subtree,
 )
+from skerry_agents.regression.likelihood import LoweredObjective
 from skerry_agents.regression.tape import FIRST_INPUT, GIVEN_WEIGHT, TARGET, WEIGHT
+from skerry_shared.data.category import Rows
+from skerry_shared.data.norms import root_mean_square
 from skerry_shared.record import Floats
+from skerry_shared.regression.objective import Objective
 
 FEW = 32  # rows; an island that holds all of more than these takes them as they are
 POOL = 16  # rows looked at for each that an island draws
+GROUPS = 3  # that an island fits each candidate to
 GROWTH = 0.25  # each epoch, in how far the largest complexity may be drawn above the usual, up to double
 NARROW = 0.85  # the share of parts that are sought without the columns which only the rest uses
 NUDGE = 1e-6  # added to a part, to see how the whole follows it
+PRECISE = 0.02  # a loss so low that fixed weights stand in for reweighting, and few rows for many
 LOGARITHM = 0.0  # among powers
 POWERS = {-1.0: "div", LOGARITHM: "exp", 2.0: "sqrt"}  # of the target, and the operator that undoes each
 
@@ -39,67 +46,101 @@ PALETTES: tuple[set[str], ...] = (
     {"log"},
     set(),
     {"sin", "cos"},
-    {"exp"},
+    {"exp", "cosh", "sinh"},
     {"sin", "cos", "tan", "cot", "asin", "acos", "atan"},
-    {"exp", "log", "tanh", "abs", "pow"},
+    {"exp", "log", "tanh", "cosh", "sinh", "abs", "pow"},
     {"exp", "sin", "cos"},
 )
 
 
 @dataclass(frozen=True)
-class Puzzle:
-    """What an island fits, and the frame that turns its answers into formulas for the job's target."""
+class Subproblem:
+    """What an island fits, and the context that turns its answers into formulas for the job's target."""
 
     dataset: Dataset
     data: Floats
-    frame: Context = field(default_factory=Context)
+    context: Context = field(default_factory=Context)
+    other_groups: tuple[Floats, ...] = ()
+    objective: LoweredObjective | None = None  # least squares
 
 
-class Subproblem(NamedTuple):
-    puzzle: Puzzle
-    operators: frozenset[str]
-    largest: int  # complexity
+def operators_for(common: CommonView, island: IslandContext[FormulaConfig]) -> frozenset[str]:
+    if island.config.palette is None:
+        return common.job.allowed
+    return ARITHMETIC | PALETTES[(island.config.palette + island.epoch) % len(PALETTES)]
 
 
-def subproblem_for(common: CommonView, view: IslandContext) -> Subproblem:
-    options, operators, dataset = view.config.options, common.job.allowed, common.dataset
-    rows, emphasis = _drawn(common, common.affordable(int(options["rows"])), view.rng)
-    largest = round(int(options["largest"]) * (1 + min(GROWTH * view.epoch, 1) * view.rng.random()))
-    if "palette" in options:
-        operators = ARITHMETIC | PALETTES[(int(options["palette"]) + view.epoch) % len(PALETTES)]
-    plain, special = Puzzle(dataset, dataset.lanes(rows, emphasis)), None
-    power = list(POWERS)[(view.epoch + view.epoch // len(PALETTES)) % len(POWERS)]
+def largest_for(island: IslandContext[FormulaConfig]) -> int:
+    """The largest complexity in this epoch."""
+    return round(island.config.largest * (1 + min(GROWTH * island.epoch, 1) * island.rng.random()))
+
+
+def subproblem_for(
+    common: CommonView, island: IslandContext[FormulaConfig], noise: View, loss: float
+) -> Subproblem:
+    """`noise` has the kind of error that the island's best formula showed, and `loss` is that formula's.
+
+    That kind is only a guess until the law is found, so explorers take it in every other epoch.
+    """
+    config, rng, objective = island.config, island.rng, noise.objective
+    dataset = (
+        common.dataset.with_labels() if island.epoch % 3 == 1 and not config.recruits else common.dataset
+    )
+    settled = common.kinds[0].reweighted and common.kinds[0].family != "relative"
+    trusted = objective.reweighted and (settled or island.epoch % 2 or config.heirs)
+    count, groups = common.affordable(config.rows), dataset.by_group(common.training)
+    if len(groups) > 1:
+        groups = [rows for rows in groups if 2 * len(rows) >= len(groups[0])]
+        groups = [groups[place] for place in rng.permutation(len(groups))[:GROUPS]]
+    draw = _piloted if trusted else _emphasised
+    rows, data = zip(*(draw(dataset, group, count, objective, rng) for group in groups), strict=True)
+    plain = Subproblem(dataset, data[0], other_groups=data[1:])
+
+    special, power = None, list(POWERS)[(island.epoch + island.epoch // len(PALETTES)) % len(POWERS)]
     with suppress(ArithmeticError, ValueError), np.errstate(all="ignore"):
-        if len(view.patron):
-            special = _part_of(genes_of(genomes_of(view.patron)[0]), plain, rows, view.rng)
-        elif options.get("transforms") and POWERS[power] in common.job.allowed:
+        if len(island.elite):
+            elite = genes_of(genomes_of(island.elite)[0])
+            special = _part_of(elite, plain, rows[0], objective if trusted else None, rng)
+        elif config.transforms and POWERS[power] in common.job.allowed and not settled:
             special = _raised(plain, power)
     if special and np.isfinite(special.data[:FIRST_INPUT]).all():
-        return Subproblem(special, operators, largest)
-    return Subproblem(plain, operators, largest)
+        return special
+    if trusted and (objective.resistant or loss > PRECISE):
+        return replace(plain, objective=noise.settings.objective)
+    return plain
 
 
-def _drawn(common: CommonView, count: int, rng: np.random.Generator) -> tuple[Rows, Floats | None]:
-    """Rows and their emphasis.
+def _piloted(
+    dataset: Dataset, among: Rows, count: int, objective: Objective, rng: np.random.Generator
+) -> tuple[Rows, Floats]:
+    """Rows, as the least-squares problem that is nearest to the objective."""
+    rows = among[rng.choice(len(among), min(len(among), count), replace=False)]
+    return rows, dataset.lanes(rows, *objective.pilot(dataset.target[rows], dataset.prior(rows)))
+
+
+def _emphasised(
+    dataset: Dataset, among: Rows, count: int, _: Objective, rng: np.random.Generator
+) -> tuple[Rows, Floats]:
+    """Rows with weights in one of four styles.
 
     Relative errors show a law's shape where the target is small, but only noise if there is any. So epochs
     differ: some weigh small values up, and others prefer the rows that stand out.
     """
-    dataset, searched = common.dataset, common.searched
-    pool = searched[rng.choice(len(searched), min(len(searched), POOL * count), replace=False)]
+    pool = among[rng.choice(len(among), min(len(among), POOL * count), replace=False)]
     target = dataset.target[pool] / dataset.target_scale
     magnitude, spread = np.abs(target), dataset.deviation / dataset.target_scale
-    style = rng.choice(["relative", "softened", "plain", "prominent"])
+    style, rows = rng.choice(["relative", "softened", "plain", "prominent"]), pool[:count]
     if style == "plain" or count >= len(pool) > FEW:
-        return pool[:count], None
+        return rows, dataset.lanes(rows)
     if style == "prominent":
         prominence = (1 + np.abs(target - np.median(target)) / spread) ** 2
-        return pool[np.argsort(rng.exponential(size=len(pool)) / prominence)[:count]], None
+        rows = pool[np.argsort(rng.exponential(size=len(pool)) / prominence)[:count]]
+        return rows, dataset.lanes(rows)
     softness = np.median(magnitude) + (spread if style == "softened" else 1e-6 * spread)
-    return pool[:count], 1 / (magnitude[:count] + softness)
+    return rows, dataset.lanes(rows, roots=np.sqrt(dataset.prior(rows)) / (magnitude[:count] + softness))
 
 
-def _raised(plain: Puzzle, power: float) -> Puzzle | None:
+def _raised(plain: Subproblem, power: float) -> Subproblem | None:
     """A target of one sign raised to a power, with weights that keep its errors as they were."""
     data = plain.data.copy()
     if not ((data[TARGET] > 0).all() or (data[TARGET] < 0).all()):
@@ -109,31 +150,31 @@ def _raised(plain: Puzzle, power: float) -> Puzzle | None:
     data[TARGET] = np.log(magnitude) if power == LOGARITHM else magnitude**power
     data[WEIGHT] = data[GIVEN_WEIGHT] = data[GIVEN_WEIGHT] * softened ** (1 - power) / (abs(power) or 1)
     undoing = Context.inside(EXP, 1.0) if power == LOGARITHM else Context.inside(GROUP, 1 / power)
-    return Puzzle(plain.dataset, data, undoing)
+    return Subproblem(plain.dataset, data, undoing)
 
 
-def _part_of(patron: Genes, plain: Puzzle, rows: Rows, rng: np.random.Generator) -> Puzzle | None:
-    """What one part of the `patron` would have to be, to first order, if the rest of it were right."""
+def _part_of(
+    elite: Genes, plain: Subproblem, rows: Rows, objective: Objective | None, rng: np.random.Generator
+) -> Subproblem | None:
+    """Semantic backpropagation: what a part of the `elite` would have to be if the rest were right."""
     dataset = plain.dataset
-    frame, part = split_off_subtree(patron, rng)
+    context, part = split_off_subtree(elite, rng)
     columns = np.arange(dataset.inputs)
     if rng.random() < NARROW:
-        columns = np.setdiff1d(columns, np.setdiff1d(columns_in(patron), columns_in(part)))
-    genomes = [*Context().filled([part]), *frame.filled([part, np.append(part, gene(TERM, 0, NUDGE))])]
-    if not len(columns) or not all(genome.length for genome in genomes):
+        columns = np.setdiff1d(columns, np.setdiff1d(columns_in(elite), columns_in(part)))
+    genomes = [*Context().filled([part]), *context.filled([part, np.append(part, gene(TERM, 0, NUDGE))])]
+    if not len(columns) or not all(genome.length for genome in genomes) or plain.other_groups:
         return None
-    own, whole, nudged = (
-        dataset.values(Decoder(genome, dataset).formula({}), rows) / dataset.target_scale
-        for genome in genomes
-    )
-    lever = (nudged - whole) / NUDGE
-    target = np.where(lever, own + (plain.data[TARGET] - whole) / lever, 0.0)
-    weights = plain.data[GIVEN_WEIGHT] * np.abs(lever)
-    scale = root_mean_square(target, weights**2)
+    own, whole, nudged = (dataset.values(Decoder(genome, dataset).formula({}), rows) for genome in genomes)
+    residuals, roots = dataset.target[rows] - whole, plain.data[GIVEN_WEIGHT]
+    if objective:
+        observed = dataset.target[rows], whole, dataset.prior(rows)
+        residuals, roots = (objective if objective.known else objective.rescaled(*observed)).working(
+            *observed
+        )
+    slope = (nudged - whole) / (NUDGE * dataset.target_scale)
+    target, roots = np.where(slope, own + residuals / slope, 0.0), roots / roots.max() * np.abs(slope)
+    scale = root_mean_square(target, roots**2) / dataset.target_scale
     fewer = dataset.only(columns)
-    data = fewer.lanes(rows)
-    data[TARGET] = target / scale
-    data[WEIGHT] = data[GIVEN_WEIGHT] = weights / (
-        deviation(data[TARGET], weights**2) * np.linalg.norm(weights)
-    )
-    return Puzzle(fewer, data, replace(frame, scale=scale, columns=columns))
+    data = fewer.lanes(rows, target / scale, roots)
+    return Subproblem(fewer, data, replace(context, scale=scale, columns=columns))

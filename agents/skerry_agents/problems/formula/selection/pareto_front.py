@@ -1,138 +1,171 @@
-"""Pick one formula, and lay out the front around it."""
+"""Model selection by minimum description length, and the Pareto front of size against error."""
 
 import math
-from dataclasses import replace
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
-from skerry_agents.problems.contract import Flag
-from skerry_agents.problems.formula.data.common_view import CommonView, nats_per_unit
-from skerry_agents.problems.formula.evaluation.evaluator import genomes_of
+from skerry_agents.problems.formula.data import noise_models
+from skerry_agents.problems.formula.data.common_view import CommonView
+from skerry_agents.problems.formula.data.view import nats_per_unit
 from skerry_agents.problems.formula.evaluation.workspace import EXACT
-from skerry_agents.problems.formula.genome.decoding import printable
-from skerry_agents.problems.formula.islands.initial_solutions import fitted_starts
-from skerry_agents.problems.formula.selection.linear_baseline import effective_rows, regression
-from skerry_agents.problems.formula.selection.refitting import Candidate, Judge
+from skerry_agents.problems.formula.selection.linear_baseline import linear_model
+from skerry_agents.problems.formula.selection.noise_model import effective_share, ranked_objectives
+from skerry_agents.problems.formula.selection.refitting import SELECTION_ROWS, Candidate, Model, Refitter
+from skerry_agents.problems.formula.selection.stepwise import curved_terms
+from skerry_shared.data.norms import root_mean_square
 from skerry_shared.evolution.population import Population
-from skerry_shared.expression.printing import to_text
-from skerry_shared.expression.tree import Expression, Number
-from skerry_shared.models.formula.findings import FormulaFindings, FrontMember, ScoredStart
+from skerry_shared.regression.objectives import LogNormal, Normal, Poisson, Relative
 
-PLOTTED_ROWS = 2000
-# What a formula must gain on linear regression, as a multiple of its own description length.
-LAW_LIKE, CONVINCING = 2.0, 0.4
-BENEFIT_OF_DOUBT = 1.5  # nats that a linear formula on fewer columns may be behind
+PLANE_SHARE = 0.6  # of the best formula's price, which the linear model is charged: it took no search
+BENEFIT_OF_DOUBT = 1.5  # nats that a linear formula on fewer columns may be behind it
+UNITS_PER_ROW = 3.0  # of complexity, that can fit one row
 IMMATERIAL = 0.003  # a formula that leaves so little of the variance needs no such test
-SAME = 1 + 1e-9
-
-RELATIVE = "The errors grow with the target, so the constants were fitted to relative errors."
-AS_BEFORE = "The earlier formula stands. It was fitted to these rows, so it has no held-out error here."
-NO_LAW = "No short formula clearly beats linear regression on these rows, so that is the pick."
+LAW_LIKE = 0.25  # a loss under which the kind of error is believed, whatever it does to the squared error
+WORSE = 0.01  # of the target's variance
 
 
-def conclude(common: CommonView, champions: Population, stop: Flag) -> FormulaFindings:
-    dataset, job = common.dataset, common.job
-    judge = Judge.of(common, champions, hurried=bool(stop[0]))
-    rivals: list[Candidate] = []
-    if dataset.constant:
-        pick = Candidate(Number(dataset.target[0]), 0.0, 0.0)
-    else:
-        pick, rivals = _pick(common, judge, judge.candidates(hurried=bool(stop[0])))
-        pick = pick if stop[0] else judge.polished(pick)
-        pick = _on_every_row(common, [pick, *sorted(rivals, key=lambda rival: rival.error)])
-    remarks = [RELATIVE] if judge.relative and pick.loss > common.plan.resolution else []
-    remarks += [NO_LAW] if pick.genomes is None and not dataset.constant else []
-    if job.resumed and job.starts and (error := dataset.error(job.starts[0])) * SAME < pick.error:
-        pick, remarks = Candidate(job.starts[0], error, math.inf), [AS_BEFORE]
-    plotted = slice(None) if dataset.rows <= PLOTTED_ROWS else np.sort(common.shuffled[:PLOTTED_ROWS])
-    return FormulaFindings(
-        **dict(_member(pick)),
-        target=job.target,
-        rows=dataset.rows,
-        held_out_rows=len(common.held_out),
-        front=list(map(_member, _front(pick, rivals))),
-        starts=[] if job.resumed or not job.starts else _scored_starts(common, judge),
-        remarks=remarks,
-        sample={name: dataset.table[name][plotted] for name in (job.target, *pick.formula.names())},
-    )
+@dataclass(frozen=True)
+class Selection:
+    refitter: Refitter
+    pick: Candidate
+    rivals: list[Candidate]
 
+    @classmethod
+    def of(cls, common: CommonView, champions: Population, hurried: bool) -> Self:
+        """Under the likeliest kind of error, unless that gives worse predictions than a plane does."""
+        for objective in (ranked_objectives(common, champions, hurried)[0], common.kinds[0]):
+            selection = cls.under(Refitter(common, objective), champions, hurried)
+            if selection and (common.job.loss != "auto" or objective.known or selection._predicts_well()):
+                break
+        assert selection  # the constant is among the champions
+        return selection if hurried else selection._polished()
 
-def _pick(common: CommonView, judge: Judge, rivals: list[Candidate]) -> tuple[Candidate, list[Candidate]]:
-    """The shortest description, if that meets the user's tolerance and is no fluke; and all the rivals."""
-    dataset, inputs, tolerance = common.dataset, common.dataset.inputs, common.job.tolerance
-    good = [rival for rival in rivals if tolerance and rival.error <= tolerance * dataset.deviation]
-    best = min(good or rivals, key=lambda rival: rival.cost(len(judge.rows), inputs))
-    if good or judge.relative or best.left_out < IMMATERIAL:
-        return best, rivals
-    plane = regression(common, judge.rows)
-    if plane is None or plane.formula.size > (common.job.max_size or math.inf):
-        return best, rivals
+    @classmethod
+    def under(cls, refitter: Refitter, champions: Population, hurried: bool) -> Self | None:
+        """The pick has the lowest score, of those that meet the user's tolerance if any does."""
+        if not (rivals := _scored(refitter, refitter.candidates(champions, hurried))):
+            return None
+        bound = (refitter.common.job.tolerance or 0) * refitter.common.dataset.deviation
+        pick = min(rivals, key=lambda rival: (not bound or rival.error > bound, rival.score))
+        return cls(refitter, pick, rivals)
 
-    evidence = effective_rows(plane.residuals)
-
-    def beats_the_plane(rival: Candidate, margin: float) -> bool:
-        gain = 0.5 * math.log((plane.left_out + EXACT) / (rival.left_out + EXACT))  # in nats for each row
-        if rival.is_linear:
-            return gain > -BENEFIT_OF_DOUBT / len(judge.rows)
-        return gain > margin * nats_per_unit(evidence, inputs) * rival.complexity / evidence
-
-    if beats_the_plane(best, LAW_LIKE):
-        return best, rivals
-    held_out = math.sqrt(plane.left_out) * dataset.deviation
-    if len(common.held_out) and (blind := regression(common, common.searched[: len(judge.rows)])):
-        held_out = dataset.error(blind.formula, common.held_out)
-    linear = Candidate(
-        plane.formula, dataset.error(plane.formula, judge.scoring_rows), held_out, plane.left_out
-    )
-    wary = sorted(rivals, key=lambda rival: rival.cost(evidence, inputs))
-    contenders = [wary[0], *(rival for rival in wary if rival.is_linear)]
-    pick = next((rival for rival in contenders if beats_the_plane(rival, CONVINCING)), linear)
-    return pick, [*rivals, linear]
-
-
-def _on_every_row(common: CommonView, choices: list[Candidate]) -> Candidate:
-    """The first that is defined on the whole table, with its error there. A constant always is."""
-    errors = ((choice, common.dataset.error(choice.formula)) for choice in choices)
-    return next(replace(choice, error=error) for choice, error in errors if error < math.inf)
-
-
-def _front(pick: Candidate, rivals: list[Candidate]) -> list[Candidate]:
-    """The pick, and before and after it each formula that is more accurate than all smaller ones."""
-    front: list[Candidate] = []
-    fitting = [
-        rival
-        for rival in rivals
-        if (rival.formula.size < pick.formula.size and rival.error > pick.error)
-        or (rival.formula.size > pick.formula.size and rival.error < pick.error and pick.loss > EXACT)
-    ]
-    for rival in sorted([pick, *fitting], key=lambda rival: (rival.formula.size, rival.error)):
-        if not front or rival.error < front[-1].error:
-            front.append(rival)
-    return front
-
-
-def _member(candidate: Candidate) -> FrontMember:
-    formula = candidate.formula
-    return FrontMember(
-        formula=to_text(formula),
-        error=candidate.error,
-        size=formula.size,
-        held_out_error=candidate.held_out_error,
-    )
-
-
-def _scored_starts(common: CommonView, judge: Judge) -> list[ScoredStart]:
-    def error(formula: Expression) -> float:
-        return common.dataset.error(formula, judge.scoring_rows)
-
-    scored = []
-    attempts = fitted_starts(common, common.dataset.lanes(judge.rows))
-    for row, start in enumerate(common.job.starts):
-        best, fitted = min(attempts, key=lambda attempt: attempt.cost[row]), start
-        if best.cost[row] < math.inf:
-            fitted = min(
-                start, printable(genomes_of(best)[row], common.dataset, {}, common.job) or start, key=error
+    def front(self) -> list[Candidate]:
+        """The pick, and before and after it each formula that is more accurate than all smaller ones."""
+        pick, front = self.pick, list[Candidate]()
+        size = pick.model.formula.size
+        fitting = [
+            rival
+            for rival in self.rivals
+            if rival.genomes is not pick.genomes
+            and (
+                (rival.model.formula.size < size and rival.error > pick.error)
+                or (rival.model.formula.size > size and rival.error < pick.error and pick.loss > EXACT)
             )
-        texts = {"formula": to_text(start), "fitted": to_text(fitted)}
-        scored.append(ScoredStart(**texts, error=error(start), fitted_error=error(fitted)))
-    return scored
+        ]
+        for rival in sorted([pick, *fitting], key=lambda rival: (rival.model.formula.size, rival.error)):
+            if not front or rival.error < front[-1].error:
+                front.append(rival)
+        return front
+
+    def _predicts_well(self) -> bool:
+        """The likeliest errors of a skewed table can lead far from its mean, which is what people expect."""
+        refitter, dataset = self.refitter, self.refitter.common.dataset
+        rows = refitter.view.rows
+        if not refitter.objective.reweighted or self.pick.loss < LAW_LIKE or dataset.groups:
+            return True
+        if (plane := linear_model(dataset, rows, Normal())) is None:
+            return True
+        linear = root_mean_square(dataset.target[rows] - plane.left_out, dataset.prior(rows))
+        own = refitter.error(self.pick.model, dataset, rows) * math.sqrt(self.pick.optimism)
+        return (own / dataset.deviation) ** 2 < (linear / dataset.deviation) ** 2 + WORSE
+
+    def _polished(self) -> Self:
+        """With the pick's constants from as many rows as can be afforded, and its error from every row."""
+        refitter, pick, common = self.refitter, self.pick, self.refitter.common
+        more = len(common.training) > SELECTION_ROWS and not common.job.group
+        if more and pick.genomes is not None and pick.loss > refitter.view.settings.resolution:
+            pick = refitter.finished(pick, common.distinct.rows)
+        choices = (pick, *sorted(self.rivals, key=lambda rival: rival.score))
+        errors = ((choice, refitter.error(choice.model, common.whole)) for choice in choices)
+        return replace(
+            self, pick=next(replace(one, error=error) for one, error in errors if error < math.inf)
+        )
+
+
+def _scored(refitter: Refitter, rivals: list[Candidate]) -> list[Candidate]:
+    """With their description lengths in nats, and with the linear model where that has a chance."""
+    view, objective, dataset = refitter.view, refitter.objective, refitter.common.dataset
+    evidence = float(len(view.rows))
+    precise = _ranked(rivals, evidence, dataset.inputs, noisy=False)
+    if not rivals or (best := precise[0]).loss * best.optimism < IMMATERIAL:
+        return precise
+    if not (objective.resistant or objective.known):
+        values = best.model.on(dataset).values(best.model.formula, view.rows)
+        evidence *= effective_share(
+            objective.residuals(dataset.target[view.rows], values, dataset.prior(view.rows))
+        )
+    ranked = _ranked(rivals, evidence, dataset.inputs, noisy=True)
+    best, rows = ranked[0], len(view.rows)
+    discount = (1 - PLANE_SHARE) * _price(best, evidence, dataset.inputs, noisy=True) * (not best.is_linear)
+    for linear, nats in _linear_candidates(refitter):
+        lead = (rows if best.is_linear else evidence) * (linear.left_out - best.left_out)
+        score = best.score - discount + lead + nats
+        for place, rival in enumerate(ranked):  # the shortest linear formula that matches it takes its place
+            behind = rows * (rival.left_out - linear.left_out) - nats
+            if rival.is_linear and behind < BENEFIT_OF_DOUBT:
+                ranked[place] = replace(rival, score=min(rival.score, score))
+                score = ranked[place].score + BENEFIT_OF_DOUBT - behind
+                break
+        ranked.append(replace(linear, score=score))
+    return ranked
+
+
+def _ranked(rivals: list[Candidate], evidence: float, inputs: int, noisy: bool) -> list[Candidate]:
+    scored = (
+        replace(rival, score=evidence * rival.misfit + _price(rival, evidence, inputs, noisy) - rival.saving)
+        for rival in rivals
+    )
+    return sorted(scored, key=lambda rival: rival.score)
+
+
+def _price(rival: Candidate, evidence: float, inputs: int, noisy: bool) -> float:
+    """In nats. As in the corrected AIC, it rises as a formula's choices use up the rows of a noisy table."""
+    spare = max(1 - noisy * rival.complexity / UNITS_PER_ROW / evidence, 0.5)
+    return nats_per_unit(evidence, inputs) * rival.complexity / spare
+
+
+def _linear_candidates(refitter: Refitter) -> Iterator[tuple[Candidate, float]]:
+    """The plane on every column and the same with curved terms, each with the nats that its choice cost.
+
+    They have the usual link for the kind of error.
+    """
+    common, objective, rows = refitter.common, refitter.objective, refitter.view.rows
+    dataset, job = common.dataset, common.job
+    log_link = isinstance(objective, Poisson | LogNormal | Relative)
+    if job.group or not {"add", "sub"} & job.allowed or (log_link and "exp" not in job.allowed):
+        return
+    if (plane := linear_model(dataset, rows, objective, log_link)) is None:
+        return
+    terms, nats = curved_terms(dataset, rows, plane)
+    curved = linear_model(dataset, rows, objective, log_link, [*plane.terms, *terms]) if terms else None
+    y, w, every = dataset.target[rows], dataset.prior(rows), np.arange(common.affordable(dataset.rows))
+    for trained, price in ((plane, 0.0), (curved, nats)):
+        if trained is None or objective.response(trained.formula).size > (job.max_size or math.inf):
+            continue
+        fitted, left_out = (
+            noise_models.description_length(objective, y, values, w, asked=True)
+            for values in (dataset.values(trained.formula, rows), trained.left_out)
+        )
+        final = (
+            linear_model(dataset, every, objective, log_link, trained.terms)
+            if len(every) > len(rows)
+            else trained
+        )
+        if final and left_out < math.inf:
+            optimism = math.exp(2 * min(left_out - fitted, 100))
+            linear = Candidate(Model(final.formula), left_out=left_out, optimism=optimism)
+            if (linear := refitter.measured(linear, Model(trained.formula))).error < math.inf:
+                yield linear, price

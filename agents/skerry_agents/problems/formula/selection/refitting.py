@@ -1,184 +1,212 @@
-"""Refit the champions on all rows, and turn them into tidy formulas with their errors."""
+"""Refit the champions: on the training rows for their scores and forms, and on all for their constants."""
 
 import math
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import cache
+from typing import Any
 
 import numpy as np
 
-from skerry_agents.problems.formula.data.common_view import COMMON_ROWS, CommonView, nats_per_unit
-from skerry_agents.problems.formula.data.dataset import Dataset, Rows
-from skerry_agents.problems.formula.data.precision import NEAR_EXACT
+from skerry_agents.problems.formula.data.common_view import LAW_LOSS, CommonView
+from skerry_agents.problems.formula.data.dataset import Dataset
+from skerry_agents.problems.formula.data.view import NORMAL_ENTROPY, View
 from skerry_agents.problems.formula.evaluation.evaluator import genomes_of
-from skerry_agents.problems.formula.evaluation.exponent_rounding import IN_ALL_TERMS
-from skerry_agents.problems.formula.evaluation.workspace import EXACT
 from skerry_agents.problems.formula.genome.decoding import Decoder, printable
-from skerry_agents.problems.formula.genome.encoding import encode
-from skerry_agents.problems.formula.genome.genes import COLUMN, TERM, Genome, Genomes
-from skerry_agents.problems.formula.islands.initial_solutions import power_law
-from skerry_agents.problems.formula.selection.constant_snapping import Tidied, tidy
-from skerry_agents.regression.tape import GIVEN_WEIGHT
+from skerry_agents.problems.formula.genome.genes import COLUMN, PINNED, TERM, Genomes
+from skerry_agents.problems.formula.islands.initial_solutions import power_law_attempt
+from skerry_agents.problems.formula.islands.semantic_backpropagation import columns_in, genes_of
+from skerry_agents.problems.formula.selection.aliasing import is_aliased
+from skerry_agents.problems.formula.selection.constant_snapping import Snapped, snapped
+from skerry_agents.problems.formula.selection.groups import common_form
+from skerry_shared.data.category import Rows
 from skerry_shared.evolution.population import Population
 from skerry_shared.evolution.survival import fittest, on_front
+from skerry_shared.expression.simplification import simplify
 from skerry_shared.expression.tree import Expression
-from skerry_shared.record import Floats
+from skerry_shared.models.formula.inputs import GroupConstants
+from skerry_shared.regression.objective import Objective
 
-JUDGING_ROWS = 4096
+SELECTION_ROWS, SELECTION_GROUPS = 4096, 32
 SCORING_ROWS = 20_000  # for the errors of all but the pick
 CONTENDERS = 16  # of the cheapest champions, besides the front
-TIDY_REACH = 12.0  # nats that tidying can make up: only a formula this near to the best can overtake it
-WIDE_RANGE, WIDEST_RANGE = 10.0, 1e100  # of a target whose errors may be relative
-LAW_LOSS = 0.15  # with more, weights taken from a noisy target would bias the fit
-CLEARLY_SHORTER = 0.25  # nats for each row
-SAME_ERROR = 2.0  # a printed formula that does this much worse than its genome has overflowed
-FLOAT_ERROR = 1e-9
+SNAPPING_REACH = 12.0  # nats that plain constants can make up: only a formula this near can overtake the best
+THOROUGH: dict[str, Any] = {"iterations": 30, "gain": 1e-9, "prune_threshold": 0.0}
+FAITHFUL = 1e-6  # of the target's size; a printed formula that is further from its genome has overflowed
+
+
+@dataclass(frozen=True)
+class Model:
+    """A formula on the scale of the link, and each group's values for its named constants."""
+
+    formula: Expression
+    constants: GroupConstants = field(default_factory=dict)
+
+    def on(self, dataset: Dataset) -> Dataset:
+        """The rows that have all its inputs."""
+        dataset = dataset.with_constants(self.constants)
+        return dataset.complete_in(self.formula.names()) if dataset.job.optional else dataset
 
 
 @dataclass(frozen=True)
 class Candidate:
-    formula: Expression
-    error: float
-    held_out_error: float
-    left_out: float = math.inf  # the leave-one-out loss, where a constant has about 1
-    misfit: float = math.inf  # the cost less the price of complexity
+    model: Model  # fitted to all rows
+    error: float = math.inf
+    held_out_error: float = math.inf
+    misfit: float = math.inf  # the cost for each training row, less the price of complexity
+    left_out: float = math.inf  # the leave-one-out cost for each
+    optimism: float = 1.0  # how many times the loss grows when each row is left out
     complexity: int = 0
-    saving: float = 0.0  # nats, from tidy constants
+    saving: float = 0.0  # nats, from plain constants
+    score: float = math.inf
     genomes: Genomes | None = None  # just one; none for a formula that the search did not find
 
     @property
     def loss(self) -> float:
+        """Where a constant has about 1."""
         return math.inf if self.genomes is None else float(self.genomes[0].loss)
 
     @property
     def is_linear(self) -> bool:
         if self.genomes is None:
             return False
-        genes = self.genomes[0].genes[: self.genomes[0].length]
+        genes = genes_of(self.genomes[0])
         factor = genes["kind"] != TERM
         bare = (genes["kind"] == COLUMN) & (genes["value"] == 1) & ~np.roll(factor, 1)
         return bool(bare[factor].all())
 
-    def cost(self, evidence: float, inputs: int) -> float:
-        """Its description length for each row, if the table is worth `evidence` rows."""
-        return self.misfit + (nats_per_unit(evidence, inputs) * self.complexity - self.saving) / evidence
 
+class Refitter:
+    def __init__(self, common: CommonView, objective: Objective) -> None:
+        self.common, self.objective = common, objective
+        self.view = common.training_view(objective, SELECTION_ROWS, SELECTION_GROUPS)
+        self.evaluator = common.evaluator()
+        self._larger_view = cache(self._view_of)
 
-def _relative_lanes(dataset: Dataset, rows: Rows) -> Floats:
-    sizes = np.abs(dataset.target[rows])
-    return dataset.lanes(rows, sizes.min() / sizes)
-
-
-def _for_relative_errors(common: CommonView, champions: Population) -> Population:
-    """The champions and a power law, with their exponents fitted afresh: the largest rows had set them."""
-    data = _relative_lanes(common.dataset, common.searched[: common.affordable(COMMON_ROWS)])
-    genomes = np.concatenate(
-        [genomes_of(champions), encode([power_law(common.dataset, data)])], dtype=Genome.dtype
-    )
-    plan = replace(common.plan, relaxation=IN_ALL_TERMS, rounding_threshold=common.plan.prune_threshold)
-    return fittest(common.evaluator().fit(genomes, data, plan).population, CONTENDERS)
-
-
-class Judge:
-    """The champions, refitted on many rows. Errors are taken as alike, or as `relative` to the target."""
-
-    def __init__(self, common: CommonView, champions: Population, relative: bool = False) -> None:
-        self.relative = relative
-        self.rows = common.shuffled[: common.affordable(JUDGING_ROWS)]
-        self.scoring_rows = (
-            slice(None) if common.dataset.rows <= SCORING_ROWS else common.shuffled[:SCORING_ROWS]
-        )
-        self._common = common
-        self._dataset = common.dataset
-        self._evaluator = common.evaluator()
-        self._data = self._lanes(self.rows)
-        self._plan = common.plan_for(len(self.rows))
-        self._champions = champions
-        self._scored = self._evaluator.fit(genomes_of(champions).copy(), self._data, self._plan)
-        self._ranked = fittest(self._scored.population, len(champions))
-
-    @classmethod
-    def of(cls, common: CommonView, champions: Population, hurried: bool) -> "Judge":
-        """For the front and the cheapest, with relative errors if those describe the data much better."""
-        champions = fittest(champions, len(champions))
+    def candidates(self, champions: Population, hurried: bool) -> list[Candidate]:
+        """The front and the cheapest, as far as they keep to the size limit and survive being printed."""
+        view, champions = self.view, fittest(champions, len(champions))
         cheapest = np.arange(len(champions)) < (2 if hurried else CONTENDERS)
-        champions = champions[on_front(champions.traits) | cheapest]
-        plain, target = cls(common, champions), common.dataset.target
-        low, high = sorted(map(abs, (target.min(), target.max())))
-        wide = (target.min() > 0 or target.max() < 0) and WIDE_RANGE < high / low < WIDEST_RANGE
-        noisy = genomes_of(plain._ranked)[0].loss > NEAR_EXACT**2
-        if hurried or not (wide and noisy) or common.job.weights or common.job.tolerance:
-            return plain
-        relative = cls(common, champions + _for_relative_errors(common, champions), relative=True)
-        precise = genomes_of(relative._ranked)[0].loss < LAW_LOSS
-        return relative if precise and relative._length() < plain._length() - CLEARLY_SHORTER else plain
+        genomes = genomes_of(champions[on_front(champions.traits) | cheapest]).copy()
+        genes = genomes["genes"]
+        indicators = [column for column, axis in enumerate(view.dataset.axes) if axis.is_indicator]
+        raised = (genes["kind"] == COLUMN) & np.isin(genes["column"], indicators)
+        genes["value"][raised], genes["state"][raised] = 1.0, PINNED
+        scored = view.fit(self.evaluator, genomes)
+        population, left_out = scored.population, scored.left_out
+        if self.objective.reweighted and not hurried:  # other weights had set the champions' exponents
+            power_law, changes = power_law_attempt(view)
+            extra = view.fit(self.evaluator, power_law, **changes)
+            population, left_out = population + extra.population, np.append(left_out, extra.left_out)
+        population.traits["parent"] = np.arange(len(population))
+        ranked = fittest(population[self._are_laws(genomes_of(population))], len(population))
+        near = ranked.cost < ranked.cost.min(initial=np.inf) + SNAPPING_REACH / len(view.rows)
 
-    def _length(self) -> float:
-        """The best description's length for each row, on a scale that does not depend on the weights."""
-        return float(self._ranked.cost[0] - np.log(self._data[GIVEN_WEIGHT]).mean())
-
-    def _lanes(self, rows: Rows) -> Floats:
-        return _relative_lanes(self._dataset, rows) if self.relative else self._dataset.lanes(rows)
-
-    def candidates(self, hurried: bool) -> list[Candidate]:
-        """The cheapest, then the front, as far as they keep to the size limit and survive being printed."""
-        champions, scored, ranked = self._champions, self._scored, self._ranked
-        near = ranked.cost < ranked.cost[0] + TIDY_REACH / len(self.rows)
         found = []
         for row in np.flatnonzero(on_front(ranked.traits) | near):
-            traits, before = ranked.traits[row], int(ranked.traits["parent"][row])
-            plain = Tidied(genomes_of(ranked[row : row + 1]))
-            tidied = (
-                plain
-                if (hurried and row) or plain.genomes[0].length == 1
-                else self._tidied(plain.genomes, self._data)
+            traits, genomes = ranked.traits[row], genomes_of(ranked[row : row + 1])
+            loss = max(float(left_out[traits["parent"]]), view.settings.least_loss)
+            candidate = Candidate(
+                Model(Expression()),
+                misfit=self._with_known_scale(float(traits["cost"] - view.settings.price * traits["size"])),
+                left_out=self._with_known_scale(view.offset + 0.5 * math.log(loss)),
+                optimism=loss / max(genomes[0].loss, view.settings.least_loss),
+                complexity=int(traits["size"]),
+                genomes=genomes,
             )
-            candidate = self._printed(tidied) or self._printed(plain)
-            if candidate:
-                left_out, complexity = float(scored.left_out[before]), int(traits["size"])
-                found.append(
-                    replace(
-                        candidate,
-                        held_out_error=self._held_out(genomes_of(champions)[before], candidate, left_out),
-                        left_out=left_out,
-                        misfit=float(traits["cost"]) - self._plan.price * complexity,
-                        complexity=complexity,
-                    )
-                )
-        return found
+            found.append(self.finished(candidate, SELECTION_ROWS, snap=not (hurried and row)))
+        return [candidate for candidate in found if candidate.error < math.inf]
 
-    def polished(self, pick: Candidate) -> Candidate:
-        """With its constants from as many rows as can be afforded, if that is more than were judged on."""
-        rows = self._common.shuffled[: self._common.affordable(self._dataset.rows)]
-        if pick.genomes is None or len(rows) <= len(self.rows) or pick.loss <= self._plan.resolution:
-            return pick
-        better = self._printed(self._tidied(pick.genomes, self._lanes(rows)))
-        return replace(pick, formula=better.formula, error=better.error) if better else pick
+    def finished(self, candidate: Candidate, most_rows: int, snap: bool = True) -> Candidate:
+        """With its form settled on the training rows, tested on the others, and then fitted to both."""
+        common, genomes = self.common, candidate.genomes
+        assert genomes is not None
+        small = not common.job.group and most_rows <= SELECTION_ROWS
+        training = self.view if small else self._larger_view(None, most_rows)
+        forms = [Snapped(genomes)]
+        if snap and genomes[0].length > 1 and not common.job.group:
+            settings = replace(training.settings, **THOROUGH)
+            forms.insert(0, snapped(genomes, self.evaluator, common.dataset, training.data(), settings))
+        for form in forms:
+            if (trained := self._model(form, training)) is None:
+                continue
+            used = (common.dataset.axes[column].name for column in columns_in(genes_of(genomes[0])))
+            gappy = frozenset(name for name in used if common.features[name] in common.job.optional)
+            model = trained
+            if len(common.held_out) or common.job.optional:
+                model = self._model(form, self._larger_view(gappy, most_rows), refit=True) or trained
+            saving = form.saving if form.genomes[0].loss > training.settings.resolution else 0.0
+            return self.measured(replace(candidate, model=model, saving=saving), trained)
+        return replace(candidate, error=math.inf)
 
-    def _tidied(self, genomes: Genomes, data: Floats) -> Tidied:
-        return tidy(
-            genomes, self._evaluator, self._dataset, data, replace(self._plan, iterations=30, gain=1e-9)
-        )
+    def measured(self, candidate: Candidate, trained: Model) -> Candidate:
+        """With its errors. `trained` is its model before the held-out rows had a say in the constants."""
+        common = self.common
+        error = self.error(candidate.model, common.distinct, slice(SCORING_ROWS))
+        held_out = error * math.sqrt(candidate.optimism)
+        if len(common.held_out):
+            held_out = self.error(trained, common.dataset, common.held_out)
+        return replace(candidate, error=error, held_out_error=held_out)
 
-    def _printed(self, tidied: Tidied) -> Candidate | None:
-        genome, job = tidied.genomes[0], self._common.job
-        formula = printable(genome, self._dataset, tidied.exact, job)
-        if formula is None or formula.size > (job.max_size or math.inf):
-            return None
-        error = self._dataset.error(formula, self.scoring_rows)
-        faithful = (SAME_ERROR * math.sqrt(genome.loss) + FLOAT_ERROR) * self._dataset.deviation
-        comparable = job.loss == "squared" and not self.relative
-        if error == math.inf or (comparable and self._dataset.error(formula, self.rows) > faithful):
-            return None
-        saving = tidied.saving if genome.loss > self._plan.resolution else 0.0
-        return Candidate(formula, error, math.inf, saving=saving, genomes=tidied.genomes)
+    def error(self, model: Model, dataset: Dataset, rows: Rows | slice = slice(None)) -> float:
+        return model.on(dataset).error(self.objective.response(model.formula), rows)
 
-    def _held_out(self, as_searched: Genome, candidate: Candidate, left_out: float) -> float:
-        """The error on the rows that were held out, with the constants as the search had them."""
-        if len(self._common.held_out):
+    def _are_laws(self, genomes: Genomes) -> np.typing.NDArray[np.bool_]:
+        """Which are precise, or else no look-up table."""
+        dataset, laws = self.common.dataset, genomes["loss"] <= LAW_LOSS
+        columns = {axis.name: dataset.table[axis.name][self.view.rows] for axis in dataset.axes}
+        for row in np.flatnonzero(~laws & ~self.common.uses_labels(genomes) & (genomes["loss"] < math.inf)):
             with suppress(ArithmeticError, ValueError):
-                formula = Decoder(as_searched, self._dataset, shrunk=True).formula({})
-                return self._dataset.error(formula, self._common.held_out)
-            return math.inf
-        if self.relative or self._common.job.loss != "squared":  # the loss is not the square of the error
-            return candidate.error * math.sqrt(max(1.0, left_out / (candidate.loss + EXACT)))
-        return math.sqrt(left_out) * self._dataset.deviation
+                laws[row] = not is_aliased(Decoder(genomes[row], dataset, shrunk=True).formula({}), columns)
+        return np.asarray(laws)
+
+    def _with_known_scale(self, cost: float) -> float:
+        """Absolute sigmas give no credit for a smaller scale, so the cost is then half of chi-squared."""
+        if not self.common.job.sigma or self.objective.reweighted:
+            return cost
+        expected = NORMAL_ENTROPY - 0.5 * float(np.log(self.common.dataset.prior(self.view.rows)).mean())
+        return cost if cost > expected else expected + 0.5 * math.expm1(2 * (cost - expected))
+
+    def _view_of(self, gappy: frozenset[str] | None, most_rows: int) -> View:
+        """The training rows of every group or, for a formula with `gappy` inputs, all that it can use."""
+        common = self.common
+        dataset = common.dataset if gappy is None else common.distinct.complete_in(gappy)
+        blocks = dataset.by_group(common.training if gappy is None else np.arange(dataset.rows))
+        most = common.affordable(most_rows + len(common.held_out))
+        return View(dataset, [rows[:most] for rows in blocks], self.objective, common.precision)
+
+    def _model(self, form: Snapped, view: View, refit: bool = False) -> Model | None:
+        job = self.common.job
+        model = self._group_model(form.genomes, view) if job.group else self._printed(form, view, refit)
+        too_long = model and self.objective.response(model.formula).size > (job.max_size or math.inf)
+        return None if too_long else model
+
+    def _printed(self, form: Snapped, view: View, refit: bool) -> Model | None:
+        dataset = self.common.dataset
+        genomes = view.fit_each(self.evaluator, form.genomes, **THOROUGH) if refit else form.genomes
+        if (formula := printable(genomes[0], dataset, form.exact, self.common.job)) is None:
+            return None
+        meant, printed = view.predictions(self.evaluator, genomes), view.dataset.values(formula, view.rows)
+        slack = (FAITHFUL + math.sqrt(genomes[0].loss)) * dataset.deviation
+        return Model(formula) if np.allclose(printed, meant, rtol=FAITHFUL, atol=slack) else None
+
+    def _group_model(self, genomes: Genomes, view: View) -> Model | None:
+        """Every group starts from the same constants, and again from their median, so all take one branch."""
+        dataset = view.dataset
+        assert dataset.groups is not None
+        fits = view.fit_each(self.evaluator, genomes, **THOROUGH)
+        typical = genomes.copy()
+        typical["genes"]["value"] = np.median(fits["genes"]["value"], axis=0)
+        again = view.fit_each(self.evaluator, typical, **THOROUGH)
+        better = again["loss"] < fits["loss"]
+        fits[better] = again[better]
+        own = {
+            dataset.groups.labels[dataset.groups.codes[rows[0]]]: fit
+            for rows, fit in zip(view.blocks, fits, strict=True)
+        }
+        labels = self.common.table.categories[self.common.job.group or ""].labels
+        with suppress(ArithmeticError, ValueError):
+            formulas = {label: Decoder(own.get(label, typical[0]), dataset).formula({}) for label in labels}
+            form, constants = common_form(formulas, self.common.table.names)
+            return Model(simplify(form), constants)
+        return None

@@ -1,0 +1,57 @@
+"""The sorts of island: explorers restart, exploiters refine, and two regrow a part of an elite."""
+
+from typing import Any
+
+from skerry_shared.evolution.island_settings import IslandConfig, Setting
+from skerry_shared.evolution.roles import Role
+
+
+class FormulaConfig(IslandConfig):
+    rows: int = 64  # drawn anew in each epoch
+    largest: int = 22  # complexity
+    palette: int | None = None  # the first of the families of functions that it keeps to in turn
+    transforms: bool = False  # it fits a power or the logarithm of the target
+
+
+_EXPLORER: dict[str, list[Setting]] = {
+    "rows": [64, 96],
+    "largest": [22, 28],
+    "capacity": [300],
+    "founders": [128],
+    "brood": [256],
+    "tournament": [4, 3, 6],
+    "parsimony": [0.12, 0.06, 0.2],
+    "patience": [4, 8],
+    "progress": [0.1],
+    "stride": [2],
+    "emigrants": [6],
+}
+_EXPLOITER = _EXPLORER | {"founders": [32], "patience": [16, 32], "recruits": [16], "immigrants": [2]}
+
+
+def _role(base: dict[str, list[Setting]], **changes: list[Any]) -> Role[FormulaConfig]:
+    """From the choices for each setting, the usual one first."""
+    choices = base | changes
+    return Role(
+        FormulaConfig.model_validate({name: values[0] for name, values in choices.items()}), **choices
+    )
+
+
+ROLES = (
+    _role(_EXPLORER, patience=[8, 16], progress=[0.05], stride=[3]),
+    _role(_EXPLORER, palette=[0, 2, 4, 6], stride=[5], rows=[48, 64]),
+    _role(_EXPLORER, palette=[3, 5, 7, 1], transforms=[True], largest=[26, 20]),
+    _role(_EXPLOITER, rows=[128], largest=[32], brood=[112], parsimony=[0.08], progress=[0.03]),
+    _role(
+        _EXPLOITER,
+        rows=[1024],
+        largest=[56],
+        brood=[64],
+        parsimony=[0.03],
+        progress=[0.002],
+        heirs=[8],
+        stride=[1],
+    ),
+    _role(_EXPLORER, patrons=[3], stride=[6]),
+    _role(_EXPLORER, patrons=[4], stride=[12], palette=[0, 3], largest=[18, 24], founders=[64], brood=[128]),
+)
