@@ -9,7 +9,7 @@ from skerry_agents.regression.likelihood import lowered_objective, observe
 from skerry_agents.regression.lowering import lowered
 from skerry_agents.regression.optimisers import optimise
 from skerry_agents.regression.recipes import load
-from skerry_agents.regression.tape import Tape, data_of
+from skerry_agents.regression.tape import METHODS, Tape, data_of
 from skerry_shared.data.table import Table
 from skerry_shared.errors import InputError
 from skerry_shared.expression.evaluation import evaluate
@@ -40,7 +40,7 @@ def _fit(tape, steps, linear, data, stop):
     return optimise(tape, data, 200, 1e-13, stop)
 
 
-def fit(objective, model, x, y, start, w=1.0, unit=1.0):
+def fit(objective, model, x, y, start, w=1.0, unit=1.0, method="levenberg-marquardt"):
     """The kernels' parameters, and the mean cost that their loss stands for."""
     tape, (target, weights) = Tape.blank(), objective.pilot(y, w)
     spread = np.sqrt(np.cov(target / unit, aweights=weights**2, ddof=0))
@@ -48,7 +48,7 @@ def fit(objective, model, x, y, start, w=1.0, unit=1.0):
     observe(data, y, w)
     lowered_loss = lowered_objective(objective, y, w, unit)
     lowered_loss.install(tape)
-    tape.parameters[:2] = start
+    tape.parameters[:2], tape.method = start, METHODS[method]
     loss = _fit(tape, lowered(parse(model), ["x"], "ab"), int(model[0] == "a"), data, np.zeros(1, np.uint8))
     return tape.parameters[:2].copy(), 0.5 * np.log(loss) + lowered_loss.offset
 
@@ -186,6 +186,22 @@ def test_a_robust_fit_is_exact_in_spite_of_wild_rows_at_the_ends():
     y[[0, 1, -1]] += 300, 200, -1e6
     found, _ = fit(objectives_for("robust", y)[0], DECAY, x, y, (35, -0.9))
     np.testing.assert_allclose(found, (40, -1), rtol=1e-9)
+
+
+def test_wild_rows_at_the_start_do_not_bend_a_robust_fit_away_from_a_fair_guess():
+    x = np.linspace(0, 4, 40)
+    y = curve(DECAY, x, (5, -0.5)) + np.random.default_rng(0).normal(0, 0.05, 40)
+    y[:2] = 30, 12
+    found, _ = fit(objectives_for("robust", y)[0], DECAY, x, y, (0, -0.9))
+    np.testing.assert_allclose(found, (5, -0.5), rtol=0.03)
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("name", ["squared", "poisson"])
+def test_every_optimiser_reaches_the_same_optimum(name, method):
+    objective, x, y = drawn(name)
+    found, _ = fit(objective, DECAY, x, y, (0, -0.7), method=method)
+    np.testing.assert_allclose(found, fit(objective, DECAY, x, y, (40, -1))[0], rtol=1e-4)
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,6 @@
-"""Elementary functions without branches or library calls, so that a loop over rows can be vectorised.
+"""Elementary functions by Cody-Waite range reduction and a Taylor series, to about 15 digits.
 
-Each reduces its argument to a short interval and sums a Taylor series there, to about 15 digits.
+They have no branches or library calls, so that a loop over rows can be vectorised.
 """
 
 import math

@@ -7,6 +7,7 @@ from skerry_shared.jit.decorators import subroutine
 from skerry_shared.record import Floats
 
 LOSS = MAX_PARAMETERS  # a vertex holds its parameters, then its loss
+CENTROID = MAX_PARAMETERS + 1  # the row after the last vertex
 FIRST_REACH = 0.1
 REFLECT, EXPAND, CONTRACT = -1.0, 2.0, 0.5  # places on the line from the centroid to the worst vertex
 
@@ -34,7 +35,7 @@ def _keep(tape: Tape, vertex: int, loss: float) -> None:
 def nelder_mead(tape: Tape, data: Floats, loss: float, iterations: int, gain: float, stop: Flag) -> None:
     """Improve on the parameters, whose loss is given. An iteration replaces as many vertices as there are."""
     simplex, vertices = tape.simplex, tape.count - tape.linear + 1
-    centroid = tape.origin
+    centroid = simplex[CENTROID]
     _keep(tape, 0, loss)
     for vertex in range(1, vertices):
         slot = tape.linear + vertex - 1

@@ -1,4 +1,4 @@
-"""Least squares by elimination on the normal matrix, whose last row and column belong to the residual.
+"""Gaussian elimination on the normal equations, whose last row and column belong to the residual.
 
 Every test is relative to a parameter's own diagonal entry, so the scale of a parameter plays no part.
 """

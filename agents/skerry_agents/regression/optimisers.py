@@ -1,110 +1,28 @@
-"""Variable projection: the linear parameters are solved for exactly at every trial of the others.
-
-The others move by Levenberg-Marquardt, or by a simpler method. Any objective but least squares adds an outer
-loop of iteratively reweighted least squares, with step halving.
-"""
+"""Minimise a tape's objective: by least squares, or by iteratively reweighted ones with step halving."""
 
 import math
 
 from skerry_agents.problems.contract import Flag
 from skerry_agents.regression.autodiff import forward, linearise
-from skerry_agents.regression.nelder_mead import nelder_mead
-from skerry_agents.regression.normal_equations import eliminate, held, solve_linear, substitute
+from skerry_agents.regression.normal_equations import solve_linear
 from skerry_agents.regression.reweighting import restore, reweigh_from
 from skerry_agents.regression.tape import (
     BLOCK,
-    COORDINATE_DESCENT,
     GIVEN_WEIGHT,
-    LEVENBERG_MARQUARDT,
-    NELDER_MEAD,
     ON_PARAMETERS,
     TARGET,
     WEIGHT,
     Tape,
 )
+from skerry_agents.regression.variable_projection import FORESIGHT, least_squares
 from skerry_shared.jit.decorators import subroutine
 from skerry_shared.record import Floats
 
-FIRST_DAMPING, LEAST_DAMPING, RETREAT_DAMPING = 1e-3, 1e-15, 1e-9
-STIFFEN, RELAX, RELAX_FAST = 8.0, 0.2, 0.03
-KEPT_PROMISE = 0.9  # the share of the predicted gain that shows the linear model can be trusted further
-BRISK = 0.5  # an iteration that leaves less of the loss than this is always followed by another
-FORESIGHT = 4  # iterations at the latest pace, in which a fit must be able to reach its cutoff
-ATTEMPTS = 4  # trials that may fail in a row, and one more for every three iterations allowed
-PATIENCE = 3  # iterations in a row that may fall short of SLOW times the gain asked for
-SLOW = 30.0
-REWEIGHTINGS = 4  # and one more for every eight iterations allowed
+REWEIGHTINGS = 4  # and one more for every two iterations allowed
+LINEAR_REWEIGHTINGS = 4
 HALVINGS = 8
 SCALE_UPDATES = 6
 FREEDOM = 2.0  # of the Student's t errors that a robust fit assumes: up to a third of the rows may be wild
-
-
-@subroutine
-def _descent_move(tape: Tape, damping: float) -> None:
-    """Go down the gradient, or along the coordinate that gains most, as far as the curvature suggests."""
-    reduced, count = tape.reduced, tape.count
-    eliminate(tape, count, tape.linear, 0.0)
-    steepest, most = tape.linear, 0.0
-    for slot in range(tape.linear, count):
-        usable = 0.0 < reduced[slot, slot] < math.inf and not held(tape, slot)
-        tape.move[slot] = reduced[slot, count] / reduced[slot, slot] if usable else 0.0
-        if tape.move[slot] * reduced[slot, count] > most:
-            steepest, most = slot, tape.move[slot] * reduced[slot, count]
-    slope = curvature = 0.0
-    for slot in range(tape.linear, count):
-        if tape.method == COORDINATE_DESCENT and slot != steepest:
-            tape.move[slot] = 0.0
-        slope += tape.move[slot] * reduced[slot, count]
-        for earlier in range(tape.linear, slot + 1):
-            twice = 1.0 if earlier == slot else 2.0
-            curvature += twice * tape.move[earlier] * reduced[earlier, slot] * tape.move[slot]
-    for slot in range(tape.linear, count):
-        tape.move[slot] *= slope / curvature / (1.0 + damping / FIRST_DAMPING) if curvature > 0.0 else 0.0
-    substitute(tape, count, tape.linear)
-
-
-@subroutine
-def _descend(tape: Tape, data: Floats, iterations: int, gain: float, cutoff: float, stop: Flag) -> None:
-    """The three methods that use derivatives. They differ only in the move that they try."""
-    damping, slow, count = FIRST_DAMPING, 0, tape.count
-    for iteration in range(iterations):
-        loss = linearise(tape, data, count)
-        if loss <= tape.floor or stop[0]:
-            return
-        for slot in range(count):
-            tape.origin[slot] = tape.parameters[slot]
-        trial = promised = math.inf
-        for _attempt in range(ATTEMPTS + iterations // 3):
-            if tape.method == LEVENBERG_MARQUARDT:
-                promised = eliminate(tape, count, count, damping)
-                if cutoff and promised > loss * (1.0 - gain):
-                    return
-                substitute(tape, count, count)
-            else:
-                _descent_move(tape, damping)
-            for slot in range(count):
-                value = tape.origin[slot] + tape.move[slot]
-                if tape.bounded and slot >= tape.linear:
-                    value = min(max(value, tape.lower[slot]), tape.upper[slot])
-                tape.parameters[slot] = value
-            tape.stale |= ON_PARAMETERS
-            trial = solve_linear(tape, data)
-            if trial < loss:
-                break
-            for slot in range(count):
-                tape.parameters[slot] = tape.origin[slot]
-            tape.stale |= ON_PARAMETERS
-            if trial <= loss * (1.0 + gain * gain) or damping > 1 / RETREAT_DAMPING or stop[0]:
-                return
-            damping = max(damping * STIFFEN, math.sqrt(damping * RETREAT_DAMPING))
-        slow = slow + 1 if trial > loss * (1.0 - SLOW * gain) else 0
-        if trial >= loss * (1.0 - gain) or slow >= PATIENCE:
-            return
-        pace = trial / loss
-        if iteration and pace > BRISK and 0.0 < cutoff < trial * pace**FORESIGHT:
-            return
-        as_promised = loss - trial > KEPT_PROMISE * (loss - promised)
-        damping = max(damping * (RELAX_FAST if as_promised else RELAX), LEAST_DAMPING)
 
 
 @subroutine
@@ -136,21 +54,6 @@ def _reweigh(tape: Tape, data: Floats) -> float:
 
 
 @subroutine
-def _least_squares(tape: Tape, data: Floats, iterations: int, gain: float, cutoff: float, stop: Flag) -> bool:
-    """Fit to the targets and weights as they stand, and say whether the formula is defined."""
-    loss = solve_linear(tape, data)
-    if loss == math.inf:
-        return False
-    if tape.count == tape.linear:
-        solve_linear(tape, data)  # again, for the digits that the normal equations lose
-    elif tape.method == NELDER_MEAD:
-        nelder_mead(tape, data, loss, iterations, gain, stop)
-    else:
-        _descend(tape, data, iterations, gain, cutoff, stop)
-    return True
-
-
-@subroutine
 def _accept(tape: Tape) -> None:
     for slot in range(tape.count):
         tape.accepted[slot] = tape.parameters[slot]
@@ -174,12 +77,17 @@ def _start(tape: Tape, data: Floats, iterations: int, gain: float, stop: Flag) -
     restore(data)
     solve_linear(tape, data)
     cold = reweigh_from(tape, data, scale, gain)
-    if cold <= warm and tape.count > tape.linear and not tape.likelihood.resistant:
+    if cold <= warm and tape.count > tape.linear and tape.likelihood.resistant:
+        # Let the outliers lose their weight before they can bend the curve.
+        for _ in range(LINEAR_REWEIGHTINGS if tape.linear else 0):
+            solve_linear(tape, data)
+            cold = reweigh_from(tape, data, scale, gain)
+    elif cold <= warm and tape.count > tape.linear:
         if cold < math.inf:
             _accept(tape)
         warm = cold
         restore(data)
-        _least_squares(tape, data, iterations, gain, 0.0, stop)
+        least_squares(tape, data, iterations, gain, 0.0, stop)
         cold = reweigh_from(tape, data, scale, gain)
     if cold <= warm:
         return cold
@@ -197,7 +105,7 @@ def _reweighted_least_squares(tape: Tape, data: Floats, iterations: int, gain: f
         _accept(tape)
         # The working squares fall as the loss does, but from a level of their own.
         cutoff = tape.cutoff * linearise(tape, data, 0) / loss if tape.cutoff else 0.0
-        _least_squares(tape, data, iterations, gain, cutoff, stop)
+        least_squares(tape, data, iterations, gain, cutoff, stop)
         loss = reweigh_from(tape, data, scale, gain)
         for _halving in range(HALVINGS):
             if loss <= earlier * (1.0 + gain):
@@ -224,7 +132,7 @@ def optimise(tape: Tape, data: Floats, iterations: int, gain: float, stop: Flag)
         return _reweighted_least_squares(tape, data, iterations, gain, stop)
     loss = _reweigh(tape, data) if tape.robust else 0.0
     for _ in range(REWEIGHTINGS + iterations // 8 if tape.robust else 1):
-        if not _least_squares(tape, data, iterations, gain, max(tape.bar, tape.cutoff), stop):
+        if not least_squares(tape, data, iterations, gain, max(tape.bar, tape.cutoff), stop):
             return math.inf
         earlier, loss = loss, _reweigh(tape, data) if tape.robust else linearise(tape, data, 0)
         if loss >= earlier * (1.0 - gain) or stop[0]:

@@ -214,6 +214,23 @@ class Objective(Record):
         return trials[best]
 
 
+class MEstimator(Objective):
+    """A loss that is not taken for the true likelihood, so that standard errors need Huber's sandwich."""
+
+    def information(self, y: Floats, f: Floats, w: Values = 1.0) -> Floats:
+        roots = np.sqrt(np.ones(len(y)) * w)
+        step = self._bandwidth(y, f, roots) / roots
+        above, here, below = (self.values(self.slope, y, f + side * step, w) / roots for side in (1, 0, -1))
+        curvature = abs(float(np.mean((above - below) / (2 * step * roots)) * self.scale))
+        return roots * (
+            curvature / max(root_mean_square(here) * self.scale, ROUNDING * curvature * self.scale)
+        )
+
+    def _bandwidth(self, y: Floats, f: Floats, roots: Floats) -> float:
+        """Over which the slope of the loss is differenced."""
+        return 1e-4 * self.scale
+
+
 def thinned(*columns: Values) -> tuple[Floats, ...]:
     """A few thousand rows, at an irrational stride so that no period in the table can hide."""
     arrays = np.broadcast_arrays(*columns)

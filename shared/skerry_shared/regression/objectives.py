@@ -6,18 +6,14 @@ from typing import Annotated, Literal, Self, TypeAlias, get_args
 import numpy as np
 from pydantic import Field
 
-from skerry_shared.data.norms import deviation, root_mean_square
 from skerry_shared.errors import InputError, suggestion
-from skerry_shared.expression.differentiation import derivative
-from skerry_shared.expression.evaluation import evaluate
 from skerry_shared.expression.grammar import parse
-from skerry_shared.expression.printing import to_text
 from skerry_shared.expression.tree import Expression, Name, apply
 from skerry_shared.record import Floats
-from skerry_shared.regression.objective import ROUNDING, TINY, Objective, Values, thinned
+from skerry_shared.regression.custom_loss import Custom
+from skerry_shared.regression.objective import TINY, MEstimator, Objective, Values
 
 MAX_LOSS_SIZE = 60  # nodes
-PERCENTILES = np.linspace(0, 1, 101)
 
 
 class Normal(Objective):
@@ -96,23 +92,6 @@ class LogNormal(Objective):
             return np.where(f == 0, 0, f * np.exp((super().quantile(p, f, w, error, freedom) - f) / f))
 
 
-class MEstimator(Objective):
-    """A loss that is not taken for the true likelihood, so that standard errors need Huber's sandwich."""
-
-    def information(self, y: Floats, f: Floats, w: Values = 1.0) -> Floats:
-        roots = np.sqrt(np.ones(len(y)) * w)
-        step = self._bandwidth(y, f, roots) / roots
-        above, here, below = (self.values(self.slope, y, f + side * step, w) / roots for side in (1, 0, -1))
-        curvature = abs(float(np.mean((above - below) / (2 * step * roots)) * self.scale))
-        return roots * (
-            curvature / max(root_mean_square(here) * self.scale, ROUNDING * curvature * self.scale)
-        )
-
-    def _bandwidth(self, y: Floats, f: Floats, roots: Floats) -> float:
-        """Over which the slope of the loss is differenced."""
-        return 1e-4 * self.scale
-
-
 class StudentT(MEstimator):
     """With two degrees of freedom, so that up to a third of the rows may be wild."""
 
@@ -134,7 +113,10 @@ class StudentT(MEstimator):
 
 
 class Discrete(Objective):
-    """Its misfit is half the deviance. A scale above 1 makes it a quasi-likelihood."""
+    """Its misfit is half the deviance, in which 1e-100 makes 0*log(0) zero.
+
+    A scale above 1 makes it a quasi-likelihood.
+    """
 
     known: bool = True
 
@@ -249,108 +231,6 @@ class Logit(Binomial):
     ) -> Floats:
         chance = self.values(self.response(Name("f")), f, f, w)
         return super().quantile(p, chance, w, error * chance * (1 - chance), freedom)
-
-
-class Custom(MEstimator):
-    """A loss given as text. A row costs w*loss/(p*s^p), where the loss grows as the power p of the error."""
-
-    name: Literal["custom"] = "custom"
-    family = "custom"
-    description = "the loss that was given"
-
-    SPREAD = "c/sqrt(w)"  # the shape is the root mean square of the residuals
-
-    text: str
-    growth: float = 2.0
-    centre: float | None = None  # the mean target, if the loss is not least at f = y
-    floor: float = 0.0  # of the loss, in that case
-    size: float = 1.0  # the standard deviation of the target
-    percentiles: tuple[float, ...] = ()  # of the residuals
-
-    @classmethod
-    def of(cls, loss: Expression, y: Floats) -> Self:
-        """Probe the loss on this target, for where it is least and how it grows."""
-        (y,) = thinned(y)
-        size = deviation(y) or abs(float(y[0])) or 1.0
-
-        def at(f: Values) -> Floats:
-            return evaluate(loss, {"y": y, "f": f}, len(y))
-
-        own = cls(text=to_text(loss), size=size, shape=size)
-        with np.errstate(all="ignore"):
-            least, steps = at(y + 1e-100), np.minimum(np.abs(y), size) + size * (y == 0)
-            near, nearer, far = (
-                np.array([at(y + share * steps), at(y - share * steps)]) - least for share in (0.1, 1e-3, 0.2)
-            )
-            if np.isfinite(least).all() and not (nearer < -1e-12 * np.abs(least)).any():
-                growth = np.log2(np.nansum(far) / np.nansum(near))
-                return own.model_copy(update={"growth": float(np.clip(np.nan_to_num(growth, nan=2), 1, 4))})
-            reach = np.geomspace(1e-6, 1e6, 121) * max(float(np.abs(y).max()), 1.0)
-            lows = np.array([np.fmin.reduce(at(f)) for f in (*-reach[::-1], *reach)])
-        if not np.isfinite(lows).any():
-            raise InputError(f"the loss {own.text} is undefined on this target; change it")
-        if min(lows[0], lows[-1]) < np.nanmin(lows[10:-10]) - 1:
-            raise InputError(f"the loss {own.text} falls without end; give one such as abs(y - f)")
-        return own.model_copy(update={"centre": float(y.mean()), "floor": min(float(np.nanmin(lows)), 0.0)})
-
-    @property
-    def loss(self) -> str:
-        return self.text
-
-    @property
-    def power(self) -> float:
-        return self.growth
-
-    @property
-    def misfit(self) -> Expression:
-        loss = parse(self.text)
-        least = loss.substituted({"f": Name("y") + 1e-100}) if self.centre is None else self.floor
-        return Name("w") * (loss - least) / Name("s") ** self.growth / self.growth
-
-    @property
-    def working_spread(self) -> Expression:
-        """From the greater of the curvature and the secant to f = y, which serves for a loss with a kink."""
-        nearest = self.size * (1e-7 if self.centre is None else 1.0)
-        secant = apply("abs", self.slope) / apply("max", parse("abs(y - f)"), nearest)
-        return 1 / apply("sqrt", apply("max", secant, derivative(self.slope, "f")) + 1e-6 / self.size**2)
-
-    def pilot(self, y: Floats, w: Values = 1.0) -> tuple[Floats, Floats]:
-        target, weights = super().pilot(y, w)
-        return target if self.centre is None else (target + self.centre) / 2, weights
-
-    def least_scale(self, y: Floats, w: Values) -> float:
-        return ROUNDING * min(self.size, 1.0)
-
-    def fitted(self, y: Floats, f: Values, w: Values = 1.0, spent: int = 0) -> Self:
-        residuals = (y - f) * np.sqrt(w) * math.sqrt(len(y) / max(len(y) - spent, 1))
-        percentiles = tuple(np.quantile(residuals, PERCENTILES, method="weibull").tolist())
-        shape = max(root_mean_square(residuals), TINY)
-        return super().fitted(y, f, w, spent).model_copy(update={"shape": shape, "percentiles": percentiles})
-
-    def information(self, y: Floats, f: Floats, w: Values = 1.0) -> Floats:
-        loss, shift = parse(self.text), self.size / 3
-        if np.allclose(
-            self.values(loss, y, f, w),
-            self.values(loss, y + shift, f + shift, w),
-            1e-3,
-            1e-9 * self.size**self.growth,
-        ):
-            return super().information(y, f, w)
-        # It depends on more than the residual, as a quasi-likelihood does, whose dispersion is Pearson's.
-        residuals, weights = self.working(y, f, w)
-        return weights / max(root_mean_square(residuals * weights), ROUNDING)
-
-    def quantile(
-        self, p: float, f: Floats, w: Values = 1.0, error: Values = 0.0, freedom: float = math.inf
-    ) -> Floats:
-        """From the residuals themselves, as the loss says nothing of their distribution."""
-        middle, own = np.interp([0.5, p], PERCENTILES, self.percentiles)
-        reach = np.hypot((own - middle) / np.sqrt(w), self.deviate(p, freedom) * error)
-        return np.asarray(f + middle / np.sqrt(w) + np.copysign(reach, p - 0.5))
-
-    def _bandwidth(self, y: Floats, f: Floats, roots: Floats) -> float:
-        """Wide enough to take in many rows, since the slope may jump."""
-        return 2.5 * max(float(np.median(np.abs(y - f) * roots)), 1e-9 * self.size) / math.pow(len(y), 0.2)
 
 
 _Named: TypeAlias = (
