@@ -11,7 +11,7 @@ from pathlib import Path
 from tests.containers import ROOT, engine, eventually, free_port
 
 AGENTS = ("user", "cluster", "migration", "worker")
-SERVICES = ("rabbitmq", *AGENTS)
+SERVICES = ("rabbitmq", *AGENTS, "dashboard")
 
 
 class Project:
@@ -31,6 +31,8 @@ class Project:
         (settings_file := Path(self._folder.name, ".env")).touch()
         self._files.append(f"--env-file={settings_file}")
         own = {"SKERRY_IMAGE": self.image, "SKERRY_PASSWORD": self.password, "SKERRY_PORT": str(port)}
+        own["SKERRY_DASHBOARD_PORT"] = str(free_port())
+        self.dashboard = f"http://127.0.0.1:{own['SKERRY_DASHBOARD_PORT']}"
         self._settings = {"SKERRY_BIND": "", "SKERRY_THREADS": "", **own, **settings}
 
     def __enter__(self):

@@ -16,6 +16,7 @@ from skerry_shared.errors import NoBrokerError
 from skerry_shared.expression.evaluation import evaluate
 from skerry_shared.expression.grammar import parse
 from skerry_shared.protocol.bus import connect
+from tests.client.test_dashboard import watch_and_cancel_in_a_browser
 from tests.cluster.project import AGENTS, SERVICES, extra_container, shell, wait_for_workers
 from tests.cluster.samples import small_jobs
 from tests.containers import ROOT, engine, eventually
@@ -45,7 +46,10 @@ def test_it_is_safe_by_default(project):
     services = json.loads(subprocess.check_output(plain, cwd=ROOT, env=unset))["services"]
     assert set(services) == set(SERVICES)
     ports = [port for service in services.values() for port in service.get("ports", [])]
-    assert [(port["host_ip"], port["published"]) for port in ports] == [("127.0.0.1", "5672")]
+    assert sorted((port["host_ip"], port["published"]) for port in ports) == [
+        ("127.0.0.1", "5672"),
+        ("127.0.0.1", "8572"),
+    ]
     mounts = [mount for service in services.values() for mount in service.get("volumes", [])]
     assert [mount["type"] for mount in mounts] == ["volume"]
     for agent in AGENTS:
@@ -75,17 +79,18 @@ def test_swarm_without_a_password_and_a_password_that_cannot_work_are_refused(pr
     assert refusal in done.stderr
 
 
-def test_a_broker_on_loopback_sends_nothing_that_could_be_forwarded(project):
+@pytest.mark.parametrize("service", [("rabbitmq", 5672), ("dashboard", 8572)])
+def test_a_service_on_loopback_sends_nothing_that_could_be_forwarded(project, service):
     """Linux's IP_MINTTL, option 21, makes a socket deaf to packets with less time to live."""
     if re.search("linuxkit|microsoft|orbstack", engine().info()["KernelVersion"], re.IGNORECASE):
         pytest.skip("a desktop engine keeps loopback ports to its machine by itself")
-    probe = """
+    probe = f"""
 import socket
 for least in (1, 2):
     with socket.socket() as client:
         client.setsockopt(socket.IPPROTO_IP, 21, least)
         client.settimeout(2)
-        print(client.connect_ex(("rabbitmq", 5672)) == 0)
+        print(client.connect_ex({service}) == 0)
 """
     assert shell(project.container("user"), "python", "-c", probe).split() == ["True", "False"]
 
@@ -97,6 +102,11 @@ def test_a_second_cluster_agent_is_refused(project, client):
     assert done.returncode == 1
     assert "another cluster agent" in done.stderr
     assert client.submit(line_job(generations=1)).result(120).found()
+
+
+@pytest.mark.browser
+def test_the_dashboard_shows_a_job_and_its_report(project, client):
+    watch_and_cancel_in_a_browser(client, project.dashboard)
 
 
 def test_the_example_finds_keplers_law(project):

@@ -53,6 +53,7 @@ class Client:
         self._bus: Bus = connect(url) if url else self._embed(workers)
         self._idle = [self._open_mailbox(patient=False)]
         self._answered = not url
+        self.outage_seconds = OUTAGE_SECONDS  # that a request waits for a cluster that has answered before
         self._closed = False
 
     def __enter__(self) -> Self:
@@ -123,7 +124,7 @@ class Client:
             if not (self._answered or rpc.answered):
                 return waited > FIRST_CONTACT_SECONDS
             if deadline is None:
-                return waited > OUTAGE_SECONDS
+                return waited > self.outage_seconds
             return time.monotonic() > deadline and waited > 2 * WATCH_SECONDS
 
         try:

@@ -12,7 +12,7 @@ from skerry_agents.cluster.stages import Stages
 from skerry_shared.data.table import Table
 from skerry_shared.errors import InputError
 from skerry_shared.evolution.population import NOBODY, Population
-from skerry_shared.evolution.survival import fittest
+from skerry_shared.evolution.survival import fittest, on_front
 from skerry_shared.limits import MAX_WORKERS
 from skerry_shared.protocol.jobs import Job
 from skerry_shared.protocol.messages.blobs import Blob
@@ -295,6 +295,7 @@ class OpenJob:
             best=best and Highlight(text=best.text, error=best.error),
             failure=state.failure,
             parts=state.stages.planned,
+            parts_started=state.stages.started,
             parts_ended=state.stages.started - len(self.parts),
             interims=self.interim.count,
         )
@@ -321,7 +322,9 @@ class OpenJob:
             islands=sorted(described, key=lambda one: one.number),
         )
         part = self.spec.part.name if self.spec.part else None
-        return Ending(summary=summary, findings=findings, data=self.spec.data, part=part)
+        traits = Population.unpack(state.champions).traits
+        front = traits[["size", "cost"]][on_front(traits)].tolist()
+        return Ending(summary=summary, findings=findings, data=self.spec.data, part=part, front=front)
 
     def _exhausted(self, archipelago: Archipelago) -> bool:
         done = min((island.history.generations for island in archipelago.checkpoint.islands), default=0)

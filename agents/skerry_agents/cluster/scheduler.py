@@ -119,6 +119,7 @@ class Scheduler:
             WorkerInfo(
                 id=name,
                 threads=worker.threads,
+                busy=len(worker.leases),
                 jobs=sorted({turn.job.partition(".")[0] for turn in worker.leases}),
                 evaluations=worker.evaluations,
             )

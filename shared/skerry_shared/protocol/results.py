@@ -61,6 +61,7 @@ class IslandHistory(Record):
     emigrants: int = 0
     immigrants: int = 0
     settled: int = 0  # immigrants that survived their arrival
+    sources: dict[int, int] = {}  # how many immigrants came from each of the first islands that sent any
     authority: float = 1.0
     convergence: list[tuple[int, float]] = []  # (generation, cost) at each new best that it sent out
 

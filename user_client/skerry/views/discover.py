@@ -55,7 +55,8 @@ def blocks(result: Result) -> Iterator[Block]:
 
 
 def _when(row: int, found: DiscoverFindings, job: DiscoverJob) -> str:
-    return f"row {row + 1:,}"
+    from_last = np.array([row + 1 - len(found.series)])
+    return job.timeline.at(from_last)[0] if job.timeline else f"row {row + 1:,}"
 
 
 def charts(result: Result) -> Iterator[Block]:

@@ -14,7 +14,7 @@ from skerry_agents.problems.discover.scoring import Scorer, exactness
 from skerry_agents.problems.discover.searches import SEARCHES
 from skerry_shared.data.table import Table
 from skerry_shared.errors import InputError
-from skerry_shared.models.discover.findings import DiscoverFindings, Restart
+from skerry_shared.models.discover.findings import DiscoverFindings, Restart, floored
 from skerry_shared.models.discover.forecasters import AnyForecaster, Baseline, Steps
 from skerry_shared.models.discover.job import DiscoverJob
 from skerry_shared.protocol.jobs import Job
@@ -22,6 +22,7 @@ from skerry_shared.protocol.parts import Part, Stage
 from skerry_shared.protocol.results import Result, Summary
 from skerry_shared.record import Floats
 from skerry_shared.series.change_points import find_steps
+from skerry_shared.series.floor import natural_floor
 from skerry_shared.series.intervals import Band
 from skerry_shared.series.periods import main_periods
 from skerry_shared.series.rolling_origins import Origins, rolling_origins
@@ -37,6 +38,7 @@ class DiscoverProblem(CompositeProblem[DiscoverJob]):
         self._split = job.split(self._series)
         self._horizon = job.tried_horizon(self._series)
         self._periods = [period.length for period in main_periods(self._series[: self._split])]
+        self._floor = 0.0 if natural_floor(self._series[None], self._column)[0] == 0 else None
         self._searches = {name: search(job, self._series, self._periods) for name, search in SEARCHES.items()}
 
     @classmethod
@@ -60,14 +62,14 @@ class DiscoverProblem(CompositeProblem[DiscoverJob]):
         entrants: dict[str, AnyForecaster] = {one.family: one for one in everyone}
 
         origins, forecasts = self._forecasts(list(filter(self._goes_on, everyone)), outcome.stop)
-        floor = exactness(series)
-        scorer = Scorer(series, origins, self._horizon, floor)
+        exact = exactness(series)
+        scorer = Scorer(series, origins, self._horizon, exact)
         scores = {family: score for family, rows in forecasts.items() if (score := scorer.score(rows))}
-        ranking = ranked(entrants, scores, floor, unfinished)
+        ranking = ranked(entrants, scores, exact, unfinished)
 
         winner = entrants[ranking[0].family]
-        band = Band.of(series, origins, forecasts[winner.family])
-        forecast = winner.ahead(series, end, self.job.horizon)
+        band = Band.of(series, origins, forecasts[winner.family], self._floor)
+        forecast = floored(winner.ahead(series, end, self.job.horizon), self._floor)
         lower, upper = band.edges(series, end, forecast)
         best_search = next((found[entry.family] for entry in ranking if entry.family in found), None)
         going_on = {family: _going_on(self._searches[family].job(), part) for family, part in found.items()}
@@ -75,7 +77,7 @@ class DiscoverProblem(CompositeProblem[DiscoverJob]):
             column=self._column,
             ranking=ranking,
             forecast=forecast[0].tolist(),
-            lower=lower[0].tolist(),
+            lower=floored(lower[0], self._floor).tolist(),
             upper=upper[0].tolist(),
             held_out=len(series) - self._split,
             origins=len(origins),
@@ -83,6 +85,7 @@ class DiscoverProblem(CompositeProblem[DiscoverJob]):
             forecaster=winner,
             series=series,
             band=band,
+            floor=self._floor,
             steps=steps,
             unfinished=unfinished,
             best_search=Summary(**best_search.model_dump()) if best_search else None,
@@ -134,7 +137,7 @@ class DiscoverProblem(CompositeProblem[DiscoverJob]):
             done[batch] = True
             if stop[0]:
                 break
-        return origins[done], {family: rows[done] for family, rows in forecasts.items()}
+        return origins[done], {family: floored(rows[done], self._floor) for family, rows in forecasts.items()}
 
 
 def _options(job: Job) -> dict[str, JsonValue]:

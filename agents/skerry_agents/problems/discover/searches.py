@@ -40,6 +40,7 @@ class FamilySearch(ABC):
         self.shown = series[: parent.split(series)]  # no search sees a held-out row
         self.periods = periods
         self.tried_horizon = parent.tried_horizon(series)
+        self.timeline = parent.timeline and parent.timeline.shifted(len(self.shown) - len(series))
         self.start, self.step = parent.clock(len(series))
 
     @abstractmethod
@@ -102,7 +103,14 @@ class LagSearch(_FormulaSearch):
 
 class PrecedentSearch(FamilySearch):
     def job(self) -> Job:
-        return ForecastJob(column=VALUE, horizon=self.tried_horizon, tolerance=self.parent.tolerance)
+        """Without a floor of its own: the one for all families is applied when they are ranked."""
+        return ForecastJob(
+            column=VALUE,
+            horizon=self.tried_horizon,
+            timeline=self.timeline,
+            floor="none",
+            tolerance=self.parent.tolerance,
+        )
 
     def forecaster(self, result: Result) -> Precedents:
         return Precedents(findings=result.found(ForecastFindings))

@@ -23,6 +23,7 @@ ALIKE = 0.9  # of the epoch's opening diversity
 LONGEST_REPRIEVE = 1.5  # times its patience, for a stale island that is still diverse
 COOLING = 4.0  # the fall in cost over which mutation narrows by a factor of e
 COLDEST = 0.1
+MAX_SOURCES = 32
 SURVIVAL_CREDIT = 0.1  # to the home of an immigrant that survives; a child that makes progress earns 1
 
 
@@ -90,6 +91,10 @@ class Island:
 
     def receive(self, immigrants: Population) -> None:
         self.state.recruiting = False
+        sources = self.history.sources
+        for origin in immigrants.traits["origin"].tolist():
+            if origin != NOBODY and (origin in sources or len(sources) < MAX_SOURCES):
+                sources[origin] = sources.get(origin, 0) + 1
         if len(immigrants) and self.config.patrons:
             chosen = self.stream("patron", self.state.steps).integers(len(immigrants), size=1)
             self.state.next_elite = immigrants[chosen].pack()

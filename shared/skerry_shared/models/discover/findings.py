@@ -49,6 +49,7 @@ class DiscoverFindings(Findings):
     forecaster: AnyForecaster
     series: PackedFloats
     band: Band | None  # None in format 1, whose band follows from the winner's errors
+    floor: FiniteFloat | None = None  # of a count or an amount
     steps: list[Step] = []  # in the level of the series
     unfinished: list[str] = []  # families whose search did not run to its end; with any, there is no verdict
     best_search: Summary | None = None  # how the search went for the best family that had one
@@ -89,13 +90,17 @@ class DiscoverFindings(Findings):
                 "give that whole series with the new rows after it, or no data"
             )
         end = np.array([len(series)])
-        forecasts = self.forecaster.ahead(series, end, horizon or len(self.forecast))
+        forecasts = floored(self.forecaster.ahead(series, end, horizon or len(self.forecast)), self.floor)
         if self.band:
             lower, upper = self.band.edges(series, end, forecasts)
         else:
             reach = _normal_reach(self.leads, self.ranking[0].by_lead, forecasts.shape[1])
             lower, upper = forecasts - reach, forecasts + reach
-        return {"forecast": forecasts[0], "lower": lower[0], "upper": upper[0]}
+        return {"forecast": forecasts[0], "lower": floored(lower[0], self.floor), "upper": upper[0]}
+
+
+def floored(values: Floats, floor: float | None) -> Floats:
+    return values if floor is None else np.maximum(values, floor)
 
 
 def _normal_reach(leads: list[float], errors: list[float], horizon: int) -> Floats:

@@ -11,7 +11,6 @@ from skerry_shared.expression.evaluation import evaluate
 from skerry_shared.expression.grammar import parse
 from skerry_shared.expression.printing import SHORT, to_text
 from skerry_shared.models.forecast.findings import ForecastFindings
-from skerry_shared.models.forecast.model import blended
 from skerry_shared.models.lsystem.findings import LSystemFindings
 from skerry_shared.record import Floats, Record
 from skerry_shared.regression.fields import FormulaText
@@ -132,7 +131,7 @@ class Precedents(Forecaster):
     def ahead(self, series: Floats, origins: Origins, horizon: int) -> Floats:
         history = self.findings.model.history_in(Table({VALUE: series}))
         blank_start = len(series) - len(history)
-        return blended(history, self.findings.model.blend, origins - blank_start, horizon)
+        return self.findings.model.paths(history, origins - blank_start, horizon)
 
     def text(self) -> str:
         rules = dict.fromkeys(genome.rule for genome in self.findings.model.genomes)

@@ -87,6 +87,7 @@ class Progress(Message):
     best: Highlight | None = None
     failure: str | None = None
     parts: int = 0  # planned so far
+    parts_started: int = 0
     parts_ended: int = 0
     interims: int = 0  # it changes whenever `GetInterim` has newer findings
 
@@ -112,6 +113,7 @@ class Ending(Message):
     findings: Blob | None
     data: Blob
     part: str | None = None  # the name that its parent gave it
+    front: list[tuple[int, float]] = []  # the sizes and costs on the champions' Pareto front
 
 
 class Delete(Message):
@@ -136,6 +138,7 @@ class ListWorkers(Message):
 class WorkerInfo(Record):
     id: str
     threads: int
+    busy: int  # threads
     jobs: list[str]
     evaluations: int
 
