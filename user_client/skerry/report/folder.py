@@ -5,11 +5,10 @@ import secrets
 from contextlib import suppress
 from pathlib import Path
 
-from skerry.report.predictions import as_csv, predict
+from skerry.report.predictions import as_csv, saved
 from skerry_shared.data.table import Table
 from skerry_shared.errors import InputError
 from skerry_shared.limits import MIB
-from skerry_shared.protocol.jobs import SeriesJob
 from skerry_shared.protocol.results import Result
 
 RESULT, PREDICTIONS, REPORT = FILES = ("result.json", "predictions.csv", "report.html")
@@ -43,8 +42,7 @@ def check_file(path: Path, overwrite: bool) -> None:
 def save(result: Result, out: Path, table: Table | None, overwrite: bool = False) -> Path:
     """Fill `out`, or the folder that `save_result` takes in its place, and return it."""
     out = save_result(result, out, overwrite)  # first, because the rest can be made from it
-    rows = None if isinstance(result.asked(), SeriesJob) else table
-    write(out / PREDICTIONS, as_csv(predict(result, rows)))
+    write(out / PREDICTIONS, as_csv(saved(result, table)))
     from skerry.report.page import report  # Matplotlib takes a while to load
 
     write(out / REPORT, report(result))

@@ -14,11 +14,11 @@ from skerry_shared.models.discover.job import DiscoverJob
 from skerry_shared.protocol.results import Result
 
 _VERDICTS = {
-    "mean": "behaves like noise about a level: nothing beat its mean",
-    "step": "behaves like noise about a level that steps: nothing beat its latest level",
-    "last value": "behaves like a random walk: nothing beat its last value",
-    "drift": "behaves like a random walk with drift: nothing beat that",
-    "seasonal naive": "repeats itself: nothing beat its last season",
+    "mean": "behaves like noise about a level: nothing clearly beat its mean",
+    "step": "behaves like noise about a level that steps: nothing clearly beat its latest level",
+    "last value": "behaves like a random walk: nothing clearly beat its last value",
+    "drift": "behaves like a random walk with drift: nothing clearly beat that",
+    "seasonal naive": "repeats itself: nothing clearly beat its last season",
     "formula of time": "follows a formula of time",
     "formula of lags": "follows a formula of its own last values",
     "precedents": "follows its precedents: similar episodes go on alike",
