@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from skerry.client import Client as Client
     from skerry.estimators.fit import ModelFitter as ModelFitter
     from skerry.estimators.forecast import PrecedentForecaster as PrecedentForecaster
+    from skerry.estimators.formula import FormulaClassifier as FormulaClassifier
     from skerry.estimators.formula import FormulaRegressor as FormulaRegressor
     from skerry.estimators.lsystem import LSystemReconstructor as LSystemReconstructor
     from skerry_shared.errors import InputError as InputError
@@ -27,6 +28,7 @@ _HOMES = {
     "FitJob": "skerry_shared.models.fit.job",
     "ForecastJob": "skerry_shared.models.forecast.job",
     "FormulaJob": "skerry_shared.models.formula.job",
+    "FormulaClassifier": "skerry.estimators.formula",
     "FormulaRegressor": "skerry.estimators.formula",
     "InputError": "skerry_shared.errors",
     "LSystemJob": "skerry_shared.models.lsystem.job",
