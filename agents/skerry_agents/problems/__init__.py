@@ -8,6 +8,9 @@ PROBLEMS = {
     "formula": f"{__name__}.formula.problem:FormulaProblem",
     "fit": f"{__name__}.fit.problem:FitProblem",
     "forecast": f"{__name__}.forecast.problem:ForecastProblem",
+    "panel": f"{__name__}.panel.problem:PanelProblem",
+    "panel-tuning": f"{__name__}.panel.tuning:TuningProblem",
+    "panel-batch": f"{__name__}.panel.problem:BatchProblem",
     "lsystem": f"{__name__}.lsystem.problem:LSystemProblem",
     "discover": f"{__name__}.discover.problem:DiscoverProblem",
 }

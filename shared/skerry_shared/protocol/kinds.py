@@ -19,6 +19,9 @@ KINDS = {
     "formula": Kind(f"{_MODELS}.formula.job:FormulaJob", f"{_MODELS}.formula.findings:FormulaFindings"),
     "fit": Kind(f"{_MODELS}.fit.job:FitJob", f"{_MODELS}.fit.findings:FitFindings"),
     "forecast": Kind(f"{_MODELS}.forecast.job:ForecastJob", f"{_MODELS}.forecast.findings:ForecastFindings"),
+    "panel": Kind(f"{_MODELS}.panel.job:PanelJob", f"{_MODELS}.panel.findings:PanelFindings"),
+    "panel-tuning": Kind(f"{_MODELS}.panel.job:TuningJob", f"{_MODELS}.panel.findings:TuningFindings"),
+    "panel-batch": Kind(f"{_MODELS}.panel.job:BatchJob", f"{_MODELS}.panel.findings:BatchFindings"),
     "lsystem": Kind(f"{_MODELS}.lsystem.job:LSystemJob", f"{_MODELS}.lsystem.findings:LSystemFindings"),
     "discover": Kind(f"{_MODELS}.discover.job:DiscoverJob", f"{_MODELS}.discover.findings:DiscoverFindings"),
 }

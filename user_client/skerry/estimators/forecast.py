@@ -9,7 +9,9 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from skerry.estimators.base import SearchEstimator
-from skerry.preparing import arranged
+from skerry.estimators.long_frames import long_frame, pandas_dates, stacked, usual_names
+from skerry.preparing import arranged, read
+from skerry.report.long_table import LongTable
 from skerry.tables import as_table
 from skerry_shared.data.category import Category
 from skerry_shared.data.reading import Reading
@@ -20,6 +22,7 @@ from skerry_shared.models.forecast.findings import ForecastFindings
 from skerry_shared.models.forecast.genome.restrictions import Given
 from skerry_shared.models.forecast.history import History
 from skerry_shared.models.forecast.job import ForecastJob
+from skerry_shared.models.panel.job import PanelJob
 from skerry_shared.protocol.jobs import DEFAULT_SECONDS
 from skerry_shared.record import Floats
 from skerry_shared.series.intervals import USUAL_LEVEL
@@ -35,19 +38,25 @@ class PrecedentForecaster(SearchEstimator):
     that is no part of a calendar, and the search picks the channels that help. `known` columns go on in last
     rows where the target is empty. `genes` fixes any of the genome. A pandas history with dates gets dated
     forecasts. After `fit`: `genome_`, `analogs_`, `channels_`, `backtest_` and `result_`.
+
+    `id` names the column that tells many series apart. A long frame with statsforecast's `unique_id`, `ds`
+    and `y` needs no names, and its forecasts are such a frame too.
     """
 
     _table: Table  # every row seen
+    _searched: Table  # those that the last search saw
     _history: History  # those that forecasts start after
     _findings: ForecastFindings
     _timeline: Timeline | None  # of that history
     _dates_like: Any  # a pandas index of the type that forecasts get, or None
+    _frame: Any  # the long frame of many series, or None
 
     def __init__(
         self,
         horizon: int | None = None,
         *,
         target: int | str | None = None,
+        id: str | None = None,
         channels: Literal["auto"] | Sequence[int | str] = "auto",
         known: str | Sequence[int | str] = (),
         season: str | float | Sequence[float] = (),
@@ -73,6 +82,7 @@ class PrecedentForecaster(SearchEstimator):
     ) -> None:
         self.horizon = horizon
         self.target = target
+        self.id = id
         self.channels = channels
         self.known = known
         self.season = season
@@ -99,9 +109,10 @@ class PrecedentForecaster(SearchEstimator):
     def fit(self, series: Any, y: None = None) -> Self:
         if y is not None:
             raise InputError("a forecaster takes no y; give the series alone, or as the `target` of a frame")
-        table = _own(as_table(series, Reading(**self._reading())))
-        self._dates_like = _pandas_dates(series)
-        return self._learn(table, self._job(table, self._budget()))
+        table = self._read(series)
+        self._dates_like, job = _pandas_dates(series), self._job(table, self._budget())
+        self._frame = series if job.id else None
+        return self._learn(table, job)
 
     def update(self, new_rows: Any, adapt: bool = True) -> Self:
         """Add rows to the history, so that forecasts start after them. Rows of known inputs alone give way.
@@ -109,6 +120,10 @@ class PrecedentForecaster(SearchEstimator):
         The search goes on from the present model, with half the budget, unless `adapt` is false.
         """
         check_is_fitted(self, "result_")
+        if self._frame is not None:
+            self._frame = stacked(self._frame, new_rows)
+            self._table = self._read(self._frame)
+            return self.fit(self._frame) if adapt else self
         asked = self.result_.asked(ForecastJob)
         ahead = future_rows(self._table.columns[self._findings.column]) if asked.known else 0
         table = _joined(self._table.take(slice(self._table.rows - ahead)), new_rows, asked)
@@ -125,17 +140,35 @@ class PrecedentForecaster(SearchEstimator):
         return self._learn(table, self._job(table, budget).continuing(self._findings))
 
     def predict(self, horizon: int | None = None) -> Any:
-        """The rows after the last one seen, as an array or a dated series."""
+        """The rows after the last one seen, as an array, a dated series or a long frame."""
+        check_is_fitted(self, "result_")
+        if self._frame is not None:
+            return self._long_frames(horizon, ["forecast"])[0]
         return self._dated(self._forecast(horizon))
 
     def predict_interval(self, level: float = USUAL_LEVEL, horizon: int | None = None) -> tuple[Any, Any]:
         """The lower and upper edge of the band that should hold this share of the outcomes."""
+        check_is_fitted(self, "result_")
+        if self._frame is not None:
+            lower, upper = self._long_frames(horizon, ["lower", "upper"], level)
+            return lower, upper
         forecast = self._forecast(horizon)
         lower, upper = self._findings.model.interval(self._history, forecast, level)
         return self._dated(lower), self._dated(upper)
 
+    def _read(self, series: Any) -> Table:
+        return _own(read(ForecastJob(id=self.id, **self._reading()), series))
+
+    def _long_frames(self, horizon: int | None, names: list[str], level: float = USUAL_LEVEL) -> list[Any]:
+        asked = self.result_.asked(PanelJob)
+        band = None if level == USUAL_LEVEL else f"{100 * level:g}"
+        if self._table is self._searched and (horizon or 0) <= asked.steps and not band:
+            many = LongTable.saved(self.result_, horizon)
+        else:
+            many = LongTable.after(self.result_, arranged(asked, self._table)[1], horizon, level=band)
+        return [long_frame(many, many.values(name, band), self._frame, self._table) for name in names]
+
     def _forecast(self, horizon: int | None) -> Floats:
-        check_is_fitted(self, "result_")
         found = self._findings
         horizon = self.horizon or len(found.forecast) if horizon is None else horizon
         if self._history is found.model.history and 1 <= horizon <= len(found.forecast):
@@ -145,13 +178,9 @@ class PrecedentForecaster(SearchEstimator):
     def _dated(self, values: Floats) -> Any:
         if self._dates_like is None or self._timeline is None or self._timeline.unit == "number":
             return values
-        pandas, like = sys.modules["pandas"], self._dates_like
-        dates = pandas.DatetimeIndex(self._timeline.stamps(1 + np.arange(len(values))), name=like.name)
-        if isinstance(like, pandas.PeriodIndex):
-            dates = dates.to_period(like.freq)
-        elif like.tz:
-            dates = dates.tz_localize("UTC" if self._timeline.universal else like.tz).tz_convert(like.tz)
-        return pandas.Series(values, dates, name=self._findings.column)
+        stamps = self._timeline.stamps(1 + np.arange(len(values)))
+        dates = pandas_dates(stamps, self._dates_like, self._timeline.universal)
+        return sys.modules["pandas"].Series(values, dates, name=self._findings.column)
 
     def _job(self, table: Table, budget: dict[str, Any]) -> ForecastJob:
         def named(column: int | str) -> str:
@@ -159,9 +188,11 @@ class PrecedentForecaster(SearchEstimator):
 
         wanted = [self.channels] if isinstance(self.channels, str) else self.channels
         channels = [named(channel) for channel in wanted if channel != "auto"]
+        usual = usual_names(table)
         job = ForecastJob(
             data=table,
-            column=None if self.target is None else named(self.target),
+            id=self.id or usual.get("id"),
+            column=usual.get("column") if self.target is None else named(self.target),
             horizon=1 if self.horizon is None and not len(self.known) else self.horizon,
             channels="auto" if list(wanted) == ["auto"] else channels,
             known=self.known if isinstance(self.known, str) else list(map(named, self.known)),
@@ -171,7 +202,7 @@ class PrecedentForecaster(SearchEstimator):
             keep_spikes=self.keep_spikes,
             genes=dict(self.genes or {}),
             backtest=self.backtest,
-            time=self.time,
+            time=self.time or usual.get("time"),
             **self._reading(),
             **budget,
         )
@@ -180,8 +211,11 @@ class PrecedentForecaster(SearchEstimator):
 
     def _learn(self, table: Table, job: ForecastJob) -> Self:
         self._search(job)
+        self._table = self._searched = table
+        if job.id:
+            return self
         found = self._findings = self.result_.found(ForecastFindings)
-        self._table, self._history = table, found.model.history
+        self._history = found.model.history
         self._timeline = self.result_.asked(ForecastJob).timeline
         self.genome_, self.analogs_ = found.genome, found.analogs
         self.channels_, self.backtest_ = found.channels, found.backtest

@@ -34,6 +34,11 @@ def predict(
             # Nobody can tell which rows the saved sample holds, so its predictions come with them.
             return _beside(_used(found, found.sample_table()), _listed(result, None, None))
         return _listed(result, table, None)
+    if getattr(job, "id", None):
+        from skerry.report.long_table import LongTable
+
+        many = LongTable.saved(result, horizon) if table is None else LongTable.after(result, table, horizon)
+        return many.columns()
     timeline = job.timeline
     if table is not None:
         from skerry.tables import in_time_order

@@ -1,7 +1,7 @@
 """A request to forecast one column."""
 
 from dataclasses import replace
-from typing import ClassVar, Literal, Self
+from typing import ClassVar, Literal, Self, cast
 
 import numpy as np
 from pydantic import Field
@@ -13,9 +13,11 @@ from skerry_shared.models.forecast.genome.genes import MAX_CHANNELS, MAX_MEMORY
 from skerry_shared.models.forecast.genome.restrictions import Given, restrictions
 from skerry_shared.models.forecast.model import MAX_MEMBERS, Member
 from skerry_shared.models.forecast.preprocessing.channel_screening import likeliest
-from skerry_shared.models.forecast.preprocessing.inputs import check_future
+from skerry_shared.protocol.jobs import Job
+from skerry_shared.protocol.kinds import job_class
 from skerry_shared.record import Floats
 from skerry_shared.series.options import MAX_HORIZON, ForecastOptions, future_rows
+from skerry_shared.series.regressors import check_future
 from skerry_shared.series.rolling_origins import Origins
 
 MAX_BACKTEST = 1_000
@@ -74,9 +76,16 @@ class ForecastJob(ForecastOptions[ForecastFindings]):
         spacing = min(max(room // max(self.backtest - 1, 1), 1), horizon)
         return last - spacing * np.arange(self.backtest)[::-1]
 
+    def _of_many(self) -> Job:
+        """Many series are forecast by a kind of job of their own, with the options that the two share."""
+        for option, given in {"with": self.channels, "backtest": self.backtest, "gene": self.genes}.items():
+            if given and given != "auto":
+                raise InputError(f"--{option} is for one series; leave it out with --id")
+        return job_class("panel")(**{name: getattr(self, name) for name in ForecastOptions.model_fields})
+
     def prepared(self, table: Table) -> Self:
         if self.id:
-            raise InputError("this release forecasts one series at a time; leave out --id")
+            return cast(Self, self._of_many().prepared(table))
         known = list(dict.fromkeys(map(table.find, self.known)))
         column = self.target_in(table)
         table = replace(table, columns={name: _finite(values) for name, values in table.columns.items()})

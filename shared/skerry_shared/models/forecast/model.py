@@ -13,11 +13,11 @@ from skerry_shared.errors import InputError
 from skerry_shared.models.forecast.genome.genes import MAX_CHANNELS, Genome
 from skerry_shared.models.forecast.history import Channel, History
 from skerry_shared.models.forecast.preprocessing.cleaning import cleaned
-from skerry_shared.models.forecast.preprocessing.inputs import check_future
 from skerry_shared.record import Floats, PackedFloats, Record
 from skerry_shared.series.intervals import Band
 from skerry_shared.series.known_inputs import Effect
 from skerry_shared.series.options import MAX_HORIZON, MAX_KNOWN, MAX_PERIODS, Period, future_rows
+from skerry_shared.series.regressors import check_future
 from skerry_shared.series.rolling_origins import Origins, rolling_origins, rows_ahead
 
 MAX_MEMBERS = 12

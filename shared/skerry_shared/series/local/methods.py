@@ -7,18 +7,20 @@ from numpy.typing import NDArray
 
 from skerry_shared.record import Floats
 from skerry_shared.series.local.autoregression import autoregression
-from skerry_shared.series.local.batches import ages, mean_known
-from skerry_shared.series.local.exponential_smoothing import damped_trend, theta
+from skerry_shared.series.local.batches import ages, last_rows, mean_known
 from skerry_shared.series.local.seasonal_adjustment import Adjustment
 
 METHODS = ("theta", "damped trend", "recent seasons", "autoregression", "seasonal naive")
 RECENT_MEMORY, RECENT_SHRINKAGE = 0.4, 0.3
 ZEROS = 0.25  # the share of rows from which demand is intermittent
+CLOSED = 0.9  # the share of cycles in which a phase is zero, where another never is
 DEMAND_RATES = np.array([0.0, 0.01, 0.03, 0.06, 0.1, 0.2])
 
 
 def local_forecasts(batch: Floats, adjustment: Adjustment, seasons: Sequence[int], horizon: int) -> Floats:
     """(methods, series, leads). Where a series is too short for a method, the Theta method stands in."""
+    from skerry_shared.series.local.exponential_smoothing import damped_trend, theta  # loads Numba
+
     recent = Adjustment.of(batch, seasons, horizon, RECENT_MEMORY, RECENT_SHRINKAGE)
     filled, logged = adjustment.filled, adjustment.multiplicative
     regressed = autoregression(np.log(filled, out=filled.copy(), where=logged), seasons, horizon)
@@ -41,10 +43,17 @@ def seasonal_naive(batch: Floats, seasons: Sequence[int], horizon: int) -> Float
     return np.take_along_axis(batch, np.arange(horizon) % cycle - cycle, axis=1)
 
 
-def is_intermittent(batch: Floats) -> NDArray[np.bool_]:
-    """Often zero and never less. The median of such a series is no guide to its total."""
-    zeros = mean_known(np.where(np.isnan(batch), np.nan, batch == 0))
-    return np.asarray((zeros >= ZEROS) & (np.fmin.reduce(batch, axis=1) == 0))
+def is_intermittent(batch: Floats, seasons: Sequence[int] = ()) -> NDArray[np.bool_]:
+    """Often zero and never less. The median of such a series is no guide to its total.
+
+    Zeros that come in nearly every cycle, as at night or on Sundays, are part of the season.
+    """
+    zeros = np.where(np.isnan(batch), np.nan, batch == 0)
+    for season in seasons:
+        cycles = last_rows(zeros, batch.shape[1] + -batch.shape[1] % season).reshape(len(batch), -1, season)
+        closed = (mean_known(cycles) >= CLOSED) & (mean_known(cycles) == 0).any(axis=1, keepdims=True)
+        zeros[closed[:, np.arange(-batch.shape[1], 0) % season]] = np.nan
+    return np.asarray((mean_known(zeros) >= ZEROS) & (np.fmin.reduce(batch, axis=1) == 0))
 
 
 def mean_demand(adjustment: Adjustment, horizon: int) -> Floats:

@@ -11,7 +11,7 @@ from skerry_shared.record import Floats
 from skerry_shared.series.local.batches import ages, interpolated, mean_known
 
 MEMORY = 0.75  # the weight of a cycle beside that of the next
-SHRINKAGE = 1.2
+SHRINKAGE = 1.1
 SMALLEST_SHARE = 0.01  # of its mean, below which a series is too near zero for seasons to multiply it
 
 
@@ -48,6 +48,11 @@ class Adjustment:
     def filled(self) -> Floats:
         """The batch, with its gaps filled along its seasons."""
         return self._joined(self.adjusted, self.seasonal[:, : self.adjusted.shape[1]])
+
+    @property
+    def future_factors(self) -> Floats:
+        """How much the seasons magnify a change at each lead."""
+        return np.where(self.multiplicative, self.seasonal[:, self.adjusted.shape[1] :], 1.0)
 
     def restored(self, forecasts: Floats) -> Floats:
         """Forecasts of the adjusted series, with their seasons put back."""

@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skerry_shared.data.table import Table
-from skerry_shared.models.forecast.preprocessing.inputs import regressors, unusual_rows
 from skerry_shared.record import Floats
 from skerry_shared.series.known_inputs import Effect, input_effect
 from skerry_shared.series.options import future_rows
+from skerry_shared.series.regressors import regressors, unusual_rows
 
 
 class Cleaned(NamedTuple):

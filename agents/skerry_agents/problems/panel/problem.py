@@ -1,0 +1,107 @@
+"""A panel in two stages: one search tunes the model, and then batches of series are forecast side by side."""
+
+import math
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+
+from skerry_agents.problems.contract import CompositeProblem, Problem, SearchOutcome
+from skerry_agents.problems.panel.examples import example_options
+from skerry_shared.data.table import Table
+from skerry_shared.models.panel.ensemble.members import Networks
+from skerry_shared.models.panel.extents import panel_of
+from skerry_shared.models.panel.findings import BatchFindings, PanelFindings, SeriesForecast, TuningFindings
+from skerry_shared.models.panel.forecasting import PanelForecaster
+from skerry_shared.models.panel.job import BatchJob, PanelJob, TuningJob
+from skerry_shared.protocol.jobs import Job
+from skerry_shared.protocol.parts import Part, Stage
+from skerry_shared.protocol.results import Result
+
+TUNING = "tuning"
+BATCH_SECONDS = 2.0  # each batch builds the library again, which takes a tenth of this
+MOST_BATCHES = 500
+WORST = 6
+
+
+class BatchProblem(Problem[BatchJob]):
+    @classmethod
+    def warm_up_jobs(cls) -> Iterator[Job]:
+        yield BatchJob(**example_options())
+
+    def conclude(self, outcome: SearchOutcome) -> BatchFindings:
+        job = self.job
+        forecaster = PanelForecaster(job, self.table, job.model, job.networks)
+        found = forecaster.forecasts(slice(job.number, None, job.batches), lambda: bool(outcome.stop[0]))
+        self.evaluations = len(found.series)
+        return found
+
+
+class PanelProblem(CompositeProblem[PanelJob]):
+    def __init__(self, job: PanelJob, table: Table) -> None:
+        super().__init__(job, table)
+        self._histories = job.histories(table)
+        self._cost = self._histories.forecasting_seconds
+        self._batches = min(math.ceil(self._cost / BATCH_SECONDS), MOST_BATCHES, len(self._histories))
+
+    @classmethod
+    def warm_up_jobs(cls) -> Iterator[Job]:
+        yield PanelJob(**example_options())
+
+    def plan(self, stage: int, earlier: Mapping[str, Result]) -> Stage | None:
+        options = self.job.options_of_parts()
+        if stage == 0:
+            share = float(np.clip(1 - (0.3 + 1.5 * self._cost) / self.job.seconds, 0.15, 0.95))
+            return Stage([Part(TUNING, TuningJob(**options))], share)
+        if stage > 1:
+            return None
+        tuned = _tuned(earlier)
+        options |= {"model": tuned.model, "networks": tuned.networks, "batches": self._batches}
+        return Stage(
+            [Part(str(number), BatchJob(**options, number=number)) for number in range(self._batches)]
+        )
+
+    def part_table(self, part: Part) -> Table:
+        """Every series may give precedents to every other."""
+        return self.table
+
+    def conclude(self, outcome: SearchOutcome) -> PanelFindings:
+        tuned = _tuned(outcome.parts)
+        labels = [panel_of(self.table).labels[number] for number in self._histories.series]
+        batches = [
+            part.findings for part in outcome.parts.values() if isinstance(part.findings, BatchFindings)
+        ]
+        series = {label: forecast for batch in batches for label, forecast in batch.series.items()}
+        missing = np.array([place for place, label in enumerate(labels) if label not in series], np.intp)
+        if len(missing):
+            batches.append(
+                PanelForecaster(self.job, self.table, tuned.model, Networks()).forecasts(
+                    missing, lambda: True
+                )
+            )
+            series |= batches[-1].series
+        series = {label: series[label] for label in labels}
+        return PanelFindings(
+            column=self.job.target,
+            series=series,
+            hurried=sum(batch.hurried for batch in batches),
+            seasons=list(self._histories.seasons),
+            failures=self.job.extents(self.table).failures,
+            worst=self._worst(series),
+            accuracy=tuned.accuracy,
+            model=tuned.model,
+        )
+
+    def _worst(self, series: dict[str, SeriesForecast]) -> dict[str, list[float]]:
+        errors = np.array([forecast.past_error or 0.0 for forecast in series.values()])
+        labels, histories = list(series), self._histories
+        rows = max(4 * histories.horizon, 2 * max(histories.seasons, default=0))
+        return {
+            labels[place]: histories.values[histories.starts[place] : histories.ends[place]][-rows:].tolist()
+            for place in np.argsort(-errors, kind="stable")[:WORST].tolist()
+        }
+
+
+def _tuned(parts: Mapping[str, Result]) -> TuningFindings:
+    """The usual model stands in for a search that was cancelled before it began."""
+    found = parts[TUNING].findings if TUNING in parts else None
+    return found if isinstance(found, TuningFindings) else TuningFindings()

@@ -1,0 +1,1 @@
+"""The members that forecast a panel, and the band around their weighted mean."""

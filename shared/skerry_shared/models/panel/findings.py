@@ -1,0 +1,66 @@
+"""The forecasts of many series."""
+
+from typing import Self
+
+from pydantic import Field, model_validator
+
+from skerry_shared.data.table import Table
+from skerry_shared.errors import InputError
+from skerry_shared.models.panel.ensemble.members import Networks
+from skerry_shared.models.panel.model import Accuracy, PanelModel
+from skerry_shared.protocol.findings import Findings
+from skerry_shared.record import Floats, Record
+
+
+class Edges(Record):
+    lower: list[float]
+    upper: list[float]
+
+
+class SeriesForecast(Edges):
+    """A forecast with its 90% band."""
+
+    forecast: list[float]
+    bands: dict[str, Edges] = {}  # by level, in percent
+    last: str | None = None  # the stamp of the row before the forecast
+    precedents: dict[str, float] = {}  # the other series that gave the most, with their shares
+    past_error: float | None = None  # of the local methods from earlier origins, over the series' mean size
+    remarks: list[str] = []
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        lengths = {len(edge) for band in (self, *self.bands.values()) for edge in (band.lower, band.upper)}
+        if lengths != {len(self.forecast)}:
+            raise ValueError("a forecast and its band differ in length")
+        return self
+
+
+class _PanelPart(Findings):
+    @property
+    def holds(self) -> bool:
+        return False
+
+    def predictions(self, table: Table | None = None, horizon: int | None = None) -> dict[str, Floats]:
+        raise InputError("the forecasts of many series are in `series`, by label")
+
+
+class TuningFindings(_PanelPart):
+    model: PanelModel = PanelModel()
+    accuracy: Accuracy | None = None
+    networks: Networks = Networks()
+
+
+class BatchFindings(_PanelPart):
+    series: dict[str, SeriesForecast]
+    hurried: int = 0  # series that the time left only the local methods for
+
+
+class PanelFindings(BatchFindings):
+    column: str
+    seasons: list[int]
+    failures: dict[str, str]  # the series without a forecast, and why
+    worst: dict[str, list[float]] = Field(
+        max_length=100
+    )  # the last rows of those with the largest past errors
+    accuracy: Accuracy | None
+    model: PanelModel

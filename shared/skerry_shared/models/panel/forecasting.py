@@ -1,0 +1,145 @@
+"""From the series of a panel and its model to their forecasts, bands and remarks."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from skerry_shared.data.category import Rows
+from skerry_shared.data.table import Table
+from skerry_shared.errors import listed
+from skerry_shared.models.panel.ensemble.members import Members, Networks, library_of
+from skerry_shared.models.panel.ensemble.precedents import Library
+from skerry_shared.models.panel.extents import panel_of
+from skerry_shared.models.panel.findings import BatchFindings, Edges, SeriesForecast
+from skerry_shared.models.panel.histories import Batch, Histories
+from skerry_shared.models.panel.job import PanelOptions
+from skerry_shared.models.panel.model import PanelModel
+from skerry_shared.record import Floats
+from skerry_shared.series.floor import natural_floor
+from skerry_shared.series.intervals import USUAL_LEVEL
+from skerry_shared.series.local.batches import mean_known
+from skerry_shared.series.local.methods import is_intermittent, mean_demand
+
+SHOWN_SOURCES = 3
+MOST_STEPS, STEPS_PER_SECOND, FEWEST_STEPS = 1_500, 150, 250  # of a network's training
+
+
+def training_steps(seconds: float) -> int:
+    """0 if the budget is too short for the networks to learn anything."""
+    steps = int(min(STEPS_PER_SECOND * seconds, MOST_STEPS))
+    return steps if steps >= FEWEST_STEPS else 0
+
+
+class PanelForecaster:
+    def __init__(self, job: PanelOptions[Any], table: Table, model: PanelModel, networks: Networks) -> None:
+        self._job, self._model, self._networks = job, model, networks
+        self._histories, self._panel = job.histories(table), panel_of(table)
+        self._labels = self._panel.labels
+
+    @classmethod
+    def trained(cls, job: PanelOptions[Any], table: Table, model: PanelModel) -> Self:
+        """With networks that have learned from this table."""
+        sample = job.histories(table).sample().batch(explain=False)
+        return cls(job, table, model, Networks.trained(sample, training_steps(job.seconds)))
+
+    @cached_property
+    def _library(self) -> Library:
+        return library_of(self._histories.sample().batch(explain=False))
+
+    def forecasts(self, places: Rows | slice, is_late: Callable[[], bool] = lambda: False) -> BatchFindings:
+        found: dict[int, SeriesForecast] = {}
+        hurried = 0
+        for piece in self._histories[places].split():
+            late = is_late()
+            found.update(zip(piece.series.tolist(), self._forecasts(piece, late), strict=True))
+            hurried += late * len(piece)
+        return BatchFindings(
+            series={self._labels[number]: found[number] for number in sorted(found)}, hurried=hurried
+        )
+
+    def _forecasts(self, piece: Histories, late: bool) -> Iterator[SeriesForecast]:
+        job, model, times = self._job, self._model, self._histories.times
+        batch = piece.batch(None if times is None else int(times.max()))
+        members = Members.of(batch, Networks() if late else self._networks, late)
+        precedents = members.precedents(Library.empty(job.steps) if late else self._library, model.genes)
+        blend = members.blend(precedents, np.array(model.weights))
+        levels = [USUAL_LEVEL, *(level / 100 for level in job.level)]
+        forecasts, edges = (
+            blend.forecasts,
+            np.array([model.calibration.edges(blend, level) for level in levels]),
+        )
+
+        values = piece.matrix()
+        if len(rare := np.flatnonzero(is_intermittent(values, batch.seasons))):
+            forecasts[rare] = batch.explained(mean_demand(batch.adjustment, job.steps))[rare]
+            edges[:, :, rare] = _demand_edges(values[rare], forecasts[rare], levels)
+        constant = np.fmin.reduce(values, axis=1) == (highest := np.fmax.reduce(values, axis=1))
+        forecasts[constant] = edges[:, :, constant] = highest[constant, None]
+        floors = self._floors(values)
+        clipped = (forecasts < floors[:, None]).any(axis=1)
+        forecasts, edges = np.maximum(forecasts, floors[:, None]), np.maximum(edges, floors[:, None])
+
+        errors = members.track_record.errors / (mean_known(np.abs(values)) + 1e-300)
+        lasts = self._last_stamps(piece)
+        for place, number in enumerate(piece.series.tolist()):
+            (lower, upper), *others = edges[:, :, place].tolist()
+            remarks = ["It never changed."] if constant[place] else self._remarks(batch, values, place)
+            if clipped[place]:
+                remarks.append(f"Its forecast was clipped at {floors[place]:g}.")
+            yield SeriesForecast(
+                forecast=forecasts[place].tolist(),
+                lower=lower,
+                upper=upper,
+                bands={
+                    f"{level:g}": Edges(lower=low, upper=high)
+                    for level, (low, high) in zip(job.level, others, strict=True)
+                },
+                last=lasts[place],
+                precedents={}
+                if constant[place] or place in rare
+                else self._sources(precedents.sources[place], number),
+                past_error=None if np.isnan(errors[place]) else float(errors[place]),
+                remarks=remarks,
+            )
+
+    def _floors(self, values: Floats) -> Floats:
+        if (floor := self._job.floor) == "auto":
+            return natural_floor(values, self._job.target)
+        return np.full(len(values), -np.inf if floor is None else floor)
+
+    def _last_stamps(self, piece: Histories) -> Sequence[str | None]:
+        if (timeline := self._job.timeline) is None:
+            return [None] * len(piece)
+        panel = replace(self._panel, lasts=self._panel.lasts[piece.series])
+        future_rows = self._panel.offsets[piece.series + 1] - piece.ends
+        return timeline.texts(panel.stamps(timeline, -future_rows[:, None])[:, 0])
+
+    def _remarks(self, batch: Batch, values: Floats, place: int) -> list[str]:
+        remarks = []
+        if batch.spikes[place].any():
+            spikes = [f"{value:.6g}" for value in values[place, batch.spikes[place]]]
+            remarks.append(f"Left out as spikes: {listed(spikes)}.")
+        if self._job.known and place not in batch.effects:
+            remarks.append("The known inputs were not used: they did not lower its errors.")
+        return remarks
+
+    def _sources(self, sources: Rows, own: int) -> dict[str, float]:
+        counts = Counter(sources.tolist())
+        total = len(sources) - counts.pop(-1, 0)
+        counts.pop(own, None)
+        return {
+            self._labels[number]: round(count / total, 3)
+            for number, count in counts.most_common(SHOWN_SOURCES)
+        }
+
+
+def _demand_edges(values: Floats, forecasts: Floats, levels: list[float]) -> Floats:
+    """(levels, 2, series, leads): the quantiles of past demand, moved with its expected value."""
+    tails = np.array([[(1 - level) / 2, (1 + level) / 2] for level in levels])
+    quantiles = np.nanquantile(values, tails, axis=1, method="closest_observation")[..., None]
+    edges = quantiles * np.sqrt(np.maximum(forecasts, 0) / (mean_known(values)[:, None] + 1e-300))
+    return np.stack([np.minimum(edges[:, 0], forecasts), np.maximum(edges[:, 1], forecasts)], axis=1)
