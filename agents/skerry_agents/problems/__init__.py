@@ -1,6 +1,7 @@
 """How to search for each kind of model."""
 
 from pkgutil import resolve_name
+from typing import Any
 
 from skerry_agents.problems.contract import Problem
 
@@ -16,6 +17,6 @@ PROBLEMS = {
 }
 
 
-def problem_class(kind: str) -> type[Problem]:
-    found: type[Problem] = resolve_name(PROBLEMS[kind])
+def problem_class(kind: str) -> type[Problem[Any]]:
+    found: type[Problem[Any]] = resolve_name(PROBLEMS[kind])
     return found

@@ -29,7 +29,8 @@ class SeriesForecast(Edges):
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
-        lengths = {len(edge) for band in (self, *self.bands.values()) for edge in (band.lower, band.upper)}
+        bands: list[Edges] = [self, *self.bands.values()]
+        lengths = {len(edge) for band in bands for edge in (band.lower, band.upper)}
         if lengths != {len(self.forecast)}:
             raise ValueError("a forecast and its band differ in length")
         return self

@@ -80,7 +80,7 @@ class PanelForecaster:
         constant = np.fmin.reduce(values, axis=1) == (highest := np.fmax.reduce(values, axis=1))
         forecasts[constant] = edges[:, :, constant] = highest[constant, None]
         floors = self._floors(values)
-        clipped = (forecasts < floors[:, None]).any(axis=1)
+        clipped = forecasts.min(axis=1) < floors
         forecasts, edges = np.maximum(forecasts, floors[:, None]), np.maximum(edges, floors[:, None])
 
         errors = members.track_record.errors / (mean_known(np.abs(values)) + 1e-300)

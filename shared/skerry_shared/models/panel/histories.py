@@ -83,7 +83,7 @@ class Histories:
 
     @property
     def lengths(self) -> Rows:
-        return np.minimum(self.ends - self.starts, self.memory)
+        return np.asarray(np.minimum(self.ends - self.starts, self.memory))
 
     @property
     def forecasting_seconds(self) -> float:

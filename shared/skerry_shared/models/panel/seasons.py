@@ -9,6 +9,7 @@ LONGEST = 400
 LEAST_CORRELATION = 0.08
 STANDARD_ERRORS = 3.5
 RIVAL = 0.7  # of the best lag's correlation, at which a divisor of it is the season
+NESTED = 7  # a lag that goes into the best so often is no harmonic of it, but a season within it
 
 
 def shared_seasons(batch: Floats) -> list[int]:
@@ -24,9 +25,8 @@ def shared_seasons(batch: Floats) -> list[int]:
     if not len(peaks):
         return []
     best = peaks[np.argmax(correlations[peaks] - errors[peaks])]
-    season = int(
-        next(lag for lag in peaks if best % lag == 0 and correlations[lag] >= RIVAL * correlations[best])
-    )
+    needed = np.where(best >= NESTED * peaks, RIVAL / 2, RIVAL) * correlations[best]
+    season = int(peaks[(best % peaks == 0) & (correlations[peaks] >= needed)][0])
 
     multiples = np.arange(2 * season, len(correlations) - season, season)
     prominence = correlations[multiples] - np.maximum(*correlations[[multiples - season, multiples + season]])

@@ -85,9 +85,12 @@ class Network(Record):
         # Between the scaled error, which favours smooth series, and the percentage error.
         weights = ~np.isnan(targets) * np.sqrt(inputs.variation / inputs.variation.mean())
         centre = inputs.features.mean(axis=0)
-        arrays = (inputs.features - centre, np.nan_to_num(targets) / units, weights)
+        features, targets, weights = (
+            each.astype(np.float32)
+            for each in (inputs.features - centre, np.nan_to_num(targets) / units, weights)
+        )
         steps = min(steps, EPOCHS * len(targets) // BATCH + 100)
-        first, middle, final = _trained(*(each.astype(np.float32) for each in arrays), steps, seed)
+        first, middle, final = _trained(features, targets, weights, steps, seed)
         first[-1] -= centre @ first[:-1]
         return cls(season=season, layers=(first.ravel(), middle.ravel(), (final * units).ravel()))
 
