@@ -4,7 +4,7 @@ import csv
 import io
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, field_validator
+from pydantic import Field, ValidationInfo, field_validator
 
 from skerry_shared.limits import MAX_HEAD_ROWS, MAX_NAME_LENGTH
 from skerry_shared.record import Record
@@ -35,9 +35,13 @@ class Reading(Record):
         """The columns to keep as they were written, even if they hold numbers."""
         return []
 
+    @property
+    def time_columns(self) -> list[str]:
+        return []
+
     @field_validator("separator", "decimal", "header_row", "sheet", "encoding", "date_format", mode="before")
     @classmethod
-    def _plain(cls, value: Any, about: Any) -> Any:
+    def _plain(cls, value: Any, about: ValidationInfo) -> Any:
         if value == "auto":
             return None
         if about.field_name == "sheet" and isinstance(value, int):

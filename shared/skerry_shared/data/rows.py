@@ -34,7 +34,7 @@ def held_out(table: Table, share: float, group: str | None = None) -> NDArray[np
     """Which rows to hold out: as near to `share` of them as whole repeats or groups allow, and never all."""
     _, places, counts = np.unique(row_hashes(table, group), return_inverse=True, return_counts=True)
     middles = np.cumsum(counts) - counts / 2
-    held = max(np.count_nonzero(middles <= share * table.rows), share > 0)
+    held = max(int((middles <= share * table.rows).sum()), int(share > 0))
     return np.asarray(places < min(held, len(counts) - 1))
 
 
@@ -55,7 +55,9 @@ def merged_repeats(table: Table, weights: str | None = None) -> tuple[Table, Flo
     order = np.argsort(firsts)
     merged = table.take(firsts[order])
     if weights:
-        merged = merged.with_columns({weights: np.bincount(places, table.columns[weights])[order]})
+        merged = merged.with_columns(
+            {weights: np.bincount(places, table.columns[weights])[order].astype(float)}
+        )
     return merged, np.bincount(places)[order].astype(np.float64)
 
 

@@ -40,7 +40,7 @@ class Table:
     panel: Panel | None = None  # where each of many series lies
 
     def __post_init__(self) -> None:
-        if len({len(column) for column in (*self.columns.values(), *self.categories.values())}) > 1:
+        if len({*map(len, self.columns.values()), *map(len, self.categories.values())}) > 1:
             raise InputError(f"the columns of {self.source} differ in length; give each the same rows")
         check_size(self.rows, len(self.columns), self.source)
         if any(len(name) > MAX_NAME_LENGTH for name in self.columns):
@@ -48,7 +48,10 @@ class Table:
 
     @property
     def rows(self) -> int:
-        return next((len(column) for column in (*self.columns.values(), *self.categories.values())), 0)
+        dated = (stamps.instants for stamps in self.dates.values() if not stamps.fault)
+        return next(
+            chain(map(len, self.columns.values()), map(len, self.categories.values()), map(len, dated)), 0
+        )
 
     @property
     def names(self) -> list[str]:
@@ -79,15 +82,21 @@ class Table:
 
     def resolve(self, name: str) -> str:
         """As `find`, for a column that must hold sound numbers."""
-        name = name if name in self.columns else self.find(name)
+        if name in self.columns or (name := self.find(name)) in self.columns:
+            return name
         if name in self.faults:
             raise InputError(self.faults[name])
-        if name not in self.columns:
+        if name in self.dates:
+            raise InputError(f"column {name!r} of {self.source} holds dates; name a column of measurements")
+        if name in self.categories and not self.categories[name].labels:
             raise InputError(
-                f"column {name!r} of {self.source} holds no numbers, or mostly other text; "
-                "name another, or take any units and signs such as < out of its cells"
+                f"column {name!r} of {self.source} is empty; name another or, if it holds formulas, "
+                "open and save the workbook so that their values are stored"
             )
-        return name
+        raise InputError(
+            f"column {name!r} of {self.source} holds no numbers, or mostly other text; name another, "
+            "take signs such as < out of its cells, or give --missing for words that mean no value"
+        )
 
     def others(self, taken: Iterable[str]) -> list[str]:
         """Every column of numbers not among `taken`. A damaged one is an error, not a silent omission."""

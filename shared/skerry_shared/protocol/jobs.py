@@ -83,6 +83,10 @@ class Job(Reading, Generic[Found]):
     def label_columns(self) -> list[str]:
         return self._columns_in(_LABELS)
 
+    @property
+    def time_columns(self) -> list[str]:
+        return self._columns_in(["time"])
+
     def _columns_in(self, fields: Sequence[str]) -> list[str]:
         values = [getattr(self, field, None) or () for field in fields]
         names = [[value, *comma_separated(value)] if isinstance(value, str) else value for value in values]

@@ -1,83 +1,123 @@
 """Arrays, dictionaries and data frames. A library is used only if the user's object already comes from it."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import timedelta
 from typing import Any
 
 import numpy as np
 
-from skerry.tables.columns import Axis, Content, Flawed, TextColumn, assemble
-from skerry.tables.dates import zoned_stamps
-from skerry_shared.data.table import Table, check_size
+from skerry.tables.columns.assembly import Column, assemble
+from skerry.tables.columns.dates import zoned_stamps
+from skerry.tables.columns.numbers import Native
+from skerry.tables.columns.text_column import Axis, Content, Flawed, TextColumn
+from skerry_shared.data.category import Category, Rows
+from skerry_shared.data.reading import Reading
+from skerry_shared.data.table import Table, check_size, folded
 from skerry_shared.data.timeline import Stamps
 from skerry_shared.errors import InputError
 
 _INSTANT = "datetime64[us]"
 
 
-def from_memory(data: Any, source: str = "the data") -> Table:
+@dataclass(frozen=True)
+class Encoded:
+    """A column as its distinct values, and each row's place among them, or -1 for a null."""
+
+    values: Sequence[Any]
+    places: Rows
+
+    def __len__(self) -> int:
+        return len(self.places)
+
+
+def from_memory(data: Any, reading: Reading, source: str = "the data") -> Table:
     library = type(data).__module__.partition(".")[0]
     if isinstance(data, Mapping):
-        return from_columns(data.items(), source)
+        return from_columns(data.items(), reading, source)
     if hasattr(data, "iloc"):
-        return from_columns(_pandas_columns(data), source)
+        frame = data.to_frame() if data.ndim == 1 else data
+        index = list(_pandas_index(frame))
+        columns = ((name, _pandas_values(column)) for name, column in frame.items())
+        return from_columns([*index, *columns], reading, source, indexes=len(index))
     if library == "polars":
-        return from_columns(_polars_columns(data), source)
+        data = data.collect() if hasattr(data, "collect") else data
+        data, library = (data.to_frame() if hasattr(data, "to_frame") else data).to_arrow(), "pyarrow"
     if library == "pyarrow" and hasattr(data, "column_names"):
         from skerry.tables.arrow import arrow_columns
 
-        return from_columns(arrow_columns(data), source)
+        return from_columns(arrow_columns(data), reading, source)
     array = _array(data, source)
     if array.dtype.names:
-        return from_columns(((name, array[name]) for name in array.dtype.names), source)
+        return from_columns(((name, array[name]) for name in array.dtype.names), reading, source)
     if array.ndim not in (1, 2):
         what = f"has {array.ndim} dimensions" if array.ndim else f"is a {type(data).__name__}"
         raise InputError(f"{source} {what}; give a file, a data frame, or an array of rows and columns")
     array = array[:, None] if array.ndim == 1 else array
     check_size(len(array), array.shape[1], source)
-    return from_columns(enumerate(array.T), source)
+    return from_columns(enumerate(array.T), reading, source)
 
 
-def from_columns(columns: Iterable[tuple[Any, Any]], source: str) -> Table:
-    named: list[tuple[str, Content]] = []
+def from_columns(named: Iterable[tuple[Any, Any]], reading: Reading, source: str, indexes: int = 0) -> Table:
+    """The first few may be the `indexes` of a frame."""
+    columns: list[Column] = []
     lengths = set()
-    for name, values in columns:
-        label = f"x{name}" if isinstance(name, int | np.integer) else str(name)
-        if isinstance(values, Stamps | Axis):
-            named.append((label, values))
-            continue
-        array = _array(values, source)
-        if array.ndim != 1:
+    for label, values in named:
+        name = f"x{label}" if isinstance(label, int | np.integer) else str(label)
+        if not isinstance(values, Stamps | Encoded) and (values := _array(values, source)).ndim != 1:
             raise InputError(
-                f"column {name!r} of {source} is not a flat list of values; give one for each row"
+                f"column {label!r} of {source} is not a flat list of values; give one for each row"
             )
-        lengths.add(len(array))
-        check_size(len(array), len(named) + 1, source)
-        named.append((label, _content(array)))
+        lengths.add(rows := len(values.instants if isinstance(values, Stamps) else values))
+        check_size(rows, len(columns) + 1, source)
+        content = values if isinstance(values, Stamps) else _content(name, values, reading)
+        is_span = isinstance(values, np.ndarray) and values.dtype.kind == "m"
+        if (is_index := len(columns) < indexes) and is_span and isinstance(content, np.ndarray):
+            name, content = name or "elapsed time", Axis(content)
+        columns.append(Column(name, content, "s" if is_span else None, is_index))
     if len(lengths) > 1:
         raise InputError(f"the columns of {source} differ in length; give each the same rows")
-    return assemble(named, source)
+    return assemble(columns, source, reading)
 
 
-def _content(values: np.ndarray[Any, Any]) -> Content:
+def _content(name: str, values: np.ndarray[Any, Any] | Encoded, reading: Reading) -> Content | TextColumn:
+    column = TextColumn(name, reading, place="row")
+    if isinstance(values, Encoded):
+        texts = [*map(cell_text, values.values), ""]
+        column.add(texts, range(1, len(values) + 1), values.places % len(texts))
+        return column
     match values.dtype.kind:
+        case "i" | "u" if folded(name) in map(folded, reading.label_columns) and not np.ma.is_masked(values):
+            labels, places = np.unique(values, return_inverse=True)  # they may be too long for a float
+            return Category(places, tuple(map(str, labels.tolist()))).take(slice(None))
         case "b" | "i" | "u" | "f":
             return np.ma.filled(values.astype(np.float64, copy=False), np.nan)
         case "M":
-            return Stamps(values.astype(_INSTANT))
+            return Stamps(np.ma.filled(values.astype(_INSTANT), np.datetime64("NaT")))
         case "m":
-            seconds: Content = values / np.timedelta64(1, "s")
-            return seconds
+            return np.ma.filled(values / np.timedelta64(1, "s"), np.nan)
         case "c":
             return Flawed("it holds complex numbers; give their real and imaginary parts as two columns")
-    column = TextColumn(place="row")
-    column.add([as_text(value) for value in values.tolist()], range(1, len(values) + 1))
-    return column.content()
+    column.add([cell_text(value) for value in values.tolist()], range(1, len(values) + 1))
+    return column
 
 
-def as_text(value: object) -> str:
-    if isinstance(value, bool | np.bool_):
-        return str(int(value))
-    return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
+def cell_text(value: object) -> str:
+    match value:
+        case str():
+            return value
+        case None:
+            return ""
+        case bool() | np.bool_():
+            return str(int(value))
+        case float() | np.floating():
+            return "" if np.isnan(value) else Native(str(value).removesuffix(".0"))
+        case timedelta():
+            minutes, seconds = divmod(value.total_seconds(), 60)
+            return f"{minutes // 60:.0f}:{minutes % 60:02.0f}:{seconds:09.6f}"
+        case bytes():
+            return value.decode(errors="replace")
+    return str(value)
 
 
 def _array(values: Any, source: str) -> np.ndarray[Any, Any]:
@@ -87,40 +127,30 @@ def _array(values: Any, source: str) -> np.ndarray[Any, Any]:
         raise InputError(f"the rows of {source} differ in length; give each the same columns") from None
 
 
-def _pandas_columns(data: Any) -> Iterable[tuple[Any, Any]]:
-    frame = data.to_frame() if data.ndim == 1 else data
-    if frame.index.name not in frame.columns:
-        yield from _pandas_index(frame.index)
-    for name, column in frame.items():
-        yield name, _pandas_values(column)
-
-
-def _pandas_index(index: Any) -> Iterable[tuple[Any, Stamps | Axis]]:
-    """An index may order the rows. One of unnamed numbers only counts them, in whatever order."""
-    if index.nlevels > 1:
-        return
-    values = _pandas_values((index.to_timestamp() if hasattr(index, "to_timestamp") else index).to_series())
-    content = values if isinstance(values, Stamps) else _content(values)
-    if isinstance(content, Stamps | Axis):
-        yield index.name or "index", content
-    elif isinstance(content, np.ndarray) and (index.name or index.dtype.kind == "m"):
-        yield index.name or "elapsed time", Axis(content)
+def _pandas_index(frame: Any) -> Iterator[tuple[Any, Any]]:
+    for level, name in enumerate(frame.index.names):
+        index = frame.index.get_level_values(level)
+        if name is None or name not in frame.columns:
+            unnamed = f"level {level}" if frame.index.nlevels > 1 else ""
+            yield unnamed if name is None else name, _pandas_values(index.to_series())
 
 
 def _pandas_values(column: Any) -> Any:
+    if hasattr(column.dtype, "freq"):
+        column = column.dt.to_timestamp()
     if column.dtype.kind in "biuf":
-        return column.to_numpy(np.float64, na_value=np.nan)
+        return (
+            column.to_numpy(np.float64, na_value=np.nan)
+            if column.hasnans
+            else np.asarray(column, getattr(column.dtype, "numpy_dtype", None))
+        )
     if column.dtype.kind == "M" and getattr(column.dtype, "tz", None):
         local, universal = column.dt.tz_localize(None), column.dt.tz_convert(None)
         return zoned_stamps(local.to_numpy(_INSTANT), universal.to_numpy(_INSTANT))
-    return column.to_numpy()
-
-
-def _polars_columns(data: Any) -> Iterable[tuple[Any, Any]]:
-    frame = data.collect() if hasattr(data, "collect") else data
-    for column in frame.get_columns() if hasattr(frame, "get_columns") else [frame]:
-        values = column.to_numpy()
-        if getattr(column.dtype, "time_zone", None):
-            local = column.dt.replace_time_zone(None).to_numpy()
-            values = zoned_stamps(local.astype(_INSTANT), values.astype(_INSTANT))
-        yield column.name or 0, values
+    if column.dtype.kind != "O":
+        return column.to_numpy()
+    try:
+        places, distinct = column.factorize()
+    except TypeError:  # cells that are lists
+        return column.to_numpy()
+    return Encoded(distinct.tolist(), places)

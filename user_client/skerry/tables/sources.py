@@ -9,8 +9,8 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import IO, Any
 
-from skerry.tables import binary
-from skerry.tables.decoding import PADDING, decoded
+from skerry.tables.files import binary
+from skerry.tables.files.decoding import PADDING, decoded
 from skerry.tables.memory import from_memory
 from skerry_shared.data.reading import Reading
 from skerry_shared.data.table import Table
@@ -20,7 +20,7 @@ from skerry_shared.limits import MAX_CELLS, MIB
 MAX_FILE_BYTES = 32 * MAX_CELLS
 MAX_TEXT_BYTES = 64 * MIB  # of a text that is no table
 
-_BINARY: dict[bytes, Callable[[IO[bytes], str], Table]] = {
+_BINARY: dict[bytes, Callable[[IO[bytes], str, Reading], Table]] = {
     b"PK\x03\x04": binary.read_archive,
     b"\xd0\xcf\x11\xe0": binary.read_workbook,
     b"PAR1": binary.read_parquet,
@@ -48,16 +48,16 @@ def as_table(data: Any, reading: Reading | None = None) -> Table:
         raise InputError("there is no data; give a file's path, a data frame or an array as `data`")
     reading = reading or Reading()
     if not isinstance(data, str | os.PathLike):
-        return from_memory(data)
+        return from_memory(data, reading)
     with _opened(data, MAX_FILE_BYTES) as (stream, source, size):
         signature = stream.read(4)
         stream.seek(0)
         if signature not in _BINARY:
-            from skerry.tables.text import read_text
+            from skerry.tables.files.text import read_text
 
-            return read_text(stream, source, size)
+            return read_text(stream, source, size, reading)
         with _blaming(source):
-            return _BINARY[signature](stream, source)
+            return _BINARY[signature](stream, source, reading)
 
 
 @contextmanager

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from skerry.tables.dates import from_serials, month_number
+from skerry.tables.columns.dates import from_serials, month_number
 from skerry.tables.time.codes import are_years, from_code, from_parts, with_clock
 from skerry.tables.time.steps import find_calendar
 from skerry_shared.data.category import NO_LABEL, Category
@@ -161,7 +161,7 @@ def _joined(table: Table, names: Sequence[str]) -> NDArray[Any] | None:
         return None
     if len(names) == 2 and names[1] in table.axes and table.units.get(names[1]) == "s":
         parts = [parts[0] % (DAY / SECOND) / 3600]
-    return with_clock(days, parts) if parts else days
+    return with_clock(days.astype("M8[D]"), parts) if parts else days
 
 
 def _dates_or_counts(parts: list[Floats]) -> NDArray[Any] | None:
@@ -207,7 +207,7 @@ def _is_part(values: Floats) -> bool:
 
 def _are_distinct(stamps: NDArray[Any]) -> bool:
     """Or nearly: an hour may come twice, and a row may be there twice."""
-    return len(np.unique(stamps)) > 0.9 * np.isfinite(stamps).sum()
+    return len(np.unique(stamps)) > 0.9 * int(np.isfinite(stamps).sum())
 
 
 def _is_monotonic(stamps: NDArray[Any]) -> bool:

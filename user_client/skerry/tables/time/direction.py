@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 
 import numpy as np
 
-from skerry.tables.dates import month_number
+from skerry.tables.columns.dates import month_number
 from skerry.tables.time.codes import are_years, from_code
 from skerry.tables.time.columns import STUDIED_ROWS, year_in
 from skerry_shared.data.table import Table
@@ -46,7 +46,7 @@ def falling(table: Table, wanted: Collection[str]) -> Iterator[tuple[str, bool]]
 def _moves(column: Floats) -> Floats:
     """A column may rest between its moves, as a year does beside the months."""
     steps = np.diff(column[np.isfinite(column)])
-    return steps[steps != 0]
+    return np.asarray(steps[steps != 0])
 
 
 def _counts_down(steps: Floats) -> bool:

@@ -189,10 +189,18 @@ def _newest_last(table: Table, wanted: Collection[str], is_time: bool = False) -
 
 
 def _runs_backwards(table: Table, names: Sequence[str]) -> InputError:
-    is_coarse = names[0] not in table.categories and not _are_stamps(numbers_in(table, names[0]))
+    """The cure is a column of distinct stamps, or else one beside the coarser count that it divides."""
+    numbers = {name: values for name in table.names if (values := numbers_in(table, name)) is not None}
+    cures = [name for name in names if name not in numbers or _are_stamps(numbers[name])]
+    coarse = [
+        name
+        for name, values in numbers.items()
+        if (np.diff(values) <= 0).all() and not _are_stamps(values) and np.ptp(values)
+    ]
+    cures += [f"{first},{second}" for first in coarse for second in names if second not in coarse]
     return InputError(
-        f"column {names[0]!r} of {table.source} runs backwards; give --time "
-        f"{shlex.quote(','.join(names[: 1 + is_coarse]))} or reverse the rows if the newest is first, "
+        f"column {names[0]!r} of {table.source} runs backwards; "
+        f"give --time {shlex.quote([*cures, *names][0])} or reverse the rows if the newest is first, "
         f"{AS_THEY_STAND}"
     )
 

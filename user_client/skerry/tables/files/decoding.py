@@ -1,7 +1,8 @@
 """Bytes as text."""
 
 import io
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import IO
 
@@ -15,6 +16,7 @@ WESTERN = "cp1252"
 
 # A table has too few words to tell code pages apart: with more of them here, £ becomes Ł and ö Chinese.
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", WESTERN)
+_OTHERS = ("cp1250", "cp1251", "cp1253", "cp932", "gb18030")
 _EXAMINED_BYTES = 4 * MIB
 
 
@@ -43,3 +45,16 @@ def decoded(stream: IO[bytes], source: str, encoding: str | None) -> Iterator[io
         raise InputError(
             f"{source} is not all in the encoding {encoding}; name its own with --encoding, such as {WESTERN}"
         ) from None
+
+
+def check_names(names: Sequence[str], encoding: str, source: str) -> None:
+    """Ask for the encoding if the names cannot be Western: `Âðåìÿ`, `d³ugoœæ`."""
+    strange = re.compile(r"[^\0-\x7f]{3}|[a-zA-Z][³¹¼½¾¿£¥¯][a-z]")
+    if encoding == WESTERN and (odd := next(filter(strange.search, names), None)):
+        guess = chardet.detect(
+            " ".join(names).encode(WESTERN, "ignore"), include_encodings=_OTHERS, no_match_encoding=None
+        )
+        raise InputError(
+            f"column {odd!r} of {source} seems to be in another encoding; name it, as in --encoding "
+            f"{(guess['encoding'] or WESTERN).lower()}, or give --encoding {WESTERN} if the name is right"
+        )

@@ -4,9 +4,9 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import csv
 
-from skerry.tables.arrow import floats
-from skerry.tables.cells import MISSING
-from skerry.tables.grid import Grid
+from skerry.tables.arrow import encoded, floats
+from skerry.tables.columns.numbers import MISSING
+from skerry.tables.files.grid import Grid
 
 _NULLS = sorted({spell(word) for word in MISSING for spell in (str.lower, str.upper, str.title)})
 
@@ -17,8 +17,10 @@ def add_in_bulk(grid: Grid, text: str, first_line: int, separator: str) -> bool:
     numeric = {
         name: column for name, column in zip(names, grid.columns, strict=True) if column.holds == "numbers"
     }
-    marks = {column.mark or "." for column in numeric.values()}
-    if len(marks) != 1 or text.startswith("#") or ("#" in text and "\n#" in text):
+    marks = {column.mark for column in numeric.values() if column.mark}
+    # Until its decimal mark is known, a column may hold only whole numbers here.
+    types = {name: pa.float64() if column.mark else pa.int64() for name, column in numeric.items()}
+    if len(marks) > 1 or not numeric or text.startswith("#") or ("#" in text and "\n#" in text):
         return False
     try:
         block = csv.read_csv(
@@ -26,20 +28,21 @@ def add_in_bulk(grid: Grid, text: str, first_line: int, separator: str) -> bool:
             csv.ReadOptions(column_names=names, use_threads=False, block_size=4 * len(text)),
             csv.ParseOptions(delimiter=separator, newlines_in_values=True, ignore_empty_lines=False),
             csv.ConvertOptions(
-                column_types={name: pa.float64() if name in numeric else pa.string() for name in names},
-                null_values=_NULLS,
-                decimal_point=marks.pop(),
+                column_types={name: types.get(name, pa.string()) for name in names},
+                null_values=[*_NULLS, *(grid.reading.missing or ())],
+                decimal_point=next(iter(marks), "."),
             ),
         )
     except pa.ArrowInvalid:
         return False
-    values = {name: floats(block[name]) for name in numeric}
+    values = {name: floats(block[name].cast(pa.float64(), safe=False)) for name in numeric}
     if np.logical_and.reduce([np.isnan(column) for column in values.values()]).any():
         return False  # perhaps an empty row
     grid.count(len(block))
     for name, column in zip(names, grid.columns, strict=True):
         if name in numeric:
             column.add_numbers(values[name])
-        else:
-            column.add(block[name].to_pylist(), range(first_line, first_line + len(block)))
+        elif column.holds != "prose":
+            texts = encoded(block[name])
+            column.add(texts.values, range(first_line, first_line + len(block)), texts.places)
     return True

@@ -2,26 +2,19 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from skerry.tables.cells import is_missing, is_value
-from skerry_shared.data.table import check_size
+from skerry.tables.columns.numbers import TOTAL, UNIT, is_missing, is_value
+from skerry_shared.data.reading import Reading
+from skerry_shared.data.table import check_size, folded
 from skerry_shared.errors import InputError, listed
+from skerry_shared.limits import MAX_HEAD_ROWS
 
 SAMPLE_CELLS = 600  # about as many cells are examined to learn what the columns hold
-HEAD_ROWS = 1_000  # the table must start within these
 
 _TAG = re.compile(r"#(\d+|[0-9a-fA-F]{6})([,;|\t]|$)")  # a numbered item or a colour
-_TOTAL = re.compile(
-    r"((grand |sub)?totals?|sum|summe|gesamt|итого|mean|average|median|std\.? ?(dev)?|stdev)\s*:?",
-    re.IGNORECASE,
-)
-_UNIT = re.compile(
-    r"-|[(\[].*[)\]]|.{0,6}[/°%²³^].{0,6}|[kmcnµμMG]?(m|s|g|V|A|W|Wh|Hz|Pa|N|J|K|[lL]|mol|bar|eV)"
-    r"|h|min|sec|days?|years?|yr|ft|deg|rad|ppm|rpm|psi|dB|AU|units?"
-)
 
 
 class Row(NamedTuple):
@@ -52,6 +45,8 @@ class Layout:
     names: Sequence[str]  # empty where a column has none
     start: int  # the index of the first row of data
     notes: tuple[str, ...]
+    valued: Sequence[int]  # the columns that hold numbers or dates
+    units: Sequence[str] = ()
 
 
 def sample(rows: Sequence[Row]) -> list[Row]:
@@ -61,52 +56,90 @@ def sample(rows: Sequence[Row]) -> list[Row]:
     return filled[-count:]
 
 
-def find_layout(rows: Sequence[Row], source: str) -> Layout:
+def find_layout(rows: Sequence[Row], source: str, reading: Reading) -> Layout:
     """The layout of a table from its first rows."""
-    rows = rows[:HEAD_ROWS]
+    rows = rows[:MAX_HEAD_ROWS]
     check_size(0, max((row.width for row in rows[-3:]), default=0), source)
-    data = [row for row in sample(rows) if any(map(is_value, row.cells))]
-    if not data:
+    header = _given_header(rows, reading.header_row, source) if reading.header_row else None
+    first = 0 if header is None else header + 1
+    if not (data := _typical_rows(rows[first:])):
         raise InputError(f"{source} has no rows of numbers; give a table with a row for each observation")
-    usual = Counter(len(row.cells) for row in data[:-6:-1]).most_common(1)[0][0]
-    data = [row for row in data if len(row.cells) == usual]  # details above the table have other shapes
     widths = Counter(row.width for row in reversed(data))
+    width = widths.most_common(1)[0][0]
     valued = [column for column in range(max(widths)) if _holds_values(data, column)]
 
     def values_in(row: Row) -> int:
         return 0 if row.is_comment else sum(is_value(row.cell(column)) for column in valued)
 
-    fullest = Counter(map(values_in, reversed(data))).most_common(1)[0][0]
-    anchor = next(
-        index for index, row in enumerate(rows) if values_in(row) >= max(fullest, 1) or row is data[-1]
-    )
-    width = widths.most_common(1)[0][0]
-    if anchor == 0 and _is_numbered_header(rows[0], data):
-        note = "The first line, which counts from 0, was taken for a header: the columns are x0, x1, ..."
-        return Layout([f"x{cell}" if cell else "" for cell in rows[0].cells], 1, (note,))
-
-    header = _header(rows[:anchor], valued, width)
-    if header is None and (header := _header_below_details(rows, width)) is not None:
-        anchor = header + 1
-    start = anchor
-    while start > (0 if header is None else header + 1) and _could_be_data(rows[start - 1], valued, header):
+    fullest = max(Counter(map(values_in, reversed(data))).most_common(1)[0][0], 1)
+    start = next(i for i in range(first, len(rows)) if values_in(rows[i]) >= fullest or rows[i] is data[-1])
+    if reading.header_row is None:
+        if start == 0 and _is_numbered_header(rows[0], data):
+            note = "The first line, which counts from 0, was taken for a header: the columns are x0, x1, ..."
+            return Layout([f"x{cell}" if cell else "" for cell in rows[0].cells], 1, (note,), valued)
+        wanted = {*map(folded, (*reading.named_columns, *reading.label_columns, *reading.time_columns))}
+        header = _header(rows[:start], valued, width, wanted)
+        if header is None and (header := _header_below_details(rows, width)) is not None:
+            start = header + 1
+    first = _end_of_details(rows[:start], valued) if header is None else header + 1
+    while start > first and _could_be_data(rows[start - 1], valued, header):
         start -= 1
-    skipped = [row.line for index, row in enumerate(rows[:start]) if index != header and not row.is_empty]
-    notes = (
-        [f"Lines above the data that were skipped ({len(skipped)}): {listed(skipped)}."] if skipped else []
-    )
-    if header is not None:
-        return Layout(_names(rows[header], width, data), start, tuple(notes))
-    notes.append(f"{source} has no header, so its columns are named x0, x1, ...")
-    return Layout([f"x{column}" for column in range(max(widths))], start, tuple(notes))
+    skipped = [row for index, row in enumerate(rows[:start]) if index != header and not row.is_empty]
+    lines = [row.line for row in skipped]
+    notes = [f"Lines above the data that were skipped ({len(lines)}): {listed(lines)}."] if lines else []
+    if header is None:
+        notes.append(f"{source} has no header, so its columns are named x0, x1, ...")
+        return Layout([f"x{column}" for column in range(max(widths))], start, tuple(notes), valued)
+    below = [row for row in skipped if row.line > rows[header].line and not row.is_comment]
+    units = [cell.strip("()[] ") for cell in below[0].cells] if below else []
+    return Layout(_names(rows[header], width, data), start, tuple(notes), valued, units)
 
 
-def footer_start(rows: Sequence[Row], width: int) -> int:
-    """Where totals and remarks begin below the data."""
-    end = len(rows)
+def footer_start(rows: Sequence[Row], layout: Layout) -> int:
+    """Where totals, remarks and further sections begin below the data."""
+    width, end = len(layout.names), len(rows)
+    for index in reversed(range(end) if width > 1 else ()):
+        cells = [rows[index].cell(column) for column in layout.valued]
+        if any(map(is_value, cells)) and not any(map(_is_word, cells)):
+            break
+        if rows[index].is_empty or rows[index].is_comment or rows[index].cell(0).startswith("["):
+            end = index
     while end and (_is_remark(rows[end - 1], width) or _is_total(rows, end - 1)):
         end -= 1
     return end
+
+
+def _given_header(rows: Sequence[Row], line: int, source: str) -> int:
+    index = next((index for index, row in enumerate(rows) if row.line == line and not row.is_empty), None)
+    if index is None:
+        raise InputError(
+            f"{source} has no names on line {line}; give --header-row their line, counted from 1"
+        )
+    return index
+
+
+def _typical_rows(rows: Sequence[Row]) -> list[Row]:
+    """Some rows of data. Details above and below a table have other shapes, or begin with a word."""
+    data = [row for row in sample(rows) if any(map(is_value, row.cells))]
+    plain = [row for row in data if not _is_word(row.cell(0))]
+    latest = (plain if 2 * len(plain) > len(data) else data)[:-6:-1]
+    usual = Counter(len(row.cells) for row in latest).most_common(1)
+    return [row for row in data if len(row.cells) == usual[0][0]]
+
+
+def _end_of_details(above: Sequence[Row], valued: Sequence[int]) -> int:
+    """Where an instrument's settings end, such as `Points 40`. No row among them is a header."""
+    details = [
+        index
+        for index, row in enumerate(above)
+        if 0 in valued
+        and re.fullmatch(r"\D+", row.cell(0))
+        and _is_word(row.cell(0))
+        and is_value(row.cell(1))
+    ]
+    is_block = len({above[index].cell(0) for index in details}) >= 3
+    is_closed = bool(details) and any(row.width <= 1 for row in above[details[-1] :])
+    return details[-1] + 1 if is_block or is_closed else 0
 
 
 def _holds_values(data: Sequence[Row], column: int) -> bool:
@@ -136,20 +169,28 @@ def _is_numbered_header(row: Row, data: Sequence[Row]) -> bool:
     return cells[0] == "" or (bool(below) and all("." in cell for cell in below if cell))
 
 
-def _header(above: Sequence[Row], valued: Sequence[int], width: int) -> int | None:
-    """The index of the row that names the most columns: the lowest such, unless that holds units."""
+def _header(above: Sequence[Row], valued: Sequence[int], width: int, wanted: Collection[str]) -> int | None:
+    """The index of the row that names the most columns: the lowest such, unless that holds units.
 
-    def merit(index: int) -> tuple[int, bool, bool, bool, int]:
+    One with a name that is `wanted` comes before any other.
+    """
+
+    def is_wanted(row: Row) -> bool:
+        return any(folded(cell) in wanted for cell in row.cells)
+
+    def merit(index: int) -> tuple[bool, int, bool, bool, bool, int]:
         row = above[index]
         words = {cell for cell in row.cells if cell.strip() and not is_value(cell)}
-        units = 2 * sum(bool(_UNIT.fullmatch(cell.strip())) for cell in row.cells) > row.width
-        return min(len(words), width), row.width == width, not units, not any(map(is_value, row.cells)), index
+        units = 2 * sum(bool(UNIT.fullmatch(cell.strip())) for cell in row.cells) > row.width
+        plain = not any(map(is_value, row.cells))
+        return is_wanted(row), min(len(words), width), row.width == width, not units, plain, index
 
     def could_name(row: Row) -> bool:
         named = [column for column in valued if row.cell(column) and not is_value(row.cell(column))]
         return bool(named) and not row.is_comment and row.width >= min(width, 2)
 
-    if candidates := [index for index, row in enumerate(above) if could_name(row)]:
+    first = _end_of_details(above, valued)
+    if candidates := [i for i, row in enumerate(above) if could_name(row) and (i >= first or is_wanted(row))]:
         return max(candidates, key=merit)
     comments = [index for index, row in enumerate(above) if row.is_comment][-1:]
     return next((index for index in comments if len(_uncommented(above[index], width)) == width), None)
@@ -202,6 +243,6 @@ def _is_total(rows: Sequence[Row], index: int) -> bool:
     """A word such as `mean` that other rows hold too is a category, and its rows are data."""
     row = rows[index]
     return any(
-        _TOTAL.fullmatch(word) and sum(other.cell(column) == word for other in rows) == 1
+        TOTAL.fullmatch(word) and sum(other.cell(column) == word for other in rows) == 1
         for column, word in enumerate(map(str.strip, row.cells))
     )

@@ -3,28 +3,31 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from skerry.tables.cells import decimal_mark, is_number
-from skerry.tables.columns import TextColumn, assemble, join_clocks
-from skerry.tables.layout import HEAD_ROWS, Row, find_layout, footer_start, sample
+from skerry.tables.columns.assembly import Column, assemble, tidy
+from skerry.tables.columns.numbers import decimal_mark
+from skerry.tables.columns.text_column import TextColumn
+from skerry.tables.files.layout import Row, find_layout, footer_start, sample
+from skerry_shared.data.reading import Reading
 from skerry_shared.data.table import Table, check_size
 from skerry_shared.errors import InputError, listed
+from skerry_shared.limits import MAX_HEAD_ROWS
 
 
 class Grid:
     """Learns the layout from the first block of rows, then gathers that block and the rest."""
 
-    def __init__(self, head: Sequence[Row], source: str, separator: str | None) -> None:
+    def __init__(self, head: Sequence[Row], source: str, reading: Reading, separator: str | None) -> None:
         """A workbook has no `separator`."""
-        self.layout = find_layout(head, source)
+        self.layout = find_layout(head, source, reading)
+        self.reading = reading
         self.source = source
         self.rows = 0
-        cells = [cell for row in sample(head[self.layout.start : HEAD_ROWS]) for cell in row.cells]
-        mark = decimal_mark(cells) if separator else "."
-        # Semicolons come from lands with a decimal comma, where 1,234 is plain but 1.234 is not.
-        if mark is None and separator == ";" and any("," in cell and is_number(cell) for cell in cells):
-            mark = ","
-        points_may_group = separator == ";" and len(self.layout.names) > 1
-        self.columns = [TextColumn(mark, points_may_group=points_may_group) for _ in self.layout.names]
+        names = [tidy(name) for name in self.layout.names]
+        rows = sample(head[self.layout.start : MAX_HEAD_ROWS])
+        mark = decimal_mark(row.cells[i] for row in rows for i in self.layout.valued if i < len(row.cells))
+        # Semicolons come from lands with a decimal comma. A workbook's text could come from anywhere.
+        customary = "" if separator is None else "." if separator != ";" else "," if len(names) > 1 else ".,"
+        self.columns = [TextColumn(name, reading, mark, customary) for name in names]
         self._padded = separator != " "  # between spaces, there is no telling which cell is missing
         self._skipped: list[int] = []
         self._empty: list[int] = []
@@ -33,7 +36,7 @@ class Grid:
 
     def add(self, rows: Sequence[Row], last: bool) -> None:
         if last:
-            end = footer_start(rows, len(self.columns))
+            end = footer_start(rows, self.layout)
             self._skipped += [row.line for row in rows[end:] if not row.is_empty]
             rows = rows[:end]
         kept = [self._full(row) for row in rows if self._is_data(row)]
@@ -58,9 +61,9 @@ class Grid:
                 if lines
             ),
         ]
-        join_clocks(self.columns)
-        contents = [column.content() for column in self.columns]
-        table = assemble(list(zip(self.layout.names, contents, strict=True)), self.source, notes)
+        units = [*self.layout.units, *[""] * len(self.columns)]
+        columns = [Column(*parts) for parts in zip(self.layout.names, self.columns, units, strict=False)]
+        table = assemble(columns, self.source, self.reading, notes)
         double_spaced = len(self._doubtful) >= self.rows - 1
         return table if double_spaced else replace(table, empty_line=next(iter(self._doubtful), None))
 
@@ -85,6 +88,7 @@ class Grid:
         if row.width > len(self.columns) or (missing > 0 and not self._padded):
             raise InputError(
                 f"line {row.line} of {self.source} has {row.width} cells where the header has "
-                f"{len(self.columns)}; quote cells that hold the separator, and write NA in empty ones"
+                f"{len(self.columns)}; quote cells that hold the separator, and write NA in empty ones, "
+                "or give --separator or --header-row"
             )
         return Row(row.line, [*row.cells, *[""] * missing])

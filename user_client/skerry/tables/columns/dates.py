@@ -106,12 +106,12 @@ def from_serials(values: Floats, system: str) -> Instants:
     origin, unit = _SERIALS[system]
     tick = SECOND if unit == DAY else 1
     elapsed = np.round(np.where(np.abs(values) < 2.0**62 / unit, values, np.nan) * (unit / tick)) * tick
-    return np.datetime64(origin, "us") + elapsed.astype("m8[us]")
+    return np.asarray(np.datetime64(origin, "us") + elapsed.astype("m8[us]"))
 
 
 def read_dates(cells: Sequence[str]) -> Stamps:
     """The stamps in `cells`, where an empty one is missing, or else why they cannot be used."""
-    if _PLAIN_ISO.fullmatch("\n".join(cells) + "\n"):
+    if _PLAIN_ISO.fullmatch("\n".join(filter(None, cells)) + "\n"):
         with suppress(ValueError):  # a day that does not exist is named below
             return Stamps(np.array(cells, "datetime64[us]"))
 
@@ -147,7 +147,7 @@ def read_dates(cells: Sequence[str]) -> Stamps:
 
 
 def read_clocks(cells: Sequence[str]) -> Floats | None:
-    """Durations in seconds, or times of day, which count on past midnight; if every cell holds one."""
+    """Durations or times of day in seconds, if every cell holds one."""
     seconds = {"": np.nan}
     try:
         for cell in set(cells) - {""}:
@@ -160,12 +160,41 @@ def read_clocks(cells: Sequence[str]) -> Floats | None:
                 return None
     except ValueError:
         return None
-    values = np.array([seconds[cell] for cell in cells])
-    known = values[~np.isnan(values)]
-    moves = np.diff(unwrapped := np.unwrap(known, period=DAY / SECOND))
-    if known.max(initial=0) < DAY / SECOND and ((moves >= 0).all() or (moves <= 0).all()):
-        values[~np.isnan(values)] = unwrapped
-    return values
+    return np.array([seconds[cell] for cell in cells])
+
+
+def past_midnight(seconds: Floats) -> Floats:
+    """Times of day that count on into the next day, if that puts them in order."""
+    known = ~np.isnan(seconds)
+    unwrapped = seconds.copy()
+    unwrapped[known] = np.unwrap(seconds[known], period=DAY / SECOND)
+    moves = np.diff(unwrapped[known])
+    in_order = (moves >= 0).all() or (moves <= 0).all()
+    return unwrapped if in_order and not (seconds > DAY / SECOND).any() else seconds
+
+
+def really_are_dates(cells: Sequence[str]) -> bool:
+    """Of cells that look like dates and cannot be read: `Set 1` and `Market 12` only begin as months do."""
+    words = {word.casefold() for cell in cells for word in re.findall(r"[^\W\d_]{3,}", cell)}
+    has_year = any(re.search(r"\b(1[5-9]|2[01])\d\d\b", cell) for cell in cells)
+    return has_year or not words or len(set(map(month_number, words)) - {None}) >= 3
+
+
+def dates_in_numbers(values: Floats, date_format: str, sure: bool) -> Stamps | None:
+    """By the user's format. Unless it is `sure` to be meant for these numbers, they must fit it well."""
+    known = values[np.isfinite(values)]
+    if date_format in _SERIALS:
+        low, high = (1e4, 1e5) if date_format == "excel" else (1e8, 1e13)
+        if not sure and not (len(known) and low <= known.min() and known.max() < high):
+            return None
+        return Stamps(from_serials(values / 1000 if known.max(initial=0) > 1e11 else values, date_format))
+    width = len(re.sub("%[a-z]|%[HMS]", "00", date_format.replace("%Y", "0000").replace("%j", "000")))
+    if (known % 1).any() or (not sure and (not len(known) or known.max() < 10.0 ** (width - 2))):
+        return None
+    stamps = read_formatted(
+        [f"{value:0{width}.0f}" if np.isfinite(value) else "" for value in values], date_format
+    )
+    return stamps if sure or not stamps.fault else None
 
 
 def zoned_stamps(local: Instants, universal: Instants) -> Stamps:

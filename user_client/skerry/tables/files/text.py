@@ -4,23 +4,19 @@ import csv
 import io
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import IO, NamedTuple
 
-import chardet
-
-from skerry.tables.cells import is_value
-from skerry.tables.grid import Grid
-from skerry.tables.layout import HEAD_ROWS, Row, sample
+from skerry.tables.columns.numbers import is_value
+from skerry.tables.files.decoding import PADDING, check_names, decoded
+from skerry.tables.files.grid import Grid
+from skerry.tables.files.layout import Row, sample
+from skerry_shared.data.reading import Reading
 from skerry_shared.data.table import Table, check_size
 from skerry_shared.errors import InputError
+from skerry_shared.limits import MAX_HEAD_ROWS
 
 BLOCK = 1 << 19  # characters; also the longest line
-_SNIFFED_BYTES = 1 << 16
-_FIGURES = re.compile(rb"[\d.,;\s-]{2,}")  # they say nothing of the encoding, and would drown the words
-_ENCODINGS = (
-    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"),
-    *("cp1250", "cp1251", "cp1252", "cp1253", "cp932", "gb18030"),
-)
 _LINES_IN_A_CELL = 100
 _SEPARATORS = "\t;|, "
 _LONE_COLUMN = ";"  # any separator that leaves decimal commas alone
@@ -34,27 +30,26 @@ class Block(NamedTuple):
     last: bool
 
 
-def read_text(stream: IO[bytes], source: str, size: int) -> Table:
+def read_text(stream: IO[bytes], source: str, size: int, reading: Reading) -> Table:
     """The table in a seekable stream of about `size` bytes."""
-    words = _FIGURES.sub(b" ", stream.read(_SNIFFED_BYTES))
-    encoding = chardet.detect(words, include_encodings=_ENCODINGS)["encoding"]
-    if not encoding:
-        raise InputError(f"{source} is not a table; give CSV, text, xlsx, Parquet or a NumPy array")
-    stream.seek(0)
-    with io.TextIOWrapper(stream, encoding, errors="replace") as text:
-        return _read_blocks(_blocks(text, source), source, size)
+    with decoded(stream, source, reading.encoding) as text:
+        table = _read_blocks(_blocks(text, source), source, size, reading)
+        if not reading.encoding:
+            check_names(table.names, text.encoding, source)
+    return table
 
 
-def _read_blocks(blocks: Iterator[Block], source: str, size: int) -> Table:
+def _read_blocks(blocks: Iterator[Block], source: str, size: int, reading: Reading) -> Table:
     head = next(blocks)
-    separator = _separator(head, source)
+    head = head._replace(text=head.text.removeprefix("\ufeff"))
+    separator = reading.separator or _separator(head, source, reading.decimal)
     rows = _rows(head, separator, source)
-    grid = Grid(rows, source, separator)
+    grid = Grid(rows, source, reading, separator)
     grid.add(rows[grid.layout.start :], head.last)
     if not head.last:
         # Later rows may be longer, and a character may take two bytes: only far past the limit is it sure.
         check_size(grid.rows * size // (3 * len(head.text)), len(grid.columns), source)
-        from skerry.tables.bulk import add_in_bulk
+        from skerry.tables.files.bulk import add_in_bulk
 
         for block in blocks:
             if block.last or not add_in_bulk(grid, block.text, block.first_line, separator):
@@ -67,7 +62,7 @@ def _blocks(text: IO[str], source: str) -> Iterator[Block]:
     while len(following := _whole_rows(text, source)) >= BLOCK:
         yield Block(current, line, last=False)
         line, current = line + current.count("\n"), following
-    yield Block((current + following).rstrip("\x1a\x00") + "\n", line, last=True)
+    yield Block((current + following).rstrip(PADDING) + "\n", line, last=True)
 
 
 def _whole_rows(text: IO[str], source: str) -> str:
@@ -97,13 +92,15 @@ def _rows(block: Block, separator: str, source: str) -> list[Row]:
             rows.append(Row(line, cells if cells != [""] or has_quoted_blank else []))
             line = end
     except csv.Error:
-        raise InputError(f"line {line} of {source} opens a quote that does not close; correct it") from None
+        raise InputError(
+            f"line {line} of {source} opens a quote that does not close, or has a huge cell; correct it"
+        ) from None
     return rows
 
 
-def _separator(head: Block, source: str) -> str:
+def _separator(head: Block, source: str, decimal: str | None) -> str:
     """The separator that leaves the most cells with digits as whole numbers and dates."""
-    lines = head.text.split("\n", HEAD_ROWS)[:HEAD_ROWS]
+    lines = head.text.split("\n", MAX_HEAD_ROWS)[:MAX_HEAD_ROWS]
     if declared := re.fullmatch(r'"?sep=([\t;|, ])"?', lines[0]):
         return declared[1]
     data = [
@@ -117,7 +114,17 @@ def _separator(head: Block, source: str) -> str:
     best = max(shares, key=shares.__getitem__)
     if not shares[best]:  # one column, whose commas were quoted only if a comma would have split it
         return "," if any(line.startswith('"') for line in data) else _LONE_COLUMN
-    return _LONE_COLUMN if best == "," and _is_lone_column(lines, data) else best
+    if best != "," or decimal == "." or not _is_lone_column(lines, data, decimal):
+        return best
+    wholes = [
+        int(line.partition(",")[0]) for line in data if re.fullmatch(r"\d{1,9},[1-9]\d*|\d{1,9},0", line)
+    ]
+    if not decimal and len(wholes) >= max(len(data) - 1, 4) and all(a < b for a, b in pairwise(wholes)):
+        raise InputError(
+            f"{data[-1][:40]!r} in {source} could be two numbers or one; "
+            "give --separator , for two, or --decimal , for one"
+        )
+    return _LONE_COLUMN
 
 
 def _share_of_values(lines: list[str], separator: str) -> float:
@@ -131,12 +138,12 @@ def _share_of_values(lines: list[str], separator: str) -> float:
     return sum(map(is_value, with_digits)) / max(len(with_digits), 1)
 
 
-def _is_lone_column(lines: list[str], data: list[str]) -> bool:
+def _is_lone_column(lines: list[str], data: list[str], decimal: str | None) -> bool:
     """Whether `1,5` is one number: the header has one name, or some rows have no comma."""
-    numbers = [line for line in data if re.fullmatch(r"-?\d+(,\d+)?([eE][-+]?\d+)?", line)]
+    numbers = [line for line in data if re.fullmatch(r"-?\d{1,400}(,\d{1,400})?([eE][-+]?\d+)?", line)]
     if len(numbers) < len(data) - 1 or not numbers:
         return False
     above = [line for line in lines[: lines.index(numbers[0])] if line.strip() and not is_value(line)]
     if above and not above[-1].startswith("#"):
         return "," not in above[-1]
-    return any("," not in line for line in numbers)
+    return decimal == "," or any("," not in line for line in numbers)

@@ -1,0 +1,47 @@
+"""Sentinel values: numbers such as -999 that instruments and surveys write where they have none."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from skerry_shared.record import Floats
+
+_NINES = [float("9" * digits + tail) for digits in range(2, 11) for tail in ("", ".9", ".99", ".999")]
+_CODES = [
+    *(sign * nines for nines in _NINES for sign in (1, -1)),
+    *(-777, -7777, -888, -8888, -998, -9998, -999.25, 7777, 8888, 998, 9998),
+    *(-(2**15), 1 - 2**15, 2**15 - 1, 2**16 - 1, -(2**31), 1 - 2**31, 2**31 - 1),
+]
+_SMALL_CODES = (-1, -9)  # only where nothing else is negative
+_FILL_VALUES = (1e20, 1e39)  # of netCDF and its kin
+_FEWEST_OTHERS = 5
+
+
+def sentinels(values: Floats) -> list[float]:
+    """The usual codes among the values that lie far from all the others."""
+    ends = np.array([np.fmin.reduce(values, initial=np.inf), np.fmax.reduce(values, initial=-np.inf)])
+    if not _could_be_codes(ends).any():
+        return []
+    values = values[np.isfinite(values)]
+    coded = _could_be_codes(values)
+    others = values[~coded]
+    if len(others) < _FEWEST_OTHERS:
+        return []
+    codes, counts = np.unique(values[coded], return_counts=True)
+    low, high = float(others.min()), float(others.max())
+
+    def is_far(code: float, count: int) -> bool:
+        gap = max(low - code, code - high)
+        if code in _SMALL_CODES:
+            return low >= 0 and count > 1 and gap > high - low and len(np.unique(others)) > 2
+        if abs(code) >= _FILL_VALUES[0]:
+            return gap > 1e10 * max(-low, high) and np.count_nonzero(np.abs(codes) >= _FILL_VALUES[0]) == 1
+        return code < 0 <= low or gap > (high - low) * (1 if code < 0 or count > 1 else 3)
+
+    return [code for code, count in zip(codes.tolist(), counts.tolist(), strict=True) if is_far(code, count)]
+
+
+def _could_be_codes(values: Floats) -> NDArray[np.bool_]:
+    sizes = np.abs(values)
+    codes = np.array([*_CODES, *_SMALL_CODES])
+    either = np.append(codes, codes.astype(np.float32))
+    return np.asarray(np.isin(values, either) | ((_FILL_VALUES[0] <= sizes) & (sizes < _FILL_VALUES[1])))

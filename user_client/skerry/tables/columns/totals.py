@@ -1,0 +1,82 @@
+"""Rows that add up other rows, known by their sums and not by their labels."""
+
+from collections.abc import Callable, Sequence
+from itertools import islice
+
+import numpy as np
+
+from skerry_shared.data.category import Rows
+from skerry_shared.data.precision import rounding_steps
+from skerry_shared.record import Floats
+
+_ROUNDING = 1e-3  # of a total: the most that it may be off for the rounding of its parts
+_LAST_ROWS = 4  # a mean or an extreme may stand below the total
+_MOST_CELLS = 200_000  # of a table with subtotals
+_LONGEST_BLOCK = 1_000
+
+
+def total_rows(columns: Sequence[Floats], is_odd: Callable[[int], bool], dated: bool) -> list[int]:
+    """The subtotals, and the grand total below or above the rest.
+
+    A row `is_odd` if it lacks what the others have, such as a label or a date.
+    """
+    count = len(columns[0]) if columns else 0
+    if count < 4:
+        return []
+
+    def is_total(row: int, parts: Rows, at_the_end: bool) -> bool:
+        sums = [_parts_summed(column, row, parts) for column in columns]
+        matched = sum(map(bool, sums))
+        if not matched or is_odd(row):
+            return bool(matched)
+        goes_on = any(_is_sorted(column) for column, summed in zip(columns, sums, strict=True) if not summed)
+        return not dated and (matched > 1 or (max(sums) >= 5 and at_the_end and not goes_on))
+
+    with np.errstate(all="ignore"):
+        found = (
+            _subtotals(np.column_stack(columns), is_odd, dated) if count * len(columns) <= _MOST_CELLS else []
+        )
+        rest = np.delete(np.arange(count), found)
+        ends = [(int(rest[-k]), rest[:-k], k == 1) for k in range(1, min(_LAST_ROWS + 1, len(rest)))]
+        grand = (end[0] for end in [*ends, (int(rest[0]), rest[:0:-1], True)] if is_total(*end))
+        return sorted([*found, *islice(grand, 1)])
+
+
+def _parts_summed(column: Floats, row: int, parts: Rows) -> int:
+    """How many values the one in `row` is the sum of: 0 if it is none, or if the column just doubles."""
+    total = column[row]
+    if not abs(total) > np.fmax.reduce(np.abs(column[parts[-_LONGEST_BLOCK:]])):
+        return 0
+    values = np.nan_to_num(column[parts])
+    miss, addends = abs(values.sum() - total), int(np.count_nonzero(values))
+    if addends < 3 or not miss <= _ROUNDING * abs(total):
+        return 0
+    doubles = all(abs(values[-k] - values[:-k].sum()) <= abs(values[-k]) / 2 for k in (1, 2))
+    rounded = miss <= 1e-9 * abs(total) + np.sqrt(addends) * rounding_steps(column)[row]
+    return addends if rounded and not doubles else 0
+
+
+def _subtotals(table: Floats, is_odd: Callable[[int], bool], dated: bool) -> list[int]:
+    """Rows that each sum those since the one before. They must all be odd, or else close off the table."""
+    found, start = [], 0
+    while len(block := np.nan_to_num(table[start : start + _LONGEST_BLOCK])) > 2:
+        sums, largest = np.cumsum(block, axis=0)[1:-1], np.maximum.accumulate(np.abs(block))[1:-1]
+        totals = np.abs(block[2:])
+        matched = ((np.abs(sums - block[2:]) <= _ROUNDING * totals) & (totals > largest)).sum(axis=1)
+        enough = np.inf if dated else min(2, table.shape[1])
+        rows = (start + 2 + int(i) for i in np.flatnonzero(matched))
+        if (
+            row := next((row for row in rows if matched[row - start - 2] >= enough or is_odd(row)), None)
+        ) is None:
+            break
+        found.append(row)
+        start = row + 1
+    is_sure = start >= len(table) - 1 or (
+        len(table) - start <= 2 * start / max(len(found), 1) and all(map(is_odd, found))
+    )
+    return found if len(found) > 1 and len(table) >= 8 and is_sure else []
+
+
+def _is_sorted(column: Floats) -> bool:
+    steps = np.diff(column)
+    return bool((steps > 0).all() or (steps < 0).all())
