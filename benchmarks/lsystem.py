@@ -1,6 +1,6 @@
 """How often L-systems are recovered, on one worker: `python -m benchmarks.lsystem [PART ...]`.
 
-The parts are `tiers` (the default), `curves`, `paper` and `scale`.
+The parts are `tiers` (the default), `strays`, `curves`, `paths`, `words`, `fractint`, `paper` and `scale`.
 """
 
 import argparse
@@ -11,14 +11,28 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from benchmarks.lsystem_cases import GIVEN, SLACK, TIERS, Model, counts, make_case, moments, recovered, size
-from benchmarks.lsystem_curves import CURVES, UNDETERMINED, curve
+from benchmarks.lsystem_cases import (
+    GIVEN,
+    SLACK,
+    TIERS,
+    Model,
+    counts,
+    make_case,
+    moments,
+    recovered,
+    rewrite,
+    size,
+)
+from benchmarks.lsystem_curves import CURVES, UNDETERMINED, corners_of, curve
 from benchmarks.lsystem_paper import EXPERIMENTS, as_in_the_paper, paper_case
+from benchmarks.lsystem_words import with_wrong_symbols, word_case
 from skerry.client import run
+from skerry_agents.problems.lsystem.problem import LSystemProblem
 from skerry_shared.models.lsystem.job import LSystemJob
 from skerry_shared.protocol.results import Result
 from skerry_shared.record import Floats
@@ -28,10 +42,12 @@ TARGETS = {  # tier: seconds, and the share to recover
     **dict.fromkeys(["two", "long"], (2, 0.98)),
     **dict.fromkeys(["emitting", "two_half", "two_full"], (10, 0.95)),
     "three": (60, 0.9),
-    "four": (60, 0.5),
+    **dict.fromkeys(["four", "four_wide"], (60, 0.85)),
 }
 CURVE_SECONDS = 30
 PAPER_SECONDS = 10
+SECONDS = 10  # for words, and for series with strays
+STRAY_SHARE = 0.01
 SCALE = 100_000
 
 
@@ -65,24 +81,97 @@ def row(labels: Iterable[object], outcomes: list[Outcome]) -> None:
     print(f"| {' | '.join(map(str, cells))} |", flush=True)
 
 
+def seeds_of(options: argparse.Namespace, usual: int) -> range:
+    return range(options.first, options.first + (options.cases or usual))
+
+
+def with_strays(values: list[float], step: float, seed: int) -> tuple[Floats, list[int]]:
+    """A hundredth of the points moved, and which. By the seed: by whole steps, by a few steps, or far."""
+    rng, series = np.random.default_rng(seed), np.array(values)
+    rows = np.sort(rng.choice(len(series), int(STRAY_SHARE * len(series)), replace=False))
+    sizes = [rng.integers(1, 4, len(rows)), rng.uniform(0.3, 5, len(rows)), rng.uniform(10, 1000, len(rows))]
+    series[rows] += step * sizes[seed % 3] * rng.choice([-1, 1], len(rows))
+    return series, (rows + 1).tolist()
+
+
 def tiers(options: argparse.Namespace) -> None:
     header("tier", "seconds", "target")
     for tier in options.tiers:
         seconds, outcomes = options.seconds or TARGETS[tier][0], []
-        for seed in range(options.first, options.first + (options.cases or 50)):
+        for seed in seeds_of(options, 50):
             truth, realisations = make_case(tier, seed)
             found, result = search(realisations, seconds, seed)
             outcomes.append(Outcome(seed, recovered(truth, found, len(realisations)), result))
         row([tier, seconds, f"{TARGETS[tier][1]:.0%}"], outcomes)
 
 
+def strays(options: argparse.Namespace) -> None:
+    """The system must be recovered, and just the strays named."""
+    header("tier with 1% strays")
+    for tier in ("one", "two"):
+        outcomes = []
+        for seed in seeds_of(options, 60):
+            truth, (values,) = make_case(tier, seed)
+            series, moved = with_strays(values, truth.step, seed)
+            found, result = search([series], options.seconds or SECONDS, seed)
+            named = [stray.point for stray in result.strays]
+            outcomes.append(Outcome(seed, recovered(truth, found) and named == moved, result))
+        row([tier], outcomes)
+
+
+def paths(options: argparse.Namespace) -> None:
+    """Each curve, moved, scaled, turned and rounded to 1% of a step: the same drawing, about as briefly."""
+    header("rows")
+    for straight in (True, False):
+        outcomes = []
+        for name in options.curves:
+            truth, rng = curve(name, GIVEN), np.random.default_rng(options.first)
+            step, start = 10 ** rng.uniform(-2, 2), complex(*rng.normal(0, 100, 2))
+            corners = start + step * np.exp(2j * np.pi * rng.random()) * corners_of(truth, straight)
+            data = {"x": corners.real, "y": corners.imag}
+            data = {axis: np.round(values / step, 2) * step for axis, values in data.items()}
+            seconds = options.seconds or CURVE_SECONDS
+            result = run(LSystemJob(data=data, path="x,y", time_limit=seconds, seed=options.first), workers=1)
+            same = result.verdict == "exact" and result.drawing.error < 0.01 * step and not result.strays
+            outcomes.append(Outcome(name, same and result.size <= size(truth) + SLACK, result))
+        row(["every stroke" if straight else "turns only"], outcomes)
+
+
+def _from_word(case: int | str, truth: Model, given: str, seconds: float, seed: int) -> Outcome:
+    result = run(LSystemJob(data=[given], words=True, time_limit=seconds, seed=seed), workers=1)
+    found = Model(**result.model.model_dump())
+    words = {"".join(rewrite(model.axiom, model.rules, model.depth)) for model in (truth, found)}
+    return Outcome(case, len(words) == 1 and size(found) <= size(truth) + SLACK, result)
+
+
+def words(options: argparse.Namespace) -> None:
+    """Random bracketed systems from one word: the same word, in at most two more symbols."""
+    header("rules", "wrong symbols")
+    for share in (0, STRAY_SHARE):
+        for rules in options.rules:
+            outcomes = []
+            for seed in seeds_of(options, 20):
+                truth, word = word_case(rules, seed)
+                given = with_wrong_symbols(word, share, seed)
+                outcomes.append(_from_word(seed, truth, given, options.seconds or SECONDS, seed))
+            row([rules, f"{share:.0%}"], outcomes)
+
+
+def fractint(options: argparse.Namespace) -> None:
+    """The same for the systems in a JSON list, each with its name, axiom, rules and depth."""
+    header("file")
+    outcomes = []
+    for system in json.loads(options.file.read_text()):
+        truth = Model(system["axiom"], system["rules"], system["depth"], 0, 1)
+        word = "".join(rewrite(truth.axiom, truth.rules, truth.depth))
+        outcomes.append(_from_word(system["name"], truth, word, options.seconds or SECONDS, options.first))
+    row([options.file.name], outcomes)
+
+
 def curves(options: argparse.Namespace) -> None:
     """Each curve whole; and from its first 1,000 headings, unless the next ones hold something new."""
     header("curve", "given")
-    seconds, seeds = (
-        options.seconds or CURVE_SECONDS,
-        range(options.first, options.first + (options.cases or 1)),
-    )
+    seconds, seeds = options.seconds or CURVE_SECONDS, seeds_of(options, 1)
     for name in options.curves:
         truth, outcomes = curve(name, GIVEN), []
         headings = series_of(truth, SCALE)
@@ -107,7 +196,7 @@ def paper(options: argparse.Namespace) -> None:
         ways = [("auto", "likelihood"), ("paper", "likelihood"), ("paper", "equation4")]
         for method, fitness in ways if experiment.realisations > 1 else ways[:2]:
             outcomes = []
-            for seed in range(options.first, options.first + (options.cases or experiment.cases)):
+            for seed in seeds_of(options, experiment.cases):
                 truth, realisations = paper_case(name, seed)
                 seconds = options.seconds or (PAPER_SECONDS if fitness == "likelihood" else PAPER_SECONDS / 3)
                 found, result = search(realisations, seconds, seed, method=method, fitness=fitness)
@@ -150,16 +239,19 @@ def _generations_to_find(result: Result) -> int:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (tiers, curves, paper, scale)}
+    parts = {part.__name__: part for part in (tiers, strays, curves, paths, words, fractint, paper, scale)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", choices=parts, default="tiers")
     parser.add_argument("--tiers", nargs="+", choices=TIERS, default=list(TARGETS))
     parser.add_argument("--curves", nargs="+", choices=CURVES, default=CURVES)
-    parser.add_argument("--cases", type=int, help="seeds for each row: 50, 1 for a curve, or as in the paper")
+    parser.add_argument("--rules", nargs="+", type=int, default=range(1, 9), help="for `words`")
+    parser.add_argument("--file", type=Path, default="fractint.json", help="for `fractint`")
+    parser.add_argument("--cases", type=int, help="seeds for each row, in place of the part's own number")
     parser.add_argument("--first", type=int, default=1000, help="the first seed; those below were tuned to")
     parser.add_argument("--seconds", type=float, help="in place of each row's own budget")
     options = parser.parse_args()
-    search(make_case("one_half", 0)[1], 1, 0)  # loads the kernels
+    for job in LSystemProblem.warm_up_jobs():
+        run(job, workers=1)
     for part in np.atleast_1d(options.parts):
         parts[part](options)
 

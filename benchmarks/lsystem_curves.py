@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from benchmarks.lsystem_cases import GIVEN, Model, counts
 
 _DEFINITIONS = {  # name: angle, axiom, rules
@@ -70,3 +72,10 @@ def curve(name: str, points: int = 2 * GIVEN) -> Model:
     return replace(
         shallow, depth=next(d for d in range(30) if len(counts(axiom, rules, d, points)) == points)
     )
+
+
+def corners_of(model: Model, straight: bool = True) -> np.ndarray:
+    """The whole curve as complex points, a stroke apart; or without those where it goes `straight` on."""
+    headings = model.step * np.array([up for up, _ in counts(model.axiom, model.rules, model.depth, 10**5)])
+    corners = np.cumsum(np.append(0, np.exp(1j * np.radians(headings))))
+    return corners if straight else corners[np.r_[True, np.diff(headings) % 360 != 0, True]]

@@ -7,36 +7,52 @@ import numpy as np
 import pytest
 
 from benchmarks import lsystem_cases as reference
-from skerry_agents.problems.lsystem.census.drawing import Harvest, draw
-from skerry_agents.problems.lsystem.census.echoes import SHORT_SPAN, Tiler, find_echoes
-from skerry_agents.problems.lsystem.census.lenses import Lenses
-from skerry_agents.problems.lsystem.census.ordering import Plan
-from skerry_agents.problems.lsystem.census.pools import Draft
-from skerry_agents.problems.lsystem.census.skeletons import Quest, find_skeletons
-from skerry_agents.problems.lsystem.census.sweeps import Sweep
 from skerry_agents.problems.lsystem.evolution.tracing import Tracer, trace
-from skerry_agents.problems.lsystem.evolution.variation import found, vary
-from skerry_agents.problems.lsystem.fitness import Numbers, equation4_cost, likeliest_numbers, likelihood_cost
+from skerry_agents.problems.lsystem.evolution.variation import invent, vary
 from skerry_agents.problems.lsystem.genome import AXIOM, are_sound, blanks, decode, encode, words_of
+from skerry_agents.problems.lsystem.parikh.candidates import TRIED, Candidates
+from skerry_agents.problems.lsystem.parikh.common_extensions import SHORT_SPAN, longest_common_extensions
+from skerry_agents.problems.lsystem.parikh.desubstitution import Bounds, Equations, alphabet_of, desubstitute
+from skerry_agents.problems.lsystem.parikh.length_test import Tiler
+from skerry_agents.problems.lsystem.parikh.ordering import Ordering
+from skerry_agents.problems.lsystem.parikh.priors import Family
+from skerry_agents.problems.lsystem.parikh.sampling import sample_matrices
+from skerry_agents.problems.lsystem.parikh.tilings import Tiling, next_tiling, start_tiling
+from skerry_agents.problems.lsystem.parikh.unsigned_rules import Budget, find_unsigned_rules
+from skerry_agents.problems.lsystem.parikh.windows import Choice, Windows
+from skerry_agents.problems.lsystem.scoring.fitness import (
+    Numbers,
+    equation4_cost,
+    likeliest_numbers,
+    likelihood_cost,
+)
 from skerry_agents.problems.lsystem.series import Series
-from skerry_agents.problems.lsystem.signs import Signer, Target
-from skerry_shared.data.table import Table
+from skerry_agents.problems.lsystem.signs.solver import SignSolver, Target
+from skerry_shared.jit.decorators import compiler
 from skerry_shared.models.lsystem.model import LSystem
 
-RUNNING = np.zeros(1, np.uint8)
 TWO = LSystem(axiom="f", rules={"f": "f+X-fX", "X": "f-f+X+f"}, depth=5)
 
 
 def series_of(values):
-    return Series(Table({str(n): column for n, column in enumerate(np.atleast_2d(values.T).copy())}))
+    return Series(np.atleast_2d(np.transpose(values)))
 
 
-def test_echoes_are_the_runs_of_equal_moves():
+def window_on(values):
+    return Windows(series_of(values))[Choice(1, 1)]
+
+
+def untried():
+    return np.zeros(TRIED, np.uint32)
+
+
+@pytest.mark.parametrize("period", [0, 3])
+def test_common_extensions_are_the_runs_of_equal_moves(period):
     values = TWO.path(120).ups
-    echoes = find_echoes(values, np.full(120, 1e-12), SHORT_SPAN, RUNNING)
+    extensions = longest_common_extensions(values, np.full(120, 1e-12), SHORT_SPAN, period)
     for earlier, later in itertools.combinations(range(120), 2):
-        gaps = values[later:] - values[earlier:][: 120 - later]
-        assert echoes[earlier, later] == next(iter(np.flatnonzero(gaps != gaps[0])), 120)
+        gaps = (values[later:] - values[earlier:][: 120 - later]) % (period or 1000)
+        assert extensions[earlier, later] == next(iter(np.flatnonzero(gaps != gaps[0])), 120)
 
 
 def tiles(values, lengths):
@@ -66,21 +82,71 @@ def survives(values, counts):
     return False
 
 
-def test_drawing_keeps_just_the_censuses_that_tile():
-    lens = Lenses(series_of(TWO.path(200).ups)).for_epoch(0, RUNNING)
-    sweep, draft, harvest = Sweep(2, 3), Draft.blank(), Harvest(blanks(5000), blanks(4), np.zeros(4))
-    parents, budgets = sweep.newcomers(400_000)
-    draft.salt = 1
+def test_sampling_keeps_just_the_matrices_that_tile():
+    window, candidates, rng = window_on(TWO.path(200).ups), Candidates.blank(), np.random.default_rng(0)
     for seed in range(8):
-        draw(parents[:1], budgets[:1], sweep.prior, lens.window.sieve, draft, Tiler.blank(), seed, harvest)
-    kept = {
-        tuple(word.count(letter) for word in words_of(census)[:2] for letter in "fX")
-        for census in harvest.censuses[: draft.kept]
-    }
+        pools, tiler = Family(2, 3).pools(rng), Tiler.blank()
+        sample_matrices(
+            pools, 2, 1, False, False, 300_000, seed, tiler, window.extensions, untried(), candidates
+        )
+    kept = {tuple(matrix[:2, :2].flat) for matrix in candidates.matrices[: candidates.count]}
     small = [counts for counts in itertools.product(range(4), repeat=4) if counts[1] or counts[2]]
-    expected = {counts for counts in small if survives(lens.target.values, np.reshape(counts, (2, 2)))}
+    expected = {counts for counts in small if survives(window.target.values, np.reshape(counts, (2, 2)))}
     assert (2, 2, 3, 1) in expected
     assert kept & set(small) == expected
+
+
+def test_mirrored_pools_swap_the_last_two_letters():
+    pools = Family(3, 8, ruleless=True, mirrored=True).pools(np.random.default_rng(0))
+    ruleless, left, right = pools[:3].view(np.uint8).reshape(3, -1, 8)[:, :, :3]
+    assert (ruleless == [1, 0, 0]).all()
+    assert (left == right[:, [0, 2, 1]]).all()
+    assert (left != right).any()
+
+
+@compiler(cache=False)
+def all_tilings(tiling, extensions, longest, found):
+    start_tiling(tiling, len(extensions), 3, 2, longest)
+    while next_tiling(tiling, extensions, 0, 10**9):
+        if tiling.blocks == 3:
+            found[tiling.lengths[0], tiling.lengths[1], tiling.lengths[2]] = True
+
+
+def test_backtracking_finds_every_set_of_lengths_that_tiles():
+    values, longest = TWO.path(90).ups, 11
+    extensions = longest_common_extensions(values, np.full(90, 1e-12), SHORT_SPAN, 0)
+    found, expected = np.zeros((longest + 1,) * 3, bool), set()
+    all_tilings(Tiling.blank(), extensions, longest, found)
+
+    @cache
+    def lay(start, blocks):
+        if start >= len(values) and len(blocks) == 3:
+            expected.add(tuple(len(block) + 1 for block in blocks))
+        for length in range(2, longest + 1) if start < len(values) else ():
+            moves = tuple(np.diff(values[start : start + length]))
+            if any(len(block) + 1 == length and block[: len(moves)] == moves for block in blocks):
+                lay(start + length, blocks)
+            if len(blocks) < 3 and start + length <= len(values):
+                lay(start + length, (*blocks, moves))
+
+    lay(0, ())
+    assert set(map(tuple, np.argwhere(found))) == expected != set()
+
+
+@pytest.mark.parametrize(("seed", "level"), [(1, 2), (2, 2), (7, 2), (4, 3), (9, 3)])
+def test_desubstitution_reads_the_true_matrix_off_the_series(seed, level):
+    truth, (values,) = reference.make_case("four_wide", seed)
+    matrix = np.array([[truth.rules[head].count(letter) for letter in "fXYZ"] for head in "fXYZ"])
+    lengths = np.linalg.matrix_power(matrix, level)[:, 0]
+    first = next(filter(str.isalpha, reference.rewrite("f", truth.rules, truth.depth - level)))
+    candidates, rooms = Candidates.blank(), (Tiling.blank(), Tiling.blank(), Equations.blank(), Tiler.blank())
+    bounds, stop = Bounds(lengths["fXYZ".index(first)], lengths.max(), 2, 2.0, 10**8), np.zeros(1, np.uint8)
+    desubstitute(
+        alphabet_of(4, 1, 12), bounds, stop, *rooms, window_on(values).extensions, untried(), candidates
+    )
+    orders = [[0, *others] for others in itertools.permutations([1, 2, 3])]
+    renamed = {matrix[order][:, order].tobytes() for order in orders}
+    assert renamed & {found[:4, :4].tobytes() for found in candidates.matrices[: candidates.count]}
 
 
 def fits_with_some_signs(rules, root, depth, values):
@@ -96,23 +162,24 @@ def fits_with_some_signs(rules, root, depth, values):
     return np.allclose(design @ np.linalg.lstsq(design, np.diff(values))[0], np.diff(values))
 
 
-def test_ordering_finds_every_skeleton_that_fits():
-    lens = Lenses(series_of(TWO.path(200).ups)).for_epoch(0, RUNNING)
-    quest, plan, skeletons = Quest.blank(), Plan.blank(), blanks(256)
-    plan.ample = len(lens.target.values)
-    quest.salt, quest.longest_axiom, quest.cost_limit = 1, 1, np.inf
-    quest.work_limit = quest.census_work = 10**9
-    census = encode(LSystem(axiom="f", rules={"f": "ffXX", "X": "fffX"}, depth=0))
-    regression = Signer().aimed_at(lens.target)
-    find_skeletons(census, lens.window, quest, plan, regression, skeletons, np.empty(256))
+def test_ordering_finds_all_unsigned_rules_that_fit():
+    window = window_on(TWO.path(200).ups)
+    values, regression = window.target.values, SignSolver().aimed_at(window.target)
+    budget, ordering, candidates, found = Budget.blank(), Ordering.blank(), Candidates.blank(), blanks(256)
+    ordering.ample = len(values)
+    budget.longest_axiom, budget.cost_limit, budget.variance_limits[:] = 1, np.inf, window.limits
+    budget.work = budget.matrix_work = 10**9
+    candidates.letters[0], candidates.emitting[0], candidates.matrices[0, :2, :2] = 2, 1, [[2, 2], [3, 1]]
+    sources = candidates, np.arange(1), values, window.extensions, untried()
+    find_unsigned_rules(*sources, budget, ordering, regression, found, np.empty(256))
     orders = [set(map("".join, itertools.permutations(word))) for word in ("ffXX", "fffX")]
     expected = {
         (f, x, root)
         for f, x, root in itertools.product(*orders, "fX")
-        if fits_with_some_signs({"f": f, "X": x}, root, 5, lens.target.values)
+        if fits_with_some_signs({"f": f, "X": x}, root, 5, values)
     }
     assert ("fXfX", "ffXf", "f") in expected
-    assert {tuple(words_of(skeleton)) for skeleton in skeletons[: quest.found]} == expected
+    assert {tuple(words_of(rules)) for rules in found[: budget.found]} == expected
 
 
 @pytest.mark.parametrize(
@@ -130,14 +197,14 @@ def test_ordering_finds_every_skeleton_that_fits():
 def test_the_true_letters_get_signs_as_few_and_as_right_as_the_true_ones(tier, seed):
     truth, values = reference.make_case(tier, seed)
     series, model = series_of(np.transpose(values)), LSystem(**vars(truth))
-    (signed,) = Signer().resigned(model, Target.means(series, 1000, series.sharp))
+    (signed,) = SignSolver().resigned(model, Target.means(series, 1000, series.noise_free))
     assert signed.size <= model.size
     assert abs(np.corrcoef(np.diff(signed.path(1000).ups), np.diff(model.path(1000).ups))[0, 1]) > 1 - 1e-12
 
 
 def founders(count=200):
     genomes = blanks(count)
-    found(genomes, True, 0)
+    invent(genomes, True, 0)
     return genomes
 
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 if TYPE_CHECKING:
+    from skerry_shared.models.lsystem.findings import LSystemFindings
     from skerry_shared.models.lsystem.model import LSystem
 
 ROWS_AT_ONCE = 10_000
@@ -14,10 +15,24 @@ ROWS_AT_ONCE = 10_000
 
 @click.command()
 @click.argument("result", required=False, type=click.Path(path_type=Path))
+@click.option("--word", "--words", "as_word", is_flag=True, help="Print the derived word, and not a series.")
+@click.option("--svg", "as_svg", is_flag=True, help="Print the word's turtle drawing as SVG.")
+@click.option(
+    "--angle",
+    type=float,
+    metavar="DEG",
+    help="What + and - turn by in a drawing.  [default: the step, or 90; 25 if it branches]",
+)
+@click.option(
+    "--draw", "letters", metavar="FG", help="The letters that draw.  [default: F and G, or else lower case]"
+)
 @click.option("--rule", "rules", multiple=True, metavar="f=f+f-f", help="A rule. Give one for each letter.")
 @click.option("--axiom", metavar="WORD", help="The word to start from.  [default: the first rule's letter]")
 @click.option(
-    "--depth", type=int, metavar="D", help="Rewritings.  [default: the fewest that give the points]"
+    "--depth",
+    type=int,
+    metavar="D",
+    help="Rewritings.  [default: the fewest that give the points, or as many symbols]",
 )
 @click.option("--level", type=float, metavar="X", help="The mean at the start.  [default: 0]")
 @click.option("--step", type=float, metavar="X", help="What + and - move the mean by.  [default: 1]")
@@ -28,26 +43,48 @@ ROWS_AT_ONCE = 10_000
 @click.option("--seed", type=click.IntRange(min=0), metavar="K", help="Fixes the noise.")
 def generate(
     result: Path | None,
+    as_word: bool,
+    as_svg: bool,
+    angle: float | None,
+    letters: str | None,
     rules: tuple[str, ...],
     points: int,
     realisations: int,
     seed: int | None,
     **fields: Any,
 ) -> None:
-    """Print a series as CSV, from rules or from the model in a RESULT of `skerry lsystem`."""
+    """Print a series as CSV, a word or a drawing, from rules or from a RESULT of `skerry lsystem`."""
     from skerry_shared.models.lsystem.model import LSystem
 
+    if as_word and as_svg:
+        raise click.UsageError("--word and --svg both print; give one of them")
     given = {name: value for name, value in fields.items() if value is not None}
     written = _rules(rules)
     if result:
-        saved = _saved_model(result).model_dump()
+        findings = _saved(result)
+        saved = findings.model.model_dump()
         model = LSystem(**{**saved, **given, "rules": saved["rules"] | written})
+        as_word |= findings.words > 0
     elif written:
         model = LSystem(**{"axiom": next(iter(written)), "depth": 0, **given, "rules": written})
-        model = model if "depth" in given else model.grown_to(points)
+        if "depth" not in given and (as_word or as_svg):
+            model = model.model_copy(update={"depth": model.least_depth(points, counted=bool) or 1})
+        elif "depth" not in given:
+            model = model.grown_to(points)
     else:
         raise click.UsageError('there is no model; give a RESULT, or rules such as --rule "f=f+f--f+f"')
 
+    if as_svg:
+        from skerry_shared.models.lsystem.turtle import svg
+
+        click.echo(svg(model.drawing(angle, letters)))
+    elif as_word:
+        click.echo(model.word())
+    else:
+        _print_series(model, points, realisations, seed)
+
+
+def _print_series(model: "LSystem", points: int, realisations: int, seed: int | None) -> None:
     values = model.sample(points, realisations, seed)
     click.echo("value" if realisations == 1 else ",".join(f"value{n + 1}" for n in range(realisations)))
     for start in range(0, points, ROWS_AT_ONCE):
@@ -67,11 +104,11 @@ def _rules(written: tuple[str, ...]) -> dict[str, str]:
     return rules
 
 
-def _saved_model(path: Path) -> "LSystem":
+def _saved(path: Path) -> "LSystemFindings":
     from skerry.report import folder
     from skerry_shared.models.lsystem.findings import LSystemFindings
 
     findings = folder.load(path).found()
-    if not isinstance(findings, LSystemFindings):
-        raise click.UsageError(f"{path} holds no L-system; give a result of `skerry lsystem`")
-    return findings.model
+    if not isinstance(findings, LSystemFindings) or (findings.words and not findings.holds):
+        raise click.UsageError(f"{path} holds no L-system; give a result in which `skerry lsystem` found one")
+    return findings

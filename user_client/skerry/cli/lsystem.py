@@ -18,6 +18,18 @@ if TYPE_CHECKING:
     metavar="A,B",
     help="The series, or several realisations of it.  [default: every column of numbers]",
 )
+@click.option(
+    "--words", is_flag=True, help="DATA is text: one derived word, or successive ones, a line each."
+)
+@click.option(
+    "--path", callback=options.comma_list, metavar="X,Y", help="The rows are the corners of a drawn curve."
+)
+@click.option(
+    "--wrap",
+    type=float,
+    metavar="P",
+    help="The values are headings that wrap around at P, or 0 if not.  [default: 360 or 2π, where they do]",
+)
 @click.option("--horizon", type=int, metavar="H", help="How many points to continue by.  [default: 20]")
 @options.time
 @click.option(
@@ -32,7 +44,7 @@ if TYPE_CHECKING:
 )
 @searching
 def lsystem(**settings: Any) -> "Job":
-    """Find the shortest L-system that generates a series, and continue the series."""
+    """Find the shortest L-system behind a series, a drawing or a word, and continue it."""
     from skerry_shared.models.lsystem.job import LSystemJob
 
     return LSystemJob(**settings)

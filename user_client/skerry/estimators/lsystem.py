@@ -1,26 +1,33 @@
 """The search for an L-system, in the manner of scikit-learn."""
 
-from typing import Any, Self, cast
+from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 from sklearn.utils.validation import check_is_fitted
 
 from skerry.estimators.base import SearchEstimator
+from skerry.tables import as_table
+from skerry_shared.errors import InputError
 from skerry_shared.models.lsystem.findings import LSystemFindings
 from skerry_shared.models.lsystem.job import Fitness, LSystemJob, Method
 from skerry_shared.record import Floats
 
 
 class LSystemReconstructor(SearchEstimator):
-    """Finds the shortest L-system that generates a series.
+    """Finds the shortest L-system behind a series, a drawing (`path`) or `words`.
 
     After `fit`, `model_` is the L-system, `verdict_` says whether it holds ("exact", "holds", "periodic" or
-    "none"), and `held_out_` how it did on points that it was not made from.
+    "none"), `held_out_` how it did on points that it was not made from, and `strays_` what it takes to be
+    wrong in the data. For a drawing, `drawing_` has the step and the angle.
     """
 
     def __init__(
         self,
         *,
+        words: bool = False,
+        path: bool | str | list[str] = False,
+        wrap: float | None = None,
         fitness: Fitness = "likelihood",
         method: Method = "auto",
         time_limit: float | None = None,
@@ -30,6 +37,9 @@ class LSystemReconstructor(SearchEstimator):
         random_state: int | np.random.RandomState | None = None,
         url: str | None = None,
     ) -> None:
+        self.words = words
+        self.path = path
+        self.wrap = wrap
         self.fitness = fitness
         self.method = method
         self.time_limit = time_limit
@@ -40,16 +50,38 @@ class LSystemReconstructor(SearchEstimator):
         self.url = url
 
     def fit(self, series: Any, y: None = None) -> Self:
-        """`series` has a row for each point, and a column for each realisation. NaN is a missing value."""
-        job = LSystemJob(data=series, fitness=self.fitness, method=self.method, **self._budget())
-        findings = cast(LSystemFindings, self._search(job))
+        """`series` has a row for each point, and a column for each realisation. NaN is a missing value.
+
+        With `path`, its rows are corners: `path` names the columns of x and y, or is True if there are no
+        others. With `words`, it is a word, a list of successive ones, or the `Path` of a text file.
+        """
+        path = self.path or None
+        if path is True:
+            series = as_table(series)
+            if len(path := list(series.columns)) != 2:
+                raise InputError(f"the corners have {len(path)} columns; give two, or name them: path='x,y'")
+        job = LSystemJob(
+            data=[series] if self.words and isinstance(series, str) else series,
+            words=self.words,
+            path=path,
+            wrap=self.wrap,
+            fitness=self.fitness,
+            method=self.method,
+            **self._budget(),
+        )
+        self._search(job)
+        findings = self.result_.found(LSystemFindings)
         self.model_, self.verdict_, self.held_out_ = findings.model, findings.verdict, findings.held_out
+        self.strays_, self.drawing_ = findings.strays, findings.drawing
         return self
 
-    def predict(self, horizon: int) -> Floats:
-        """The means of the `horizon` points after the series."""
+    def predict(self, horizon: int) -> NDArray[Any]:
+        """The means of the next `horizon` points, the next corners as rows of x and y, or the next words."""
         check_is_fitted(self)
-        return self.result_.found().predictions(horizon=horizon)["forecast"]
+        columns = self.result_.found().predictions(horizon=horizon)
+        if "x" in columns:
+            return np.column_stack([columns["x"], columns["y"]])
+        return columns["word" if self.words else "forecast"]
 
     def sample(self, n: int, realisations: int | None = None, random_state: int | None = None) -> Floats:
         """A new series of `n` points from its start, or a column for each of `realisations`."""

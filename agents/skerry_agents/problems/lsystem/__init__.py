@@ -1,1 +1,1 @@
-"""The search for L-systems."""
+"""Inference of L-systems from a series, a drawing or words."""

@@ -1,4 +1,4 @@
-"""An L-system as a row of bytes."""
+"""An L-system of up to five letters as a row of bytes, with its Parikh matrix and block lengths."""
 
 from collections.abc import Sequence
 from typing import Annotated, Any, TypeAlias
@@ -18,8 +18,10 @@ WIDTH = 128  # symbols in a word
 SIGNS = "+-*/"
 UP, DOWN, WIDER, NARROWER = range(LETTERS, LETTERS + len(SIGNS))  # the codes after the letters'
 LEVELS = MAX_DEPTH + 1
+DEEPEST = 32  # of the levels that a search looks at
 COUNTLESS = 1 << 40  # counts of points stop here
 PRICE = 1.8  # of a symbol, in nats: the log of a typical alphabet's size
+STRAY_SYMBOLS = 8  # the price of a stray, in symbols: it takes a place and a value to describe
 NUMBERS = ("level", "step", "spread", "spread_step")
 
 Counts: TypeAlias = NDArray[np.int64]
@@ -27,8 +29,6 @@ Genomes: TypeAlias = NDArray[Any]
 
 
 class Genome(Struct):
-    """At depth 0 it is a census: its rules hold the right letters, but in no order and with no signs."""
-
     letters: Int
     emitting: Int  # the first letters emit, and the rest are silent
     depth: Int
@@ -36,9 +36,6 @@ class Genome(Struct):
     step: Real
     spread: Real
     spread_step: Real
-    misfit: Real  # the root mean square error of its means
-    symbols: Real  # its size, and what it is charged besides
-    held_out_error: Real  # its misfit on the held-out points, before it was mended with their help
     lengths: Annotated[Counts, np.int64, (WORDS,)]
     words: Annotated[NDArray[np.uint8], np.uint8, (WORDS, WIDTH)]
 
@@ -116,7 +113,7 @@ def are_sound(genomes: Genomes) -> NDArray[np.bool_]:
         & (genomes["depth"] >= 0)
         & (genomes["depth"] <= MAX_DEPTH)
         & ((lengths >= 0) & (lengths <= WIDTH)).all(axis=1)
-        & ((lengths[:, AXIOM] > 0) | (genomes["depth"] == 0))
+        & (lengths[:, AXIOM] > 0)
         & (known | unused).all(axis=(1, 2))
         & np.all([np.abs(genomes[name]) <= 1e300 for name in NUMBERS], axis=0)
     )
@@ -124,8 +121,8 @@ def are_sound(genomes: Genomes) -> NDArray[np.bool_]:
 
 
 @subroutine
-def take_census(genome: Genome, counts: Counts) -> None:
-    """Set `counts[word, letter]` to how often the letter stands in the word."""
+def count_letters(genome: Genome, counts: Counts) -> None:
+    """The Parikh matrix: set `counts[word, letter]` to how often the letter stands in the word."""
     for word in range(WORDS):
         for letter in range(LETTERS):
             counts[word, letter] = 0

@@ -1,6 +1,6 @@
-"""The points of an L-system's word, without ever writing the word."""
+"""Memoised expansion: an L-system's word, or its points without ever writing the word."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -44,7 +44,7 @@ def expand(axiom: str, rules: Mapping[str, str], depth: int, count: int) -> Path
     """The first `count` points of the word after `depth` rewritings; fewer if it ends before.
 
     A symbol is rewritten once for each depth, and copied from then on. So the work is the size of the
-    rules times the depth, plus the points, however long the word is.
+    rules times the depth, plus the points, however long the word is. Brackets pair within one rule.
     """
     ups, wides = np.empty(count), np.empty(count)
     blocks: dict[tuple[str, int], _Block] = {}
@@ -52,6 +52,7 @@ def expand(axiom: str, rules: Mapping[str, str], depth: int, count: int) -> Path
 
     def write(word: str, rewritings: int) -> None:
         nonlocal written, up, wide
+        forks = []
         for symbol in word:
             if written == count:
                 return
@@ -69,9 +70,38 @@ def expand(axiom: str, rules: Mapping[str, str], depth: int, count: int) -> Path
                 )
             elif move := MOVES.get(symbol):
                 up, wide = up + move[0], wide + move[1]
+            elif symbol == "[":
+                forks.append((up, wide))
+            elif symbol == "]" and forks:
+                up, wide = forks.pop()
             elif symbol.islower():
                 ups[written], wides[written] = up, wide
                 written += 1
 
     write(axiom, depth)
     return Path(ups[:written], wides[:written])
+
+
+def block_lengths(lengths: dict[str, int], rules: Mapping[str, str]) -> Iterator[dict[str, int]]:
+    """What each symbol counts for after 0, 1, 2... rewritings, if it counts for `lengths` as it stands."""
+    while True:
+        yield lengths
+        lengths = {symbol: sum(map(lengths.__getitem__, rules.get(symbol, symbol))) for symbol in lengths}
+
+
+def derive(axiom: str, rules: Mapping[str, str], depth: int) -> str:
+    """The word after `depth` rewritings. It is built bottom up, as an earlier word may be far longer."""
+    levels = [set(axiom)]
+    for _ in range(depth):
+        levels.append({child for symbol in levels[-1] for child in rules.get(symbol, symbol)})
+    blocks = {symbol: symbol for symbol in levels.pop()}
+    for level in reversed(levels):
+        blocks = {symbol: "".join(blocks[child] for child in rules.get(symbol, symbol)) for symbol in level}
+    return "".join(blocks[symbol] for symbol in axiom)
+
+
+def is_balanced(word: str) -> bool:
+    """Whether every `[` is closed by a later `]`, and no `]` is left over."""
+    forks = np.frombuffer(word.encode(errors="replace"), np.uint8)
+    open_branches = np.cumsum(np.append(0, (forks == ord("[")).astype(np.int8) - (forks == ord("]"))))
+    return bool(open_branches.min() == open_branches[-1] == 0)

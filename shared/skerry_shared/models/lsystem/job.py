@@ -1,18 +1,19 @@
-"""The search for the shortest L-system behind a series."""
+"""The search for the shortest L-system behind a series, a drawing or words."""
 
-from collections.abc import Sequence
-from typing import Annotated, ClassVar, Literal, Self, TypeAlias, cast
+import os
+from collections.abc import Callable, Iterable
+from typing import Annotated, Any, ClassVar, Literal, Self, TypeAlias
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from skerry_shared.data.table import Table
 from skerry_shared.errors import InputError
-from skerry_shared.evolution.island_settings import Role
 from skerry_shared.limits import MAX_COLUMNS, MAX_NAME_LENGTH
 from skerry_shared.models.lsystem.findings import LSystemFindings
 from skerry_shared.models.lsystem.model import LSystem
-from skerry_shared.protocol.findings import Findings
+from skerry_shared.models.lsystem.turtle import Strokes, corners_in
+from skerry_shared.models.lsystem.words import parse_words, table_of, words_in
 from skerry_shared.protocol.jobs import SeriesJob
 from skerry_shared.record import Floats
 
@@ -21,88 +22,99 @@ MAX_POINTS = 1_000_000
 MAX_VALUES = 10_000_000  # points times realisations
 MAX_HORIZON = 1_000_000
 MAX_MAGNITUDE = 1e100  # sums of squares must stay finite
+FOREIGN_OPTIONS = {
+    "words": ("path", "columns", "time", "wrap", "fitness", "method"),
+    "path": ("columns", "wrap"),
+}
 
+Name: TypeAlias = Annotated[str, Field(max_length=MAX_NAME_LENGTH)]
 Fitness: TypeAlias = Literal["likelihood", "equation4"]
 Method: TypeAlias = Literal["auto", "paper"]
 
 
-class LSystemJob(SeriesJob):
+class LSystemJob(SeriesJob[LSystemFindings]):
+    """With `words`, the data is the path of a text file, or a list of successive words."""
+
     kind: ClassVar[str] = "lsystem"
 
-    columns: list[Annotated[str, Field(max_length=MAX_NAME_LENGTH)]] | None = Field(
-        default=None, min_length=1, max_length=MAX_COLUMNS
-    )  # realisations of one series; all columns of numbers by default
+    # Realisations of one series; all columns of numbers by default.
+    columns: list[Name] | None = Field(default=None, min_length=1, max_length=MAX_COLUMNS)
+    words: bool = False
+    path: list[Name] | None = Field(default=None, min_length=2, max_length=2)  # the columns of x and y
+    wrap: float | None = Field(default=None, ge=0, le=MAX_MAGNITUDE)  # the period of headings, or 0 for none
     horizon: int = Field(default=20, ge=1, le=MAX_HORIZON)
     fitness: Fitness = "likelihood"
     method: Method = "auto"  # "paper" leaves out the islands that the paper does not have
     start: LSystem | None = None
 
+    @model_validator(mode="before")
+    @classmethod
+    def _corners_keep_their_order(cls, options: dict[str, Any]) -> dict[str, Any]:
+        if (path := options.get("path")) is None:
+            return options
+        names = [name.strip() for name in path.split(",")] if isinstance(path, str) else path
+        return options | {"path": names, "time": options.get("time") or "none"}
+
+    @model_validator(mode="after")
+    def _options_agree(self) -> Self:
+        form = "words" if self.words else "path" if self.path else ""
+        for name in FOREIGN_OPTIONS.get(form, ()):
+            if getattr(self, name) != type(self).model_fields[name].default:
+                raise ValueError(f"--{name} does not apply to --{form}; leave one of them out")
+        return self
+
+    def text_table(self, read: Callable[[], str]) -> Table | None:
+        if not self.words:
+            return None
+        if isinstance(self.data, Table):
+            return self.data
+        if self.data is None or isinstance(self.data, str | os.PathLike):
+            source = "standard input" if self.data == "-" else str(self.data)
+            return table_of(parse_words(read(), source), source)
+        words = list(self.data) if isinstance(self.data, Iterable) else [self.data]
+        if not all(isinstance(word, str) for word in words):
+            raise InputError("words are text; give a list of them, or the path of a file with one a line")
+        return table_of(parse_words("\n".join(words), "the data"), "the data")
+
     def prepared(self, table: Table) -> Self:
-        columns = list(dict.fromkeys(map(table.resolve, self.columns))) if self.columns else _series_in(table)
-        table = table.only(columns)
-        if table.rows > MAX_POINTS or table.rows * len(columns) > MAX_VALUES:
+        if self.words:
+            return self.model_copy(update={"data": table_of(words_in(table), table.source)})
+        if self.path:
+            table = _curve_in(table, self.path)
+            return self.model_copy(update={"path": list(table.columns), "data": table})
+        table = table.only(self.columns or _series_in(table))
+        _check_points(table)
+        known = sum(np.isfinite(list(table.columns.values())).any(axis=0).tolist())
+        if known < MIN_POINTS:
             raise InputError(
-                f"{table.source} is over the limit of {MAX_POINTS:,} points or {MAX_VALUES:,} values; "
-                "keep its first rows"
+                f"{table.source} has {known} points with a value; give at least {MIN_POINTS}, one a row"
             )
-        known = np.zeros(table.rows, bool)
-        for name, column in table.columns.items():
-            finite = np.isfinite(column)
-            if np.abs(column[finite]).max(initial=0) > MAX_MAGNITUDE:
-                raise InputError(f"column {name!r} has values beyond {MAX_MAGNITUDE:g}; use a larger unit")
-            known |= finite
-        if known.sum() < MIN_POINTS:
-            raise InputError(
-                f"{table.source} has {known.sum()} points with a value; give at least {MIN_POINTS}, one a row"
-            )
-        return self.model_copy(update={"columns": columns, "data": table})
+        return self.model_copy(update={"columns": list(table.columns), "data": table})
 
-    def roles(self) -> Sequence[Role]:
-        if self.method == "paper":
-            return [_evolution(window=(64, 128)), _evolution(window=(256, 1024))]
-        return [
-            _census(letters=2, stride=4, patience=32),
-            _census(letters=3, stride=3, patience=150),
-            _census(letters=4, stride=3, patience=2000),
-            _evolution(window=(128, 64, 1024)),
-        ]
-
-    def continuing(self, findings: Findings) -> Self:
-        return self.model_copy(update={"start": cast(LSystemFindings, findings).model})
+    def continuing(self, findings: LSystemFindings) -> Self:
+        return self.model_copy(update={"start": findings.model})
 
 
-def _census(letters: int, stride: int, patience: int) -> Role:
-    """An island that guesses how many of each letter the rules hold, and reads the rest off the series."""
-    return {
-        "searcher": ("census",),
-        "letters": (letters,),
-        "stride": (stride,),
-        "generational": (True,),
-        "capacity": (16, 8, 32),
-        "patience": (patience,),
-        "recruits": (2,),
-        "immigrants": (1,),
-        "heirs": (1,),
-    }
+def _curve_in(table: Table, names: list[str]) -> Table:
+    table = table.only(names)
+    if len(table.columns) != 2:
+        raise InputError("the path names one column twice; give that of x and that of y")
+    _check_points(table)
+    strokes = int(np.isfinite(Strokes.of(corners_in(table)).headings).sum())
+    if strokes < MIN_POINTS:
+        raise InputError(f"the curve in {table.source} has {strokes} strokes; give at least {MIN_POINTS}")
+    return table
 
 
-def _evolution(window: Sequence[int]) -> Role:
-    """An island that runs the paper's genetic algorithm on the first `window` points."""
-    return {
-        "searcher": ("evolution",),
-        "window": window,
-        "resizing": (0.5, 0.2, 0.8),  # the share of mutations that change the number and length of rules
-        "stride": (2,),
-        "founders": (128,),
-        "brood": (192,),
-        "capacity": (128, 48),
-        "tournament": (3, 2, 6),
-        "patience": (20,),
-        "lifespan": (12,),
-        "recruits": (2,),
-        "immigrants": (1,),
-        "emigrants": (1,),
-    }
+def _check_points(table: Table) -> None:
+    if table.rows > MAX_POINTS or table.rows * len(table.columns) > MAX_VALUES:
+        raise InputError(
+            f"{table.source} is over the limit of {MAX_POINTS:,} points or {MAX_VALUES:,} values; "
+            "keep its first rows"
+        )
+    for name, column in table.columns.items():
+        if np.abs(column[np.isfinite(column)]).max(initial=0) > MAX_MAGNITUDE:
+            raise InputError(f"column {name!r} has values beyond {MAX_MAGNITUDE:g}; use a larger unit")
 
 
 def _series_in(table: Table) -> list[str]:

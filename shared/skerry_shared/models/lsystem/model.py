@@ -1,18 +1,23 @@
 """The constructive model: an L-system, and the numbers that turn its word into a series."""
 
+import math
+from collections.abc import Callable, Iterator
+from itertools import islice
 from typing import Annotated, Self
 
 import numpy as np
 from pydantic import Field, model_validator
 
 from skerry_shared.errors import InputError
-from skerry_shared.models.lsystem.expansion import Path, expand
+from skerry_shared.models.lsystem.expansion import Path, block_lengths, derive, expand, is_balanced
+from skerry_shared.models.lsystem.turtle import Points, draw, drawing_letters
 from skerry_shared.record import Floats, Record
 
 MAX_SYMBOLS = 1_000
 MAX_DEPTH = 64
-MAX_GENERATED = 10_000_000  # numbers in one call
+MAX_GENERATED = 10_000_000  # numbers or symbols in one call
 EXTRA_DEPTHS = 12  # tried in turn for a word that goes on
+RIGHT_ANGLE, BRANCHING_ANGLE = 90.0, 25.0
 
 Symbol = Annotated[str, Field(min_length=1, max_length=1)]
 Number = Annotated[float, Field(ge=-1e300, le=1e300)]
@@ -22,7 +27,7 @@ class LSystem(Record):
     """Lower-case letters emit a point, and other letters are silent.
 
     `+` and `-` move the mean, which starts at `level`, by `step`. `*` and `/` move the standard deviation,
-    which starts at `spread`, by `spread_step`.
+    which starts at `spread`, by `spread_step`. `[` starts a branch, and `]` returns to where it started.
     """
 
     axiom: str = Field(min_length=1)
@@ -45,30 +50,56 @@ class LSystem(Record):
         return len(self.axiom) + sum(map(len, self.rules.values()))
 
     def text(self) -> str:
-        rules = "".join(f"; {head} -> {right}" for head, right in self.rules.items())
+        rules = "".join(f"; {head} -> {right or '(nothing)'}" for head, right in self.rules.items())
         return f"axiom {self.axiom}{rules}"
 
     def path(self, count: int) -> Path:
         """The first `count` points at the model's own depth; fewer if its word ends."""
         return expand(self.axiom, self.rules, self.depth, count)
 
-    def least_depth(self, count: int) -> int | None:
+    def lengths(self, counted: Callable[[str], bool] = bool) -> Iterator[int]:
+        """The symbols in the word at each depth from 0 to the limit; or only the `counted` ones."""
+        symbols = {symbol: int(counted(symbol)) for symbol in "".join([self.axiom, *self.rules.values()])}
+        for blocks in islice(block_lengths(symbols, self.rules), MAX_DEPTH + 1):
+            yield sum(blocks[symbol] for symbol in self.axiom)
+
+    def word(self, depth: int | None = None) -> str:
+        """The derived word, at the model's own depth or another."""
+        depth = self.depth if depth is None else depth
+        if not 0 <= depth <= MAX_DEPTH:
+            raise InputError(f"the depth is {depth:,}; give one from 0 to {MAX_DEPTH}")
+        if next(islice(self.lengths(), depth, None)) > MAX_GENERATED:
+            raise InputError(
+                f"the word at depth {depth} is over the limit of {MAX_GENERATED:,} symbols; lower the depth"
+            )
+        return derive(self.axiom, self.rules, depth)
+
+    @property
+    def angle(self) -> float:
+        """Of a turn, in degrees: the step if it is a likely one, in degrees or radians; or a usual one."""
+        for degrees in (self.step, math.degrees(self.step)):
+            if (
+                15 <= degrees <= 180
+                and min(abs(turn - round(turn)) for turn in (degrees, 360 / degrees)) < 1e-3
+            ):
+                return degrees
+        return BRANCHING_ANGLE if "[" in self.text() else RIGHT_ANGLE
+
+    def drawing(self, angle: float | None = None, letters: str | None = None) -> Points:
+        """The turtle's corners for the derived word: see `turtle.draw`."""
+        word = self.word()
+        return draw(word, self.angle if angle is None else angle, letters or drawing_letters(word))
+
+    def least_depth(self, count: int, counted: Callable[[str], bool] = str.islower) -> int | None:
         """The fewest rewritings that give `count` points, if any do."""
-        points = {symbol: int(symbol.islower()) for symbol in "".join([self.axiom, *self.rules.values()])}
-        for depth in range(MAX_DEPTH + 1):
-            if sum(points[symbol] for symbol in self.axiom) >= count:
-                return depth
-            points = {
-                symbol: sum(map(points.__getitem__, self.rules.get(symbol, symbol))) for symbol in points
-            }
-        return None
+        return next((depth for depth, length in enumerate(self.lengths(counted)) if length >= count), None)
 
     def grown_to(self, count: int) -> Self:
         """The model at the least depth at which it has `count` points."""
         if (depth := self.least_depth(count)) is None:
             raise InputError(
                 f"{MAX_DEPTH} rewritings do not give {count:,} points; only lower-case letters emit one, "
-                "so let the rules multiply those"
+                "so let the rules multiply those, or ask for the --word"
             )
         return self.model_copy(update={"depth": depth})
 
@@ -104,6 +135,8 @@ class LSystem(Record):
         if min(points, realisations) < 1:
             raise InputError("there is nothing to generate; ask for at least one point and one realisation")
         check_amount(points * realisations)
+        if not all(map(is_balanced, [self.axiom, *self.rules.values()])):
+            raise InputError("a branch is not closed; pair each [ with a ] within its own rule")
         model, path = self.deepened(points, points)
         if path.points < points:
             raise InputError(

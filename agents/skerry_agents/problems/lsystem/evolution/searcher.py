@@ -1,16 +1,26 @@
 """An island of whole models, bred as the paper breeds them and scored on the first points of the series."""
 
+from typing import Literal
+
 import numpy as np
 from numpy.typing import NDArray
+from pydantic import Field
 
 from skerry_agents.problems.contract import IslandContext, Searcher
 from skerry_agents.problems.lsystem.evolution.tracing import Tracer, trace
-from skerry_agents.problems.lsystem.evolution.variation import found, vary
-from skerry_agents.problems.lsystem.fitness import Numbers, equation4_cost, likeliest_numbers, likelihood_cost
+from skerry_agents.problems.lsystem.evolution.variation import invent, vary
 from skerry_agents.problems.lsystem.genome import NUMBERS, PRICE, Genomes, blanks, decode, genomes_of
-from skerry_agents.problems.lsystem.judge import COMPARED, Judge, describe
-from skerry_agents.problems.lsystem.series import root_mean_square
+from skerry_agents.problems.lsystem.scoring.fitness import (
+    Numbers,
+    equation4_cost,
+    likeliest_numbers,
+    likelihood_cost,
+)
+from skerry_agents.problems.lsystem.scoring.scorer import COMPARED, Scorer, describe
+from skerry_shared.data.norms import root_mean_square
+from skerry_shared.evolution.island_settings import IslandConfig
 from skerry_shared.evolution.population import Population
+from skerry_shared.evolution.roles import Role
 from skerry_shared.models.lsystem.expansion import Path
 from skerry_shared.record import Floats
 
@@ -19,28 +29,53 @@ NICHES = 8  # of each size, so that unlike models of one size survive together
 BATCH_CELLS = 1 << 19  # equation 4 scores as many children at once as have this many values between them
 
 
+class EvolutionConfig(IslandConfig):
+    searcher: Literal["evolution"]
+    window: int = Field(ge=1)  # the first points, on which models are scored
+    resizing: float  # the share of mutations that change the number and length of rules
+
+
+def evolution_role(window: int, *other_windows: int) -> Role[EvolutionConfig]:
+    usual = EvolutionConfig(
+        searcher="evolution",
+        window=window,
+        resizing=0.5,
+        stride=2,
+        founders=128,
+        brood=192,
+        capacity=128,
+        tournament=3,
+        patience=20,
+        lifespan=12,
+        recruits=2,
+        immigrants=1,
+        emigrants=1,
+    )
+    return Role(usual, window=other_windows, resizing=[0.2, 0.8], capacity=[48], tournament=[2, 6])
+
+
 class EvolutionSearcher(Searcher):
     """Under the likelihood the best numbers follow from the rules. Under equation 4 they are genes."""
 
-    def __init__(self, judge: Judge, view: IslandContext) -> None:
-        self._judge = judge
-        self._series = judge.series
+    def __init__(self, scorer: Scorer, view: IslandContext[EvolutionConfig]) -> None:
+        self._scorer = scorer
+        self._series = scorer.series
         self._stop = view.stop
-        self._window = min(int(view.config.options["window"]), judge.series.training, COMPARED)
-        self._resizing = float(view.config.options["resizing"])
-        self._numbers_evolve = judge.fitness == "equation4"
+        self._window = min(view.config.window, scorer.series.training, COMPARED)
+        self._resizing = view.config.resizing
+        self._numbers_evolve = scorer.fitness == "equation4"
         self._tracer = Tracer.blank()
 
     def initialise(self, count: int, rng: np.random.Generator) -> Population:
         genomes = blanks(count)
-        found(genomes, not self._series.sharp, int(rng.integers(1 << 32)))
+        invent(genomes, not self._series.noise_free, int(rng.integers(1 << 32)))
         return self._scored(genomes, np.zeros(count, bool))
 
     def breed(
         self, parents: Population, mates: Population, mutation_scale: float, rng: np.random.Generator
     ) -> Population:
         children = genomes_of(parents[np.arange(len(parents))])
-        noisy, seed = not self._series.sharp, int(rng.integers(1 << 32))
+        noisy, seed = not self._series.noise_free, int(rng.integers(1 << 32))
         vary(children, genomes_of(mates), self._resizing, mutation_scale, noisy, seed)
         tuned = self._numbers_evolve & (rng.random(len(children)) < NUMBERS_SHARE)
         children[tuned] = mutated_numbers(genomes_of(parents)[tuned], mutation_scale, rng)
@@ -51,9 +86,11 @@ class EvolutionSearcher(Searcher):
 
     def export(self, natives: Population) -> Population:
         """Those that beat a linear predictor on the window: the rest are not worth a look at all points."""
-        rival = root_mean_square(self._series.linear_errors[: self._window]) + 10 * self._series.resolution
-        models = (decode(genome) for genome in genomes_of(natives) if genome.misfit < rival)
-        scored = (self._judge.scored(model, self._window, self._numbers_evolve) for model in models)
+        rival = root_mean_square(self._series.baseline_errors[: self._window], skip_nan=True)
+        models = map(
+            decode, genomes_of(natives)[natives.metric("misfit") < rival + 10 * self._series.resolution]
+        )
+        scored = (self._scorer.scored(model, self._window, self._numbers_evolve) for model in models)
         return sum(scored, Population.empty())
 
     def _scored(self, genomes: Genomes, keep_numbers: NDArray[np.bool_]) -> Population:
@@ -71,11 +108,18 @@ class EvolutionSearcher(Searcher):
             cost = self._fitness(path, numbers)
             means, known = numbers.means(path), self._series.known[: self._window]
             squares = np.square(means - self._series.means[: self._window]) @ known
-            genomes["misfit"], descriptor = np.sqrt(squares / known.sum()), describe(self._series, means)
+            misfit, descriptor = np.sqrt(squares / known.sum()), describe(self._series, means)
         key = cost.astype(np.float32).view(np.uint32) + (sizes << 32)  # alike in size and in cost is alike
         cost += PRICE * sizes / max(self._series.counts[: self._window].sum(), 1)
         return Population.of(
-            genomes, cost=cost, key=key, size=sizes, niche=key % NICHES, parent=rows, descriptor=descriptor
+            genomes,
+            {"misfit": misfit},
+            cost=cost,
+            key=key,
+            size=sizes,
+            niche=key % NICHES,
+            parent=rows,
+            descriptor=descriptor,
         )
 
     def _fitness(self, path: Path, numbers: Numbers) -> Floats:
@@ -87,7 +131,7 @@ class EvolutionSearcher(Searcher):
             if not self._stop[0]:
                 rows = slice(start, start + batch)
                 part = Path(*(counts[rows] for counts in path)), Numbers(*(x[rows] for x in numbers))
-                costs[rows] = equation4_cost(self._series, *part, self._judge.draws)
+                costs[rows] = equation4_cost(self._series, *part, self._scorer.draws)
         return costs
 
 

@@ -1,4 +1,4 @@
-"""The first points of many genomes at once."""
+"""Depth-first expansion of many genomes at once, as far as their first points."""
 
 from typing import Annotated
 
@@ -6,6 +6,7 @@ import numpy as np
 
 from skerry_agents.problems.lsystem.genome import (
     AXIOM,
+    DEEPEST,
     DOWN,
     LETTERS,
     NARROWER,
@@ -15,16 +16,15 @@ from skerry_agents.problems.lsystem.genome import (
     Counts,
     Genome,
     Genomes,
+    count_letters,
     measure_blocks,
     points_of,
     size_of,
-    take_census,
 )
 from skerry_shared.jit.decorators import lean_kernel, subroutine
 from skerry_shared.jit.structs import Struct
 from skerry_shared.record import Floats
 
-DEEPEST = 32
 PATIENCE = 100  # symbols for each point, after which a word is given up
 
 
@@ -48,7 +48,7 @@ def trace(genomes: Genomes, points: int, tracer: Tracer, ups: Floats, wides: Flo
 
 @subroutine
 def _least_depth(genome: Genome, points: int, tracer: Tracer) -> int:
-    take_census(genome, tracer.counts)
+    count_letters(genome, tracer.counts)
     for depth in range(DEEPEST + 1):
         measure_blocks(tracer.counts, genome.emitting, depth, tracer.blocks)
         if points_of(tracer.counts, AXIOM, depth, tracer.blocks) >= points:

@@ -15,7 +15,7 @@ NEW_RULE, LOST_RULE = 0.06, 0.06  # among the mutations that change sizes
 
 
 @lean_kernel
-def found(genomes: Genomes, noisy: bool, seed: int) -> None:
+def invent(genomes: Genomes, noisy: bool, seed: int) -> None:
     """Make each genome the axiom f, with one random rule or more."""
     random.seed(seed)
     for genome in genomes:

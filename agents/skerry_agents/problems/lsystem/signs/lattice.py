@@ -1,4 +1,4 @@
-"""Rounds a regression to whole signs, and to as few as will do.
+"""Beam search for the closest lattice point: rounds a regression to whole signs, and to as few as will do.
 
 Signs can move between rules without changing the series, so the regression has many solutions. A beam
 decides one gap at a time, the best determined first, and prices each sign as the search does.
@@ -9,14 +9,15 @@ from typing import Annotated
 
 import numpy as np
 
-from skerry_agents.problems.lsystem.census.regression import (
+from skerry_agents.problems.lsystem.genome import PRICE, Counts, Genome, size_of
+from skerry_agents.problems.lsystem.signs.regression import (
     MAX_GAPS,
     Regression,
+    eliminate,
     least_variance,
     set_up,
     variance_of,
 )
-from skerry_agents.problems.lsystem.genome import PRICE, Counts, Genome, size_of
 from skerry_shared.jit.decorators import lean_kernel, subroutine
 from skerry_shared.jit.structs import Int, Struct
 from skerry_shared.record import Floats
@@ -33,8 +34,8 @@ class Lattice(Struct):
     """For signs g the cost is g'Ag - 2b'g, with A in `form` and b in its last column."""
 
     members: Int
-    order: Annotated[Counts, np.int64, (MAX_GAPS,)]  # of elimination; gaps are decided in reverse
-    form: Annotated[Floats, np.float64, (MAX_GAPS, MAX_GAPS + 1)]
+    order: Annotated[Counts, np.int64, (MAX_GAPS + 1,)]  # of elimination; gaps are decided in reverse
+    form: Annotated[Floats, np.float64, (MAX_GAPS + 1, MAX_GAPS + 1)]
     costs: Annotated[Floats, np.float64, (BEAM,)]
     signs: Annotated[Floats, np.float64, (2, BEAM, MAX_GAPS)]  # two generations, by parity of the rank
     offers: Int
@@ -45,16 +46,16 @@ class Lattice(Struct):
 
 @lean_kernel
 def best_signs(
-    skeleton: Genome, values: Floats, steps: Floats, regression: Regression, lattice: Lattice, signs: Counts
+    unsigned: Genome, values: Floats, steps: Floats, regression: Regression, lattice: Lattice, signs: Counts
 ) -> float:
     """Set the net signs of each gap, trying each of `steps`, and return the model's cost in nats."""
     best = math.inf
-    if not set_up(regression, skeleton, values):
+    if not set_up(regression, unsigned, values):
         return best
     variance = least_variance(regression)
     for step in steps:
         _pose(lattice, regression, step, max(variance / step**2, LEAST_NOISE**2))
-        _eliminate(lattice, regression.gaps)
+        _factorise(lattice, regression.gaps)
         lattice.members, lattice.costs[0] = 1, 0.0
         for rank in range(regression.gaps - 1, -1, -1):
             _decide(lattice, rank, regression.gaps)
@@ -64,16 +65,15 @@ def best_signs(
                 best = cost
                 for gap in range(regression.gaps):
                     signs[gap] = lattice.signs[0, member, gap]
-    return best + PRICE * size_of(skeleton)
+    return best + PRICE * size_of(unsigned)
 
 
 @subroutine
 def _pose(lattice: Lattice, regression: Regression, step: float, variance: float) -> None:
     """The form for a series measured in steps, with the error of the trial step solved out of it."""
     gaps, products, stiffness = regression.gaps, regression.products, variance / WOBBLE**2
-    explained = (
-        products[gaps, gaps] - regression.reduced[gaps, gaps]
-    )  # or a larger step would shrink the noise
+    # Only what the signs can explain counts, or a larger step would shrink the noise.
+    explained = products[gaps, gaps] - regression.reduced[gaps, gaps]
     scale = explained / step**2 + stiffness
     for row in range(gaps):
         pull = products[row, gaps] / step / scale
@@ -82,12 +82,13 @@ def _pose(lattice: Lattice, regression: Regression, step: float, variance: float
                 products[row, column] - pull * products[column, gaps] / step
             ) / variance
         lattice.form[row, row] += RIDGE
-        lattice.form[row, gaps] = pull * stiffness / variance
+        lattice.form[row, gaps] = lattice.form[gaps, row] = pull * stiffness / variance
         lattice.order[row] = row
+    lattice.form[gaps, gaps], lattice.order[gaps] = 0, gaps
 
 
 @subroutine
-def _eliminate(lattice: Lattice, gaps: int) -> None:
+def _factorise(lattice: Lattice, gaps: int) -> None:
     """Eliminate the least determined gap first, so that it is decided last, when most is known."""
     form, order = lattice.form, lattice.order
     for rank in range(gaps):
@@ -96,11 +97,7 @@ def _eliminate(lattice: Lattice, gaps: int) -> None:
                 order[rank], order[later] = order[later], order[rank]
         pivot = order[rank]
         form[pivot, pivot] = max(form[pivot, pivot], RIDGE)
-        for later in range(rank + 1, gaps):
-            row = order[later]
-            factor = form[row, pivot] / form[pivot, pivot]
-            for column in range(gaps + 1):
-                form[row, column] -= factor * form[pivot, column]
+        eliminate(form, order, rank, gaps + 1)
 
 
 @subroutine

@@ -1,12 +1,15 @@
-"""Whether a model has found the structure of a series, or has only memorised it."""
+"""Minimum description length against plain baselines: has a model found structure, or only memorised?"""
 
 import math
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from skerry_agents.problems.lsystem.fit import Fit
 from skerry_agents.problems.lsystem.genome import PRICE
-from skerry_agents.problems.lsystem.series import Series, root_mean_square
+from skerry_agents.problems.lsystem.scoring.fit import STRAY_SHARE, Fit
+from skerry_agents.problems.lsystem.series import Series
+from skerry_shared.data.norms import root_mean_square
 from skerry_shared.models.lsystem.findings import Verdict
 
 CONFIRMED = 2  # points for each symbol, where the held-out points bear the model out
@@ -19,7 +22,7 @@ WHITE = 4.0  # standard errors of the correlation between neighbouring residuals
 
 
 def baseline_error(series: Series) -> float:
-    return root_mean_square(series.linear_errors[series.training :])
+    return root_mean_square(series.linear_errors()[series.training :], skip_nan=True)
 
 
 def verdict_on(fit: Fit, held_out_error: float) -> Verdict:
@@ -29,15 +32,20 @@ def verdict_on(fit: Fit, held_out_error: float) -> Verdict:
     if fit.exact:
         confirmed = held_out_error <= 3 * fit.misfit + 10 * series.resolution
     else:
-        rival = min(root_mean_square(series.linear_errors), _trend_error(series))
+        rival = min(root_mean_square(series.linear_errors(), skip_nan=True), _trend_error(series))
         allowed = LUCK * baseline_error(series)
         shorter = fit.misfit * math.exp(PRICE * size / points) < rival  # as a code for the series
-        if not shorter or root_mean_square(fit.residuals[series.training :]) > allowed:
+        if (
+            not shorter
+            or not _beats_on_usual_points(fit)
+            or root_mean_square(fit.residuals[series.training :], skip_nan=True) > allowed
+        ):
             return "none"
         confirmed = held_out_error <= allowed
     if points < size * (CONFIRMED if confirmed else UNCONFIRMED):
         return "none"
-    if _is_periodic(fit):
+    ups, wides = fit.path.first(SAMPLE)
+    if is_periodic(np.diff(ups) + 1j * np.diff(wides)):
         return "periodic" if fit.exact or fit.path.ups.any() else "none"
     return "exact" if fit.exact else "holds"
 
@@ -52,6 +60,13 @@ def leaves_only_noise(fit: Fit) -> bool:
     )
 
 
+def _beats_on_usual_points(fit: Fit) -> bool:
+    """One wild value spoils the linear predictor twice, and any model once: that must not decide."""
+    own, rival = (np.abs(errors[fit.series.known]) for errors in (fit.residuals, fit.series.linear_errors()))
+    usual = own <= np.quantile(own, 1 - 2 * STRAY_SHARE)
+    return root_mean_square(own[usual]) < root_mean_square(np.sort(rival)[: usual.sum()])
+
+
 def _trend_error(series: Series) -> float:
     """The error of a smooth curve. A staircase of fine steps can pass for one under noise."""
     rows = np.flatnonzero(series.known)
@@ -60,10 +75,8 @@ def _trend_error(series: Series) -> float:
     return root_mean_square(series.means[rows] - trend(rows))
 
 
-def _is_periodic(fit: Fit) -> bool:
-    ups, wides = fit.path.first(SAMPLE)
-    _, kinds = np.unique(np.diff(ups) + 1j * np.diff(wides), return_inverse=True)
-    moves = kinds.astype(np.uint8).tobytes()
-    longest = len(moves) // REPEATS
-    period = moves.find(moves[: len(moves) - longest], 1)
-    return period > 0 and moves[period:] == moves[:-period]
+def is_periodic(sequence: NDArray[Any]) -> bool:
+    kinds = np.unique(sequence, return_inverse=True)[1].astype(np.uint8).tobytes()
+    longest = len(kinds) // REPEATS
+    period = kinds.find(kinds[: len(kinds) - longest], 1)
+    return period > 0 and kinds[period:] == kinds[:-period]

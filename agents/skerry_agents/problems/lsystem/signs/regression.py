@@ -1,4 +1,4 @@
-"""Given the letters, a series is linear in the net count of signs in each gap between them."""
+"""Least squares: given the letters, a series is linear in the net signs of each gap between them."""
 
 from typing import Annotated
 
@@ -11,8 +11,8 @@ from skerry_agents.problems.lsystem.genome import (
     WORDS,
     Counts,
     Genome,
+    count_letters,
     measure_blocks,
-    take_census,
 )
 from skerry_shared.jit.decorators import subroutine
 from skerry_shared.jit.structs import Bool, Int, Real, Struct
@@ -27,10 +27,12 @@ CANCELLATION = 1e-12  # the share of a sum of squares that is lost in subtractin
 class Regression(Struct):
     """The column after the last gap's holds the series."""
 
-    sharp: Bool  # no noise: regress moves on moves, which keeps the sums small
+    noise_free: Bool  # if so, regress moves on moves, which keeps the sums small
     floor: Real  # a variance below this is as good as none
+    period: Real  # of a series of angles, or 0
     gaps: Int
     rows: Int
+    order: Annotated[Counts, np.int64, (MAX_GAPS + 1,)]  # of the pivots
     first_gap: Annotated[Counts, np.int64, (WORDS,)]
     counts: Annotated[Counts, np.int64, (WORDS, LETTERS)]
     blocks: Annotated[Counts, np.int64, (LEVELS, LETTERS)]
@@ -44,20 +46,23 @@ class Regression(Struct):
 
 
 @subroutine
-def set_up(regression: Regression, skeleton: Genome, values: Floats) -> bool:
-    """Form the normal equations of a skeleton, which has no signs, unless it is too large or too short."""
+def set_up(regression: Regression, unsigned: Genome, values: Floats) -> bool:
+    """Form the normal equations of rules that have no signs, unless too large or too short."""
     regression.gaps = 0
     for word in range(WORDS):
         regression.first_gap[word] = regression.gaps
-        if word < skeleton.letters or word == AXIOM:
-            regression.gaps += skeleton.lengths[word] + 1
+        if word < unsigned.letters or word == AXIOM:
+            regression.gaps += unsigned.lengths[word] + 1
     if regression.gaps > MAX_GAPS:
         return False
-    _count_unseen(regression, skeleton)
-    if not _walk(regression, skeleton, values):
+    _count_unseen(regression, unsigned)
+    if not _walk(regression, unsigned, values):
         return False
     for column in range(regression.gaps + 1):
-        _remove_level(regression.columns[column], regression.rows, regression.sharp)
+        _remove_level(regression.columns[column], regression.rows, regression.noise_free)
+    if regression.noise_free and regression.period:
+        _unwrap(regression)
+    for column in range(regression.gaps + 1):
         for other in range(column + 1):
             product = 0.0
             for row in range(regression.rows):
@@ -71,37 +76,45 @@ def least_variance(regression: Regression) -> float:
     """The variance of the residuals if signs could come in fractions."""
     gaps, reduced = regression.gaps, regression.reduced
     for row in range(gaps + 1):
+        regression.order[row] = row
         for column in range(gaps + 1):
             reduced[row, column] = regression.products[row, column]
     for pivot in range(gaps):
         if reduced[pivot, pivot] > DEPENDENT * regression.products[pivot, pivot] + 1e-9:
-            for row in range(pivot + 1, gaps + 1):
-                factor = reduced[pivot, row] / reduced[pivot, pivot]
-                for column in range(row, gaps + 1):
-                    reduced[row, column] -= factor * reduced[pivot, column]
+            eliminate(reduced, regression.order, pivot, gaps + 1)
     return variance_of(regression, reduced[gaps, gaps])
+
+
+@subroutine
+def eliminate(matrix: Floats, order: Counts, rank: int, size: int) -> None:
+    """One step of Gaussian elimination on a symmetric matrix, whose pivots are taken in `order`."""
+    pivot = order[rank]
+    for later in range(rank + 1, size):
+        factor = matrix[pivot, order[later]] / matrix[pivot, pivot]
+        for column in range(size):
+            matrix[order[later], column] -= factor * matrix[pivot, column]
 
 
 @subroutine
 def variance_of(regression: Regression, squares: float) -> float:
     """The variance that a residual sum of squares stands for."""
     squares -= CANCELLATION * regression.products[regression.gaps, regression.gaps]
-    return max(squares / max(regression.rows, 1) / (2 if regression.sharp else 1), regression.floor)
+    return max(squares / max(regression.rows, 1) / (2 if regression.noise_free else 1), regression.floor)
 
 
 @subroutine
-def _count_unseen(regression: Regression, skeleton: Genome) -> None:
-    take_census(skeleton, regression.counts)
-    for level in range(skeleton.depth + 1):
-        measure_blocks(regression.counts, skeleton.emitting, level, regression.blocks)
-        for letter in range(skeleton.letters):
+def _count_unseen(regression: Regression, unsigned: Genome) -> None:
+    count_letters(unsigned, regression.counts)
+    for level in range(unsigned.depth + 1):
+        measure_blocks(regression.counts, unsigned.emitting, level, regression.blocks)
+        for letter in range(unsigned.letters):
             if regression.blocks[level, letter]:
                 continue
             for gap in range(regression.gaps):
                 passes = 0.0
                 if level:
-                    passes += 0 <= gap - regression.first_gap[letter] <= skeleton.lengths[letter]
-                    for child in range(skeleton.letters):
+                    passes += 0 <= gap - regression.first_gap[letter] <= unsigned.lengths[letter]
+                    for child in range(unsigned.letters):
                         if regression.counts[letter, child]:
                             passes += (
                                 regression.counts[letter, child] * regression.unseen[level - 1, child, gap]
@@ -110,21 +123,21 @@ def _count_unseen(regression: Regression, skeleton: Genome) -> None:
 
 
 @subroutine
-def _walk(regression: Regression, skeleton: Genome, values: Floats) -> bool:
+def _walk(regression: Regression, unsigned: Genome, values: Floats) -> bool:
     """Write a row for each known point: how often each gap was passed since the first point."""
     gaps, passed = regression.gaps, regression.passed
-    level, point, regression.rows = skeleton.depth, 0, 0
+    level, point, regression.rows = unsigned.depth, 0, 0
     regression.open_word[level], regression.open_place[level] = AXIOM, 0
     while point < len(values):
         word, place = regression.open_word[level], regression.open_place[level]
         passed[regression.first_gap[word] + place] += 1
-        if place == skeleton.lengths[word]:
+        if place == unsigned.lengths[word]:
             level += 1
-            if level > skeleton.depth:
+            if level > unsigned.depth:
                 return False
             continue
         regression.open_place[level] += 1
-        letter = skeleton.words[word, place]
+        letter = unsigned.words[word, place]
         if not regression.blocks[level, letter]:
             for gap in range(gaps if level else 0):
                 passed[gap] += regression.unseen[level, letter, gap]
@@ -141,6 +154,28 @@ def _walk(regression: Regression, skeleton: Genome, values: Floats) -> bool:
                 regression.rows += 1
             point += 1
     return True
+
+
+@subroutine
+def _unwrap(regression: Regression) -> None:
+    """Phase unwrapping: give each turn the whole periods that the turns before it imply, where they do."""
+    gaps, basis, pivots, rank = regression.gaps, regression.reduced, regression.order, 0
+    for row in range(regression.rows):
+        rest = basis[rank]
+        for column in range(gaps + 1):
+            rest[column] = regression.columns[column, row]
+        for earlier in range(rank):
+            factor = rest[pivots[earlier]] / basis[earlier, pivots[earlier]]
+            for column in range(gaps + 1 if factor else 0):
+                rest[column] -= factor * basis[earlier, column]
+        pivot = 0
+        for column in range(gaps):
+            pivot = column if abs(rest[column]) > abs(rest[pivot]) else pivot
+        if abs(rest[pivot]) > 1e-6:
+            pivots[rank] = pivot
+            rank += 1
+        else:
+            regression.columns[gaps, row] -= regression.period * np.rint(rest[gaps] / regression.period)
 
 
 @subroutine

@@ -1,4 +1,4 @@
-"""The numbers of a model, and the two ways to score it. All take one path, or many as rows."""
+"""Maximum likelihood for a model's numbers, and the two fitnesses. All take one path, or many as rows."""
 
 from typing import NamedTuple
 

@@ -1,12 +1,10 @@
-"""Finds the signs that go between given letters."""
+"""Finds the signs that go between given letters, by least squares and rounding at each likely step."""
 
 import re
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from skerry_agents.problems.lsystem.census.lattice import WOBBLE, Lattice, best_signs
-from skerry_agents.problems.lsystem.census.regression import MAX_ROWS, Regression
 from skerry_agents.problems.lsystem.genome import (
     LETTERS,
     WIDTH,
@@ -17,7 +15,9 @@ from skerry_agents.problems.lsystem.genome import (
     model_of,
     words_of,
 )
-from skerry_agents.problems.lsystem.series import Series, moves_of
+from skerry_agents.problems.lsystem.series import Series, move_sizes, size_clusters
+from skerry_agents.problems.lsystem.signs.lattice import WOBBLE, Lattice, best_signs
+from skerry_agents.problems.lsystem.signs.regression import MAX_ROWS, Regression
 from skerry_shared.models.lsystem.model import LSystem
 from skerry_shared.record import Floats
 
@@ -32,28 +32,30 @@ class Target(NamedTuple):
     values: Floats  # NaN where missing
     steps: Floats  # the sizes of step to try
     floor: float  # a variance that is as good as none
-    sharp: bool
+    noise_free: bool = False
+    period: float = 0.0
 
     @classmethod
-    def means(cls, series: Series, points: int, sharp: bool) -> Self:
+    def means(cls, series: Series, points: int, noise_free: bool) -> Self:
         values = series.observed[: min(points, MAX_ROWS)]
-        blur = series.blur[: len(values)]
-        if not sharp:
+        if not noise_free:
             return cls.noisy(values, series.resolution)
-        apart = np.diff(moves_of(values))
-        apart = apart[apart > 5 * np.sqrt(blur.max())]
-        return cls(values, (apart.min() if len(apart) else 1.0) / SPLITS, float(blur.mean()), True)
+        variance = series.rounding_variance[: len(values)]
+        clusters = size_clusters(values, 5 * np.sqrt(variance.max()), series.period)
+        recurring = [cluster for cluster in clusters[1:] if len(cluster) > 1] or clusters[1:]
+        apart = np.diff([0, *map(np.median, recurring)])
+        return cls(values, min(apart, default=1.0) / SPLITS, float(variance.mean()), True, series.period)
 
     @classmethod
     def noisy(cls, values: Floats, resolution: float) -> Self:
         values = values[:MAX_ROWS]
-        typical, large = np.quantile(moves_of(values), [0.5, 0.98]) + resolution
+        typical, large = np.quantile(move_sizes(values, 0), [0.5, 0.98]) + resolution
         least, most = max(typical / SIGNS_IN_A_MOVE, large / 1_000), 1.5 * large
         count = min(int(np.log(most / least) / (2 * WOBBLE)), MOST_STEPS)
-        return cls(values, np.geomspace(most, least, count), resolution**2, False)
+        return cls(values, np.geomspace(most, least, count), resolution**2)
 
 
-class Signer:
+class SignSolver:
     """One thread's room for the regression."""
 
     def __init__(self) -> None:
@@ -61,18 +63,23 @@ class Signer:
         self._lattice = Lattice.blank()
 
     def aimed_at(self, target: Target) -> Regression:
-        self._regression.sharp, self._regression.floor = target.sharp, target.floor
-        return self._regression
+        regression = self._regression
+        regression.noise_free, regression.floor, regression.period = (
+            target.noise_free,
+            target.floor,
+            target.period,
+        )
+        return regression
 
-    def signs(self, skeleton: Genome, target: Target) -> tuple[float, Counts]:
+    def signs(self, unsigned: Genome, target: Target) -> tuple[float, Counts]:
         """The cost in nats of the best signs for a genome that has none, and their net count in each gap."""
         signs = np.zeros(WORDS * (WIDTH + 1), np.int64)
         regression = self.aimed_at(target)
-        return best_signs(skeleton, target.values, target.steps, regression, self._lattice, signs), signs
+        return best_signs(unsigned, target.values, target.steps, regression, self._lattice, signs), signs
 
     def resigned(self, model: LSystem, target: Target, marks: str = "+-") -> list[LSystem]:
         """The model with its signs of the kind `marks` chosen anew, if a genome can hold it."""
-        return [spelled(genome, self.signs(_skeleton(genome), target)[1], marks) for genome in encode(model)]
+        return [spelled(genome, self.signs(_unsigned(genome), target)[1], marks) for genome in encode(model)]
 
 
 def spelled(genome: Genome, signs: Counts, marks: str) -> LSystem:
@@ -87,10 +94,10 @@ def spelled(genome: Genome, signs: Counts, marks: str) -> LSystem:
     return model_of(genome, [re.sub(r"(?=[A-Za-z])|\Z", gap, word) for word in bare])
 
 
-def _skeleton(genome: Genome) -> Genome:
-    skeleton: Genome = np.array([genome], Genome.dtype)[0]
+def _unsigned(genome: Genome) -> Genome:
+    unsigned: Genome = np.array([genome], Genome.dtype)[0]
     for row, word in enumerate(genome.words):
         symbols = word[: genome.lengths[row]]
         letters = symbols[symbols < LETTERS]
-        skeleton.words[row, : len(letters)], skeleton.lengths[row] = letters, len(letters)
-    return skeleton
+        unsigned.words[row, : len(letters)], unsigned.lengths[row] = letters, len(letters)
+    return unsigned

@@ -1,4 +1,4 @@
-"""The common view: scores a model on the whole series, and mends one that holds only at the start."""
+"""The common view: scores a model by description length, and mends one that holds only at the start."""
 
 import math
 import zlib
@@ -6,12 +6,13 @@ from functools import cached_property
 
 import numpy as np
 
-from skerry_agents.problems.lsystem.axioms import with_other_axioms
-from skerry_agents.problems.lsystem.fit import Fit
-from skerry_agents.problems.lsystem.fitness import MOST_GENERATED, Numbers, equation4_cost
-from skerry_agents.problems.lsystem.genome import NUMBERS, PRICE, encode
-from skerry_agents.problems.lsystem.series import Series, root_mean_square
-from skerry_agents.problems.lsystem.signs import Signer, Target
+from skerry_agents.problems.lsystem.genome import NUMBERS, PRICE, STRAY_SYMBOLS, encode
+from skerry_agents.problems.lsystem.scoring.axioms import with_other_axioms
+from skerry_agents.problems.lsystem.scoring.fit import Fit
+from skerry_agents.problems.lsystem.scoring.fitness import MOST_GENERATED, Numbers, equation4_cost
+from skerry_agents.problems.lsystem.series import Series
+from skerry_agents.problems.lsystem.signs.solver import SignSolver, Target
+from skerry_shared.data.norms import root_mean_square
 from skerry_shared.evolution.population import DESCRIPTOR_LENGTH, Population
 from skerry_shared.models.lsystem.job import Fitness
 from skerry_shared.models.lsystem.model import LSystem
@@ -25,11 +26,11 @@ WORSE = 1.05  # the growth of the misfit at which a model needs mending
 COMPARED = 1024  # points on which equation 4 is taken
 
 
-class Judge:
+class Scorer:
     def __init__(self, series: Series, fitness: Fitness) -> None:
         self.series = series
         self.fitness = fitness
-        self.signer = Signer()
+        self.solver = SignSolver()
 
     @cached_property
     def draws(self) -> Floats:
@@ -41,21 +42,28 @@ class Judge:
         """The chromosome of a model that was made from the first `window` points, if it has enough."""
         series = self.series
         fit = self._extended(Fit.of(series, model, window, window), series.training)
-        held_out_error = root_mean_square(fit.residuals[series.training :])
+        misses = fit.residuals
         fit = self._extended(fit, series.points)
+        held_out_error = root_mean_square(misses[series.training :][fit.series.known[series.training :]])
+        if len(fit.strays) and fit.exact:  # they may lie where the search had masked the series
+            fit = self._best(fit, self.solver.resigned(fit.rules, Target.means(series, series.points, True)))
         if fit.cost < math.inf and fit.plausible and not (fit.exact or series.moves_are_discrete):
             spreads = Target.noisy(fit.deviations, series.resolution)
-            fit = self._best(fit, self.signer.resigned(fit.rules, spreads, "*/"))
+            fit = self._best(fit, self.solver.resigned(fit.rules, spreads, "*/"))
         untouched = (fit.rules.axiom, fit.rules.rules) == (model.axiom, model.rules)
         model = fit.rules if own_numbers and untouched else fit.model
         genomes = encode(_upright(model))
         if fit.cost == math.inf or not len(genomes):
             return Population.empty()
         extras = DEAD_END * (not self._goes_on(fit)) + start_price(model, series.points)
-        genomes["misfit"], genomes["held_out_error"] = fit.misfit, held_out_error
-        genomes["symbols"] = model.size + extras
+        metrics = {
+            "misfit": fit.misfit,
+            "held_out_error": held_out_error,  # before the model was mended with the help of those points
+            "symbols": model.size + extras + STRAY_SYMBOLS * min(len(fit.strays), 2),  # for a rival to beat
+        }
         return Population.of(
             genomes,
+            metrics,
             cost=self._cost(fit, model) + PRICE * extras / series.counts.sum(),
             key=zlib.crc32(genomes["words"].tobytes(), model.depth),
             size=model.size,
@@ -69,8 +77,8 @@ class Judge:
         intact = longer.cost < math.inf and (longer.exact or longer.misfit <= WORSE * fit.misfit)
         if intact or seen == fit.seen or not fit.plausible:
             return longer
-        means = Target.means(self.series, seen, self.series.sharp)
-        longer = self._best(longer, self.signer.resigned(fit.rules, means))
+        means = Target.means(self.series.without(fit.strays), seen, self.series.noise_free)
+        longer = self._best(longer, self.solver.resigned(fit.rules, means))
         return longer if longer.exact else self._best(longer, list(with_other_axioms(fit, seen)))
 
     def _best(self, fit: Fit, rivals: list[LSystem]) -> Fit:

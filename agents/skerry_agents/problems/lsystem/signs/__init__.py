@@ -1,0 +1,1 @@
+"""Integer least squares for the signs between the letters of given rules."""

@@ -1,0 +1,1 @@
+"""Inference of a D0L system from one derived word, or from successive ones."""
