@@ -53,3 +53,8 @@ class Digits:
 def rounding_steps(values: Floats) -> Floats:
     """The unit of each value's last digit. Its rounding error has a standard deviation of that / sqrt(12)."""
     return Digits.of(values).steps(values)
+
+
+def are_whole(values: Floats) -> bool:
+    """Of those that are known."""
+    return np.array_equal(np.round(values), values, equal_nan=True)

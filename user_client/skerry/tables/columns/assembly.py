@@ -16,6 +16,7 @@ from skerry.tables.columns.sentinels import sentinels
 from skerry.tables.columns.text_column import Axis, Content, Flawed, TextColumn
 from skerry.tables.columns.totals import total_rows
 from skerry_shared.data.category import Category
+from skerry_shared.data.precision import are_whole
 from skerry_shared.data.reading import Reading
 from skerry_shared.data.table import Table, check_size, folded
 from skerry_shared.data.timeline import DAY, SECOND, YEARS, Stamps
@@ -125,11 +126,7 @@ def _names_rows(content: Content | TextColumn) -> bool:
     if (values := _numbers(content)) is None:
         return isinstance(content, TextColumn) and content.holds == "words"
     known = values[~np.isnan(values)]
-    return (
-        len(known) >= len(values) - 1
-        and bool((known == np.round(known)).all())
-        and len(np.unique(known)) == len(known)
-    )
+    return len(known) >= len(values) - 1 and are_whole(known) and len(np.unique(known)) == len(known)
 
 
 def _as_index(values: np.ndarray[Any, Any], name: str) -> Axis | None:

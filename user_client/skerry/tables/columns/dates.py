@@ -9,6 +9,7 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
+from skerry_shared.data.precision import are_whole
 from skerry_shared.data.timeline import DAY, SECOND, Instants, Stamps
 from skerry_shared.record import Floats
 
@@ -189,7 +190,7 @@ def dates_in_numbers(values: Floats, date_format: str, sure: bool) -> Stamps | N
             return None
         return Stamps(from_serials(values / 1000 if known.max(initial=0) > 1e11 else values, date_format))
     width = len(re.sub("%[a-z]|%[HMS]", "00", date_format.replace("%Y", "0000").replace("%j", "000")))
-    if (known % 1).any() or (not sure and (not len(known) or known.max() < 10.0 ** (width - 2))):
+    if not are_whole(known) or (not sure and (not len(known) or known.max() < 10.0 ** (width - 2))):
         return None
     stamps = read_formatted(
         [f"{value:0{width}.0f}" if np.isfinite(value) else "" for value in values], date_format

@@ -35,7 +35,7 @@ def sentinels(values: Floats) -> list[float]:
             return low >= 0 and count > 1 and gap > high - low and len(np.unique(others)) > 2
         if abs(code) >= _FILL_VALUES[0]:
             return gap > 1e10 * max(-low, high) and np.count_nonzero(np.abs(codes) >= _FILL_VALUES[0]) == 1
-        return code < 0 <= low or gap > (high - low) * (1 if code < 0 or count > 1 else 3)
+        return code < 0 <= low or gap > max((high - low) * (1 if code < 0 or count > 1 else 3), abs(code) / 4)
 
     return [code for code, count in zip(codes.tolist(), counts.tolist(), strict=True) if is_far(code, count)]
 

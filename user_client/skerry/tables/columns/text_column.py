@@ -32,6 +32,7 @@ from skerry.tables.columns.numbers import (
     number,
 )
 from skerry_shared.data.category import Category, Rows
+from skerry_shared.data.precision import are_whole
 from skerry_shared.data.reading import Reading
 from skerry_shared.data.table import folded
 from skerry_shared.data.timeline import Stamps
@@ -43,6 +44,7 @@ _MOST_WORDS = 2_000_000  # that are kept of a column that nobody has named
 _BLANKS = {"", "NA"}
 _NO_LABELS = MISSING - {"none"}
 _FLAGS = {"false": 0.0, "true": 1.0, "": np.nan}
+_NUMBERED_LABEL = re.compile(r"[A-Za-z]\d+|\d+[A-Za-z+]")
 _WITH_UNIT = re.compile(r"(.*\d)(\s?)([^\d\s.,)-][^\d]{0,14}[23]?)")
 
 
@@ -84,6 +86,7 @@ class TextColumn:
         self._rows = 0
         self._numbers: list[Floats] = []
         self._flaws: dict[int, str] = {}  # by row
+        self._could_be_labels = True  # every flaw so far is one, as 136A is among 135 and 137
         self._texts: list[str] = [""]  # of all but numbers
         self._places: list[Rows] = []  # of each row's text
 
@@ -123,6 +126,8 @@ class TextColumn:
     def content(self, left_out: Sequence[int] = ()) -> Content:
         if (values := self.numbers()) is not None:
             flaw = next((flaw for row, flaw in self._flaws.items() if row not in left_out), None)
+            if flaw and self._could_be_labels and not self._is_named and are_whole(values):
+                return None
             return Flawed(flaw) if flaw else np.delete(values, left_out) if left_out else values
         if self.holds is None:
             return Category.of([""] * (self._rows - len(left_out)))
@@ -234,6 +239,7 @@ class TextColumn:
             self.note = f"the {name} in {example!r} marks thousands"
 
     def _blame(self, row: int, cells: Sequence[str], lines: Sequence[int], complaint: str) -> None:
+        self._could_be_labels &= bool(_NUMBERED_LABEL.fullmatch(cells[row].strip()))
         if len(self._flaws) <= _MOST_FLAWS:
             flaw = f"{self._place} {lines[row]} holds {cells[row].strip()[:40]!r}, {complaint}"
             self._flaws.setdefault(self._rows + row, flaw)

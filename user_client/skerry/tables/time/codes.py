@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from skerry_shared.data.precision import are_whole
 from skerry_shared.data.timeline import DAY, HOUR, SECOND, YEARS, Instants
 from skerry_shared.record import Floats
 
@@ -45,12 +46,7 @@ def from_parts(parts: Sequence[Floats], months: bool = False) -> Instants | None
     """A year, then its half, quarter, month, week or day; or a year, month, day, hour, minute and second."""
     year, part, *finer = parts
     known = np.isfinite(parts).all(axis=0)
-    if (
-        not known.any()
-        or not are_years(year)
-        or np.nanmin(part) < 1
-        or any((one[known] % 1).any() for one in parts[:3])
-    ):
+    if not known.any() or not are_years(year) or np.nanmin(part) < 1 or not all(map(are_whole, parts[:3])):
         return None
     top, january = np.nanmax(part), (np.where(known, year, 1970) - 1970).astype(np.int64).astype("M8[Y]")
     count = np.where(known, part.clip(max=1000) - 1, 0).astype(np.int64)

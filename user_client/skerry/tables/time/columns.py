@@ -13,6 +13,7 @@ from skerry.tables.columns.dates import from_serials, month_number
 from skerry.tables.time.codes import are_years, from_code, from_parts, with_clock
 from skerry.tables.time.steps import find_calendar
 from skerry_shared.data.category import NO_LABEL, Category
+from skerry_shared.data.precision import are_whole
 from skerry_shared.data.table import Table
 from skerry_shared.data.timeline import DAY, SECOND
 from skerry_shared.errors import InputError, listed
@@ -76,7 +77,7 @@ def find_time(table: Table, wanted: Collection[str], counters: bool = False) -> 
             names = [first, *rest]
             if len(rest) == 1 and first in numbers and are_years(numbers[first]):
                 low, high = np.fmin.reduce(numbers[rest[0]]), np.fmax.reduce(numbers[rest[0]])
-                if low == 1 and high not in _PARTS_OF_A_YEAR and np.ptp(numbers[first]):
+                if low == 1 and high not in _PARTS_OF_A_YEAR and (high > 12 or np.ptp(numbers[first])):
                     continue  # more likely the numbers of several series
             stamps = _joined(table, names) if table.columns.keys() - names else None
             if stamps is None:
@@ -96,7 +97,7 @@ def find_ids(table: Table, wanted: Collection[str], time: Time | None) -> Sequen
     """The columns whose labels split the rows into series over much the same stamps, if any do."""
     taken = {*wanted, *(time.columns if time else ())}
     words = [name for name in table.categories if name not in taken]
-    whole = (name for name, column in table.columns.items() if name not in taken and not (column % 1).any())
+    whole = (name for name, column in table.columns.items() if name not in taken and are_whole(column))
     labels = {name: table.category(name) for name in islice(chain(words, whole), _MOST_TRIED)}
     few = [name for name, category in labels.items() if 1 < len(category.labels) <= table.rows / 2]
     for names in chain(*(combinations(few, count) for count in (1, 2, 3))):
@@ -171,7 +172,7 @@ def _dates_or_counts(parts: list[Floats]) -> NDArray[Any] | None:
     if len(parts) > 2 or (dates is not None and np.fmax.reduce(parts[1]) != 53):
         return dates
     coarse, fine = parts[0], parts[1] - np.fmin.reduce(parts[1])
-    if (parts[0] % 1 > 0).any() or (fine % 1 > 0).any():
+    if not are_whole(coarse) or not are_whole(fine):
         return None
     counts = coarse + fine / (np.fmax.reduce(fine) + 1)  # such as a day's number and its hour
     return dates if dates is not None and len(np.unique(dates)) == len(np.unique(counts)) else counts
@@ -202,7 +203,7 @@ def _fill(stamps: NDArray[Any]) -> float:
 
 
 def _is_part(values: Floats) -> bool:
-    return not ((values % 1 > 0) | (values < 0) | (values > 2400)).any() and len(np.unique(values)) > 1
+    return are_whole(values) and not ((values < 0) | (values > 2400)).any() and len(np.unique(values)) > 1
 
 
 def _are_distinct(stamps: NDArray[Any]) -> bool:

@@ -8,6 +8,7 @@ import numpy as np
 from skerry.tables.columns.dates import month_number
 from skerry.tables.time.codes import are_years, from_code
 from skerry.tables.time.columns import STUDIED_ROWS, year_in
+from skerry_shared.data.precision import are_whole
 from skerry_shared.data.table import Table
 from skerry_shared.record import Floats
 
@@ -18,16 +19,19 @@ _TIME_WORD = re.compile(r"(?<![^\W_])(t|(?i:time|timestamp|date|epoch|year|month
 def falling(table: Table, wanted: Collection[str]) -> Iterator[tuple[str, bool]]:
     """The columns that run backwards as a time would, and whether each is surely one."""
     numbers = {**table.axes, **table.columns}
+    has_clock = any(
+        _counts_down(-_moves(column)) and np.ptp(column) != table.rows - 1 for column in numbers.values()
+    )
     for position, (name, column) in enumerate(numbers.items()):
         steps = _moves(column)
         if name in wanted or len(numbers) == 1 or not len(steps):
             continue
         only_falls, is_even = bool((steps < 0).all()), _counts_down(steps)
-        is_first = position == 0 and len(steps) >= 0.9 * (len(column) - 1)
+        is_first = position == 0 and not has_clock and len(steps) >= 0.9 * (len(column) - 1)
         is_dated = only_falls and (are_years(column) or from_code(column) is not None)
         hinted = is_dated or is_first or name in table.axes or _TIME_WORD.search(name)
         if is_even or (only_falls and hinted):
-            yield name, is_dated and (is_even or (is_first and not (column % 1 > 0).any()))
+            yield name, is_dated and (is_even or (is_first and are_whole(column)))
     for name, category in table.take(slice(STUDIED_ROWS)).categories.items():
         found = [re.findall(r"\d{1,15}", str(month_number(label) or label)) for label in category.labels]
         if name not in wanted and found and all(found):

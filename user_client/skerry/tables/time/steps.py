@@ -26,6 +26,7 @@ from skerry_shared.data.timeline import (
 _JITTER = 0.01  # of a step: loggers are never quite punctual
 _COARSEST_ROUNDING = 1 / 8  # of a step
 _RARELY = 1 / 15  # a time that is open in no more of its weeks counts as closed
+_MOST_LEFT_OUT = 0.02  # of the rows, for lying at such times
 _CHANCE = 0.03  # that a closure is only values missing at random
 _LEAST_CLOSED = 0.05  # of the time: less stays a gap, which keeps the days equally long
 
@@ -163,6 +164,8 @@ def _closed_slots(slots: Rows, known: NDArray[np.bool_]) -> NDArray[np.bool_]:
     passed = whole + (-np.arange(cycle) % cycle < rest)
     seen = np.bincount(slots % cycle, minlength=cycle)
     closed = known | ((passed >= 2) & (seen <= _RARELY * passed))
+    if seen[closed & ~known].sum() > max(_MOST_LEFT_OUT * len(slots), 1):
+        closed &= known | (seen == 0)
     if closed.all():
         return known
     missed = 1 - seen[~closed].sum() / passed[~closed].sum()
