@@ -14,7 +14,18 @@ from skerry.cli.main import skerry
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-CLUSTER_COMMANDS = {"agent", "scale", "jobs", "status", "watch", "result", "cancel", "delete", "workers"}
+CLUSTER_COMMANDS = {
+    "dashboard",
+    "agent",
+    "scale",
+    "jobs",
+    "status",
+    "watch",
+    "result",
+    "cancel",
+    "delete",
+    "workers",
+}
 NEEDS_CLUSTER = re.compile(r"--url|SKERRY_URL|amqps?://|docker ")
 OWN_COMMAND = re.compile(r"(?:^|[|&] *|\$\()skerry +([^|&<>)#]*)")
 

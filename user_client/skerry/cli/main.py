@@ -33,7 +33,7 @@ SECTIONS = {
         "jobs.delete",
         "jobs.workers",
     ],
-    "Run a cluster": ["agent.agent", "scale.scale", "compiling.compile"],
+    "Run a cluster": ["agent.agent", "dashboard.dashboard", "scale.scale", "compiling.compile"],
 }
 OPTIONS_BY_FIELD = {
     "time_limit": "seconds",
