@@ -161,6 +161,27 @@ def test_standard_errors_and_bands_hold_what_they_claim(name):
     assert np.mean(below) + np.mean(above) > 2 * least
 
 
+@pytest.mark.parametrize("p", [0.05, 0.5, 0.975])
+def test_quantiles_of_counts_are_scipys(p):
+    means, chances = np.array([1e-20, 0.3, 4.4, 71, 1e12]), np.array([0, 0.01, 0.2, 0.6, 0.99, 1])
+    poisson, wider = objectives_for("poisson", means)
+    (binomial,) = objectives_for("binomial", chances)
+    np.testing.assert_allclose(poisson.quantile(p, means[:-1]), stats.poisson.ppf(p, means[:-1]))
+    assert poisson.quantile(p, means)[-1] == pytest.approx(stats.norm.ppf(p, 1e12, 1e6), rel=1e-9)
+    expected = stats.nbinom.ppf(p, wider.shape, wider.shape / (wider.shape + means[1:-1]))
+    np.testing.assert_allclose(wider.quantile(p, means[1:-1]), expected)
+    for trials in (1, 30):
+        expected = stats.binom.ppf(p, trials, chances) / trials
+        np.testing.assert_allclose(binomial.quantile(p, chances, trials), expected, atol=1e-15)
+    assert np.isnan([one.quantile(p, np.array([np.nan])) for one in (poisson, binomial)]).all()
+
+
+def test_an_exact_robust_fit_has_finite_information():
+    y = np.array([1.0, 2, 3, 4])
+    information = objectives_for("robust", y)[0].fitted(y, y).information(y, y)
+    assert 1e10 < information.min() <= information.max() < np.inf
+
+
 def test_weights_count_trials():
     logit, x, y = drawn("logit")
     x = np.round(x)

@@ -3,15 +3,11 @@
 import math
 
 from skerry_agents.problems.contract import Flag
-from skerry_agents.regression.autodiff import forward, linearise
+from skerry_agents.regression.autodiff import linearise
 from skerry_agents.regression.normal_equations import solve_linear
 from skerry_agents.regression.reweighting import restore, reweigh_from
 from skerry_agents.regression.tape import (
-    BLOCK,
-    GIVEN_WEIGHT,
     ON_PARAMETERS,
-    TARGET,
-    WEIGHT,
     Tape,
 )
 from skerry_agents.regression.variable_projection import FORESIGHT, least_squares
@@ -21,36 +17,6 @@ from skerry_shared.record import Floats
 REWEIGHTINGS = 4  # and one more for every two iterations allowed
 LINEAR_REWEIGHTINGS = 4
 HALVINGS = 8
-SCALE_UPDATES = 6
-FREEDOM = 2.0  # of the Student's t errors that a robust fit assumes: up to a third of the rows may be wild
-
-
-@subroutine
-def _reweigh(tape: Tape, data: Floats) -> float:
-    """Weigh down the rows that miss by most, and return a loss that they barely affect.
-
-    It is the sum of squares that normal errors would need to be as likely as these are under Student's t.
-    """
-    rows, squares = data.shape[1], data[WEIGHT]
-    mean_log = 0.0
-    for start in range(0, rows, BLOCK):
-        for row in range(start, start + forward(tape, data, start)):
-            miss = data[TARGET, row] - tape.values[tape.length - 1, row - start]
-            squares[row] = (miss * data[GIVEN_WEIGHT, row]) ** 2 + tape.floor / rows + 1e-300
-            mean_log += math.log(squares[row]) / rows
-    variance = math.exp(mean_log)
-    for _ in range(SCALE_UPDATES):
-        total = 0.0
-        for row in range(rows):
-            total += squares[row] / (FREEDOM * variance + squares[row])
-        variance *= (FREEDOM + 1.0) * total / rows
-    surprise = 0.0
-    for row in range(rows):
-        distrust = 1.0 + squares[row] / (FREEDOM * variance)
-        surprise += (FREEDOM + 1.0) * math.log(distrust) / rows
-        data[WEIGHT, row] = data[GIVEN_WEIGHT, row] / math.sqrt(distrust)
-    loss = rows * variance * math.exp(surprise - 1.0)
-    return loss if loss < math.inf else math.inf
 
 
 @subroutine
@@ -130,11 +96,5 @@ def optimise(tape: Tape, data: Floats, iterations: int, gain: float, stop: Flag)
     """
     if tape.likelihood.reweighted:
         return _reweighted_least_squares(tape, data, iterations, gain, stop)
-    loss = _reweigh(tape, data) if tape.robust else 0.0
-    for _ in range(REWEIGHTINGS + iterations // 8 if tape.robust else 1):
-        if not least_squares(tape, data, iterations, gain, max(tape.bar, tape.cutoff), stop):
-            return math.inf
-        earlier, loss = loss, _reweigh(tape, data) if tape.robust else linearise(tape, data, 0)
-        if loss >= earlier * (1.0 - gain) or stop[0]:
-            break
-    return loss
+    defined = least_squares(tape, data, iterations, gain, tape.cutoff, stop)
+    return linearise(tape, data, 0) if defined else math.inf

@@ -46,7 +46,6 @@ SCALAR_OPERATORS = [
 INSTRUCTIONS = _VECTORISED | {
     operator.name: code for code, operator in enumerate(SCALAR_OPERATORS, FIRST_SCALAR)
 }
-POWER, ABS, ASIN, ACOS, ATAN = (INSTRUCTIONS[name] for name in ("pow", "abs", "asin", "acos", "atan"))
 
 ZERO, ONE = range(2)  # the registers that every tape starts with
 NO_SLOT = -1
@@ -99,30 +98,36 @@ class Likelihood(Struct):
 
 
 class Tape(Struct):
+    # The program. An objective's steps, and their registers, follow the room for the formula's.
+    steps: Annotated[Sequence[Step], Step.dtype, (MAX_STEPS + MAX_LIKELIHOOD_STEPS,)]
+    parameters: Annotated[Floats, np.float64, (MAX_PARAMETERS,)]
+
+    # Automatic differentiation, on one block of rows.
     values: Annotated[Floats, np.float64, (MAX_STEPS + MAX_LIKELIHOOD_STEPS, STRIDE)]
     adjoints: Annotated[Floats, np.float64, (MAX_STEPS, STRIDE)]  # d(weighted output) / d(register)
     jacobian: Annotated[Floats, np.float64, (_ORDER, STRIDE)]
+
+    # The solvers' memory.
     normal: Annotated[Floats, np.float64, (_ORDER, _ORDER)]  # the upper triangle of jacobian @ jacobian.T
     reduced: Annotated[Floats, np.float64, (_ORDER, _ORDER)]  # a copy of it, under elimination
-    simplex: Annotated[Floats, np.float64, (_ORDER + 2, _ORDER)]
-    steps: Annotated[Sequence[Step], Step.dtype, (MAX_STEPS + MAX_LIKELIHOOD_STEPS,)]
-    likelihood: Annotated[Likelihood, Likelihood.dtype]
-    parameters: Annotated[Floats, np.float64, (MAX_PARAMETERS,)]
-    lower: Annotated[Floats, np.float64, (MAX_PARAMETERS,)]
-    upper: Annotated[Floats, np.float64, (MAX_PARAMETERS,)]
+    simplex: Annotated[Floats, np.float64, (_ORDER + 1, _ORDER)]  # its vertices, then their centroid
     origin: Annotated[Floats, np.float64, (MAX_PARAMETERS,)]  # the parameters before a trial
     accepted: Annotated[Floats, np.float64, (MAX_PARAMETERS,)]  # those before a round of reweighting
     move: Annotated[Floats, np.float64, (MAX_PARAMETERS,)]
+
     length: Int  # the last step gives the formula's value
     count: Int  # of parameters
     linear: Int  # the formula is linear in this many of the first, which have no bounds
     stale: Int  # the registers that depend on any of these bits are out of date
+
+    # What the caller asks of a fit.
+    likelihood: Annotated[Likelihood, Likelihood.dtype]
     method: Int
     bounded: Bool  # whether `lower` and `upper` apply
-    robust: Bool
+    lower: Annotated[Floats, np.float64, (MAX_PARAMETERS,)]
+    upper: Annotated[Floats, np.float64, (MAX_PARAMETERS,)]
     floor: Real  # a loss that is as good as zero
     cutoff: Real  # if not 0, a fit gives up when it is not on course for this loss
-    bar: Real  # the former name of `cutoff`
 
 
 def data_of(target: Floats, weights: Floats, inputs: Sequence[Floats]) -> Floats:

@@ -16,6 +16,7 @@ from skerry_shared.expression.tree import Expression, Name, apply
 from skerry_shared.record import Floats
 from skerry_shared.regression.objective import ROUNDING, TINY, MEstimator, Values, thinned
 
+EXTREME = 1e60  # so that the fourth power of an error is a float
 NUDGE = 1e-100  # so that y*log(f) is 0 at y = f = 0
 PERCENTILES = np.linspace(0, 1, 101)
 
@@ -41,6 +42,8 @@ class Custom(MEstimator):
         """Probe the loss on this target, for where it is least and how it grows."""
         (y,) = thinned(y)
         size = deviation(y) or abs(float(y[0])) or 1.0
+        if not 1 / EXTREME < size < EXTREME:
+            raise InputError("the target is too large or small for a loss given as text; change its unit")
 
         def at(f: Values) -> Floats:
             return evaluate(loss, {"y": y, "f": f}, len(y))
@@ -57,7 +60,7 @@ class Custom(MEstimator):
                 return cls(text=text, size=size, shape=size, growth=float(np.clip(growth, 1, 4)))
         reach = np.geomspace(1e-6, 1e6, 121) * max(float(np.abs(y).max()), 1.0)
         lows = np.array([np.fmin.reduce(at(f)) for f in (*-reach[::-1], *reach)])
-        if not np.isfinite(lows).any():
+        if not np.isfinite(at((y + y.mean()) / 2)).all() or not np.isfinite(lows).any():
             raise InputError(f"the loss {text} is undefined on this target; change it")
         if np.fmin(lows[0], lows[-1]) < np.fmin.reduce(lows[10:-10]) - 1:  # still falling in the last decade
             raise InputError(f"the loss {text} falls without end; give one such as abs(y - f)")

@@ -219,12 +219,14 @@ class MEstimator(Objective):
 
     def information(self, y: Floats, f: Floats, w: Values = 1.0) -> Floats:
         roots = np.sqrt(np.ones(len(y)) * w)
-        step = self._bandwidth(y, f, roots) / roots
-        above, here, below = (self.values(self.slope, y, f + side * step, w) / roots for side in (1, 0, -1))
-        curvature = abs(float(np.mean((above - below) / (2 * step * roots)) * self.scale))
-        return roots * (
-            curvature / max(root_mean_square(here) * self.scale, ROUNDING * curvature * self.scale)
-        )
+        step = self._bandwidth(y, f, roots)
+        with np.errstate(all="ignore"):
+            # From the residuals alone, so that no step is lost in the rounding of f.
+            above, here, below = (
+                self.values(self.slope, y - f, side * step / roots, w) / roots for side in (1, 0, -1)
+            )
+            precision = np.abs(np.mean(above - below)) / root_mean_square(here) / (2 * step)
+        return np.asarray(roots * (precision if 0 < precision < math.inf else 1 / self.scale))  # if exact
 
     def _bandwidth(self, y: Floats, f: Floats, roots: Floats) -> float:
         """Over which the slope of the loss is differenced."""

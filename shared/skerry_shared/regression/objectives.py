@@ -1,7 +1,8 @@
 """The kinds of error, each a likelihood or an M-estimator. A new one is a class, named in `AnyObjective`."""
 
 import math
-from typing import Annotated, Literal, Self, TypeAlias, get_args
+from collections.abc import Callable
+from typing import Annotated, Any, Literal, Self, TypeAlias, get_args
 
 import numpy as np
 from pydantic import Field
@@ -11,9 +12,10 @@ from skerry_shared.expression.grammar import parse
 from skerry_shared.expression.tree import Expression, Name, apply
 from skerry_shared.record import Floats
 from skerry_shared.regression.custom_loss import Custom
-from skerry_shared.regression.objective import TINY, MEstimator, Objective, Values
+from skerry_shared.regression.objective import MEstimator, Objective, Values
 
 MAX_LOSS_SIZE = 60  # nodes
+MANY_COUNTS = 1e9  # past which they are as good as continuous
 
 
 class Normal(Objective):
@@ -137,7 +139,8 @@ class Poisson(Discrete):
 
     @classmethod
     def fault(cls, y: Floats) -> str | None:
-        return None if y.min() >= 0 else "needs counts, which cannot be negative; use 'relative' or 'squared'"
+        counts = y.min() >= 0 and y.max() < 1e100
+        return None if counts else "needs counts, which cannot be negative or over 1e100; use 'relative'"
 
     @classmethod
     def is_plausible(cls, y: Floats) -> bool:
@@ -150,11 +153,19 @@ class Poisson(Discrete):
         self, p: float, f: Floats, w: Values = 1.0, error: Values = 0.0, freedom: float = math.inf
     ) -> Floats:
         """Of the negative binomial distribution with the same mean and variance."""
-        from scipy.stats import nbinom
+        from scipy.special import betainc, gammaincinv
 
-        f = np.maximum(f, 1e-12)
-        excess = np.maximum(w * (self.spread(f, w) ** 2 + np.square(error)) / f - 1, 1e-6)
-        return np.asarray(nbinom.ppf(p, w * f / excess, 1 / (1 + excess)) / w)
+        with np.errstate(all="ignore"):
+            mean = w * np.maximum(f, 1e-12)
+            dispersion = np.maximum(
+                np.square(w * np.hypot(self.spread(np.abs(f), w), error) / np.sqrt(mean)), 1.0001
+            )
+            size, few = mean / (dispersion - 1), mean * dispersion < MANY_COUNTS
+            top = np.where(
+                few, np.ceil(mean + np.sqrt(mean * dispersion / (1 - p))), 0
+            )  # by Cantelli's bound
+            counts = _least_count(lambda count: betainc(size, count + 1, 1 / dispersion) >= p, top)
+            return np.asarray(np.where(few, counts, gammaincinv(mean / dispersion, p) * dispersion) / w)
 
 
 class NegativeBinomial(Poisson):
@@ -203,12 +214,13 @@ class Binomial(Discrete):
     def quantile(
         self, p: float, f: Floats, w: Values = 1.0, error: Values = 0.0, freedom: float = math.inf
     ) -> Floats:
-        """Of the beta-binomial distribution, whose probability has this standard error."""
-        from scipy.stats import betabinom
+        """Of the binomial distribution, widened for the error of the probability of several trials."""
+        from scipy.special import betainc
 
-        trials, f = np.maximum(np.round(w), 1), np.clip(f, 1e-12, 1 - 1e-12)
-        certainty = np.clip(f * (1 - f) / (np.square(error) + TINY) - 1, 1e-3, 1e9)
-        return np.asarray(betabinom.ppf(p, trials, certainty * f, certainty * (1 - f)) / trials)
+        trials, f = np.clip(np.round(w), 1, MANY_COUNTS) * np.ones(len(f)), np.clip(f, 0, 1)
+        share = _least_count(lambda count: betainc(trials - count, count + 1, 1 - f) >= p, trials) / trials
+        widened = f + np.copysign(np.hypot(share - f, self.deviate(p, freedom) * error), share - f)
+        return np.where((trials > 1) | np.isnan(f), np.clip(widened, 0, 1), share)
 
 
 class Logit(Binomial):
@@ -281,6 +293,16 @@ def objectives_for(
         if not (suited := [kind for kind in asked if kind.fault(y) is None]):
             raise InputError(f"the loss {loss!r} {asked[-1].fault(y)}")
     return [kind.starting(y) for kind in suited]
+
+
+def _least_count(enough: Callable[[Floats], Any], top: Floats) -> Floats:
+    """For each row, the least whole number up to `top` that is `enough`, by bisection."""
+    low, high = np.zeros(len(top)), top
+    while (unsettled := low < high).any():
+        middle = np.floor((low + high) / 2)
+        reached = enough(middle) | ~unsettled
+        low, high = np.where(reached, low, middle + 1), np.where(reached, middle, high)
+    return low
 
 
 def _stirling(counts: Values) -> Floats:
