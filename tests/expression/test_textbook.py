@@ -33,6 +33,7 @@ COLUMNS = {name: _rng.uniform(1, 2, ROWS) for name in "abfmvx"} | {
         ("-c*f/(v - c)", "f/(1 - v/c)"),
         ("m*c/sqrt(c^2 - v^2)", "m/sqrt(1 - v**2/c**2)"),
         ("m*n/sqrt(n^2 - v^2)", "m*n/sqrt(n**2 - v**2)"),
+        ("c*f/(c - unseen)", "c*f/(c - unseen)"),
         ("f*(c + v)/c", "f*(1 + v/c)"),
         ("a*b/(a + b)", "a*b/(a + b)"),
         ("3*c/(0.7 + c)", "3*c/(0.7 + c)"),

@@ -27,13 +27,11 @@ def textbook(
 ) -> Expression:
     """A simplified formula with common factors taken out, and `allowed` functions such as cosh named."""
     with suppress(ArithmeticError, ValueError), np.errstate(all="ignore"):  # some number would not be finite
-        return formula.rewritten(partial(_rewritten, columns, allowed))
+        return formula.rewritten(partial(_rewritten, columns or {}, allowed))
     return formula
 
 
-def _rewritten(
-    columns: Mapping[str, Floats] | None, allowed: Collection[str], node: Expression
-) -> Expression:
+def _rewritten(columns: Mapping[str, Floats], allowed: Collection[str], node: Expression) -> Expression:
     seen = {node}
     while isinstance(node, Apply) and node.names():
         if node.operator in ("add", "sub"):
@@ -115,7 +113,7 @@ def _over(term: Monomial, divisor: Monomial, power: float) -> Monomial:
 
 
 def _product_forms(
-    product: Monomial, columns: Mapping[str, Floats] | None, allowed: Collection[str]
+    product: Monomial, columns: Mapping[str, Floats], allowed: Collection[str]
 ) -> Iterator[Expression]:
     yield product.tree()  # a factor may have become a product
     if "div" in allowed:
@@ -124,8 +122,8 @@ def _product_forms(
         terms, rest = summands(base), product.times(1, {base: -power})
         if len(terms) == 1:
             continue
-        for leader in terms if columns is not None and "div" in allowed else ():
-            if leader != Monomial(1, {}) and _dominates(leader, terms, power, columns or {}):
+        for leader in terms if "div" in allowed else ():
+            if leader != Monomial(1, {}) and _dominates(leader, terms, power, columns):
                 yield _over(rest, leader, -power).times(1, {_bracket(terms, leader): power}).tree()
         if product.coefficient < 0 and power % 2 == 1 and any(term.coefficient < 0 for term in terms):
             yield rest.times(-1, {_bracket(terms, Monomial(-1, {})): power}).tree()
@@ -150,7 +148,8 @@ def _with_merged_functions(product: Monomial, allowed: Collection[str]) -> Itera
 
 def _dominates(leader: Monomial, terms: list[Monomial], power: float, columns: Mapping[str, Floats]) -> bool:
     """Whether the other terms are a correction to it on every row, and it can be taken out of their power."""
-    if leader.coefficient == -1 and not leader.powers:
+    known = all(name in columns for term in terms for base in term.powers for name in base.names())
+    if not known or leader == Monomial(-1, {}):
         return False
     if not power.is_integer():
         bases = [values_of(base, columns) for base in leader.powers]

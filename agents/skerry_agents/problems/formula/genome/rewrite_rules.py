@@ -1,6 +1,5 @@
 """Other ways to write the same function: the usual ones, and those that keep to the user's operators."""
 
-import math
 from collections.abc import Mapping
 from functools import partial, reduce
 
@@ -83,8 +82,4 @@ def _within(allowed: frozenset[str], node: Expression) -> Expression:
             return base**0.5
         case Apply("div", (top, bottom)) if not bottom.names():
             return 1 / _value(bottom) * top if top.names() else Number(_value(node))
-        case Apply("tan", (angle,)):
-            return 1 / apply("cot", angle)
-        case Apply("asin", (sine,)):
-            return math.pi / 2 - apply("acos", sine)
     return node
