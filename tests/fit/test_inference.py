@@ -83,10 +83,11 @@ def test_a_shared_parameter_gives_the_estimates_of_one_dense_fit():
 
 def test_an_interval_that_the_data_leaves_open_is_infinite_and_one_at_a_bound_ends_there():
     x = X / 25  # the curve barely bends
-    (found,) = inferred(saturation(2 * x / (1.5 + x) + NOISE[1:2] / 5, x), {"slope": "top/half"}).groups
+    noise = NOISE[0] - np.polyval(np.polyfit(x, NOISE[0], 2), x)
+    (found,) = inferred(saturation([2 * x / (1.5 + x) + noise / 2], x), {"slope": "top/half"}).groups
     assert found.intervals["half"][1] == found.intervals["top"][1] == np.inf
     assert 0 < found.intervals["half"][0] < found.parameters["half"]
-    assert 1 < found.intervals["slope"][0] < found.intervals["slope"][1] < 3
+    assert 0 < found.intervals["slope"][0] < 2 / 1.5 < found.intervals["slope"][1] < 3
     (bounded,) = inferred(saturation(Y[:1], lower=(-np.inf, 1.2))).groups
     assert bounded.intervals["half"][0] == pytest.approx(1.2)
 

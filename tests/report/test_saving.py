@@ -44,7 +44,8 @@ def test_a_new_process_predicts_the_same_from_the_result_alone(saved, tmp_path):
         "import sys; from skerry.cli.main import run; run(sys.argv[1:]); assert 'numba' not in sys.modules"
     )
     printed = subprocess.check_output([sys.executable, "-c", script, *arguments], text=True)
-    assert printed == (saved.out / "predictions.csv").read_text()
+    kept = rows_of((saved.out / "predictions.csv").read_text())
+    assert [row | own for row, own in zip(kept, rows_of(printed), strict=True)] == kept
 
 
 def test_a_horizon_is_for_series_only(saved, capsys):

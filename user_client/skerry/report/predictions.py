@@ -15,6 +15,7 @@ from skerry_shared.errors import InputError
 from skerry_shared.protocol.jobs import SeriesJob
 from skerry_shared.protocol.results import Result
 from skerry_shared.regression.findings import ExpressionFindings
+from skerry_shared.series.options import ForecastOptions
 
 Columns: TypeAlias = dict[str, list[Any]]
 
@@ -49,7 +50,7 @@ def predict(
                 f"{table.source} has steps of {table.timeline.step_text()}, but the model has steps of "
                 f"{timeline.step_text()}; resample it, or search again on it"
             )
-        timeline = table.timeline
+        timeline = job.timeline_in(table) if isinstance(job, ForecastOptions) else table.timeline
     columns = _listed(result, table, horizon)
     steps = len(next(iter(columns.values())))
     name, stamps = (timeline.column, timeline.future(steps)) if timeline else ("step", range(1, steps + 1))

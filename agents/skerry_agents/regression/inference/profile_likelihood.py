@@ -7,7 +7,7 @@ quantity. So a function of the parameters is profiled just as a parameter is.
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -35,6 +35,13 @@ STALL, MOST_STALLS = 0.02, 5  # the share of its aim below which a step has gain
 MOST_SPEEDUP, MOST_SLOWDOWN, LEAST_PACE = 4.0, 0.1, 1e-6
 RUNAWAY = 0.3  # the share of the whole way in one last step that shows a trace to have no end
 MOST_E_FOLDS = 30.0  # in one multiplicative step
+
+
+class _Step(NamedTuple):
+    fit: Minimum
+    heights: Floats
+    climbs: Floats  # as shares of what it aimed at
+    speedups: Floats  # for the next one
 
 
 @dataclass(frozen=True)
@@ -77,48 +84,51 @@ class Profiles:
             if self.stop[0] or not len(live):
                 break
 
-            trial, climbs, speedup = self._advance(live, at.points[live], steps, errors, floor, heights)
-            taken = heights[live] + climbs * gaps < OVERSHOOT
-            for old, new in zip(at, trial, strict=True):
+            # A step stops at zero first, or it might leap a pole into another valley.
+            shares = -values / (reach[~done] * errors)
+            shares = np.where((shares > LEAST_PACE) & (shares < 1), shares, 1)
+            step = self._step(live, at.points[live], steps, shares, errors, floor[live], heights[live])
+            taken = step.heights < OVERSHOOT
+            for old, new in zip((*at, heights, earlier), (*step.fit, step.heights, values), strict=True):
                 old[live[taken]] = new[taken]
-            earlier[live[taken]] = values[taken]
-            heights[live[taken]] += (climbs * gaps)[taken]
-            stalls[live] = np.where(taken, (stalls[live] + 1) * (climbs < STALL), stalls[live])
-            paces[live] *= speedup
+            stalls[live] = np.where(taken, (stalls[live] + 1) * (step.climbs < STALL), stalls[live])
+            paces[live] *= step.speedups
         return ends
 
-    def _advance(
-        self, live: Indices, points: Floats, steps: Floats, errors: Floats, floor: Floats, heights: Floats
-    ) -> tuple[Minimum, Floats, Floats]:
-        """The next points, the share of its aim that each has climbed, and the change of pace.
+    def _step(
+        self,
+        live: Indices,
+        points: Floats,
+        steps: Floats,
+        shares: Floats,
+        errors: Floats,
+        floor: Floats,
+        heights: Floats,
+    ) -> _Step:
+        """Take these `shares` of the steps.
 
-        Where a plain step misses, one in the logarithms of the parameters is tried too, since a trace such
+        Where that misses its aim, a step in the logarithms of the parameters is tried too, since a trace such
         as that of a in a*exp(b*year) spans decades.
         """
 
-        def corrected(rows: Indices, predicted: Floats) -> tuple[Minimum, Floats]:
-            own = live[rows]
-            trial = self._corrected(own, predicted.clip(*self.bounds), errors[rows])
-            height = np.sqrt(np.maximum(trial.costs - floor[own], 0) / self.rises[own])
-            return trial, (height - heights[own]) / (1 - heights[own])
+        def taken(rows: Indices, predicted: Floats, shares: Floats | float) -> _Step:
+            fit = self._corrected(live[rows], predicted.clip(*self.bounds), errors[rows])
+            reached = np.sqrt(np.maximum(fit.costs - floor[rows], 0) / self.rises[live[rows]])
+            climbs = (reached - heights[rows]) / (1 - heights[rows]) / shares
+            speedups = np.where(np.isfinite(climbs), 1 / np.maximum(climbs, 1 / MOST_SPEEDUP), 0)
+            return _Step(fit, reached, climbs, np.maximum(speedups, MOST_SLOWDOWN))
 
-        def speedup(climbs: Floats) -> Floats:
-            pace = np.where(np.isfinite(climbs), 1 / np.maximum(climbs, 1 / MOST_SPEEDUP), 0)
-            return np.asarray(np.maximum(pace, MOST_SLOWDOWN))
-
-        trial, climbs = corrected(np.arange(len(live)), points + steps)
-        speedups = speedup(climbs)
-        if len(missed := np.flatnonzero(np.abs(climbs - 1) > 0.5)):
+        plain = taken(np.arange(len(live)), points + shares[:, None] * steps, shares)
+        if len(missed := np.flatnonzero(np.abs(plain.climbs - 1) > 0.5)):
             e_folds = np.nan_to_num(steps[missed] / points[missed], posinf=0, neginf=0)
             e_folds /= np.maximum(np.abs(e_folds).max(axis=1, keepdims=True) / MOST_E_FOLDS, 1)
-            other, other_climbs = corrected(missed, points[missed] * np.exp(e_folds))
-            closer = np.abs(other_climbs - 1) < np.abs(climbs[missed] - 1)
-            chosen = missed[closer]
-            for old, new in zip((*trial, climbs), (*other, other_climbs), strict=True):
-                old[chosen] = new[closer]
+            other = taken(missed, points[missed] * np.exp(e_folds), 1.0)
             # Such steps never cross zero, so once they stall, the plain ones must set the pace.
-            speedups[chosen] = np.where(climbs[chosen] < STALL, speedups[chosen], speedup(climbs[chosen]))
-        return trial, climbs, speedups
+            other.speedups[other.climbs < STALL] = plain.speedups[missed][other.climbs < STALL]
+            closer = np.abs(other.climbs - 1) < np.abs(plain.climbs[missed] - 1)
+            for old, new in zip((*plain.fit, *plain[1:]), (*other.fit, *other[1:]), strict=True):
+                old[missed[closer]] = new[closer]
+        return plain
 
     def _corrected(self, own: Indices, predicted: Floats, errors: Floats) -> Minimum:
         goals = self.quantity(predicted, self.quantities[own])[0]

@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 
 from skerry_agents.problems.contract import Flag
-from skerry_agents.problems.fit.conclusion.jacobian import Scoring
 from skerry_agents.problems.fit.conclusion.losses import advice, question_weights
 from skerry_agents.problems.fit.conclusion.optimum import Optimum, optimum_of
 from skerry_agents.problems.fit.conclusion.residuals import CLEAR, dispersion_remarks, pattern
@@ -51,13 +50,13 @@ def findings(context: FitContext, table: Table, equals: Floats, stop: Flag) -> F
     if job.weights is not None and job.loss is None and inexact and not stop[0]:
         question_weights(model, optimum.genes, job.weights)
 
-    scoring = Scoring(model, optimum.sample, optimum.objective)
+    scoring = optimum.scoring
     scoring.calibrate(optimum.genes)
     derived = derived_quantities(job.derive, scoring.names)
     count = len(scoring.names)
     work = len(data) * (count + len(derived)) * (model.structure.formula.size + count * count / 4)
     wald_is_exact = not (model.structure.nonlinear or optimum.objective.reweighted or derived or job.bounds)
-    profile = inexact and work <= PROFILE_WORK and not wald_is_exact
+    profile = inexact and not hurried and work <= PROFILE_WORK and not wald_is_exact
     inference = estimate(scoring.regression, scoring.points(optimum.genes), derived, stop, profile=profile)
     fits = _with_equivalents(inference.groups, [scoring.points(genes) for genes in optimum.equivalents])
 

@@ -16,7 +16,7 @@ from skerry_agents.regression.inference.linearisation import (
 from skerry_agents.regression.lowering import lowered
 from skerry_agents.regression.tape import Tape, data_of
 from skerry_shared.data.norms import root_mean_square
-from skerry_shared.expression.evaluation import evaluate
+from skerry_shared.expression.evaluation import evaluate, values_of
 from skerry_shared.expression.grammar import parse
 from skerry_shared.expression.tree import Name
 from skerry_shared.limits import MAX_NAME_LENGTH
@@ -25,6 +25,8 @@ from skerry_shared.regression.objective import Objective
 from skerry_shared.regression.objectives import MEstimator
 
 CELLS_AT_ONCE = 2**17  # of the Jacobian
+DITHERED_ROWS, DITHER_PAIRS, DITHER_ULPS = 1024, 64, 256
+ROUNDING_SHOWS = 1e-4  # as a share of the residuals
 
 
 class Scoring:
@@ -40,6 +42,7 @@ class Scoring:
         self.names = names = [name for name in formula.names() if name not in structure.inputs]
         self._slots = np.array([names.index(name) for name in structure.parameters])
         self._weights = model.prior_weights(sample)
+        self._dithered = False
         self._calibration: tuple[Floats, float] | None = None
 
         # The parameters are channels of the data, so that one pass serves many points. The tape
@@ -78,6 +81,24 @@ class Scoring:
             dispersion = root_mean_square(objective.values(objective.slope, *rows) / information)
             self._calibration = information, dispersion or 1.0
 
+    def dither(self, genes: Floats) -> None:
+        """If rounding shows in the residuals of this fit, average it out of all later ones."""
+        sample = self._sample
+        if len(sample) <= DITHERED_ROWS and len(genes) == 1:
+            columns = sample.inputs | dict(zip(self.names, self.points(genes).T, strict=True))
+            plain, mean = (self._misses(sample.target, columns, dithered) for dithered in (False, True))
+            self._dithered = root_mean_square(plain - mean) > ROUNDING_SHOWS * root_mean_square(mean) > 0
+
+    def _misses(self, target: Floats, columns: dict[str, Floats], dithered: bool) -> Floats:
+        """Each pair of nearby points rounds in its own way, and has the curve itself as its mean."""
+        if not dithered:
+            return target - evaluate(self._formula, columns, len(target))
+        rng, nearby = np.random.default_rng(0), {}
+        for name, column in columns.items():
+            steps = rng.integers(-DITHER_ULPS, DITHER_ULPS, (DITHER_PAIRS, 1)) * np.spacing(np.abs(column))
+            nearby[name] = np.vstack([column + steps, column - steps]) if name in self.names else column
+        return np.asarray((target - values_of(self._formula, nearby)).mean(axis=0))
+
     def __call__(self, points: Floats, groups: Indices) -> Linearisation:
         sample, order = self._sample, len(self.names) + 1
         ends = np.cumsum(sample.counts[groups])
@@ -104,12 +125,13 @@ class Scoring:
         objective, weights = self._objective, self._weights[rows]
         columns = {name: column[rows] for name, column in self._sample.inputs.items()}
         columns |= dict(zip(self.names, parameters, strict=True))
-        target, fitted = self._sample.target[rows], evaluate(self._formula, columns, len(rows))
+        target = self._sample.target[rows]
         if not objective.reweighted:
             roots = np.sqrt(weights) / self._unit
-            residuals = roots * (target - fitted)
+            residuals = roots * self._misses(target, columns, self._dithered)
             costs = residuals * residuals
         else:
+            fitted = evaluate(self._formula, columns, len(rows))
             costs = 2 * objective.values(objective.misfit, target, fitted, weights)
             moves, roots = objective.working(target, fitted, weights)
             residuals = roots * moves

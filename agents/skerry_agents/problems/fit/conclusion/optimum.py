@@ -26,6 +26,7 @@ SCALE_ROUNDS = 3  # of fitting the errors and the model in turn
 class Optimum(NamedTuple):
     genes: Floats  # a row for each group
     objective: Objective  # at its likeliest scale
+    scoring: Scoring
     sample: Sample  # on which it is the optimum: all of the data, unless time ran out
     equivalents: list[Floats]  # each like `genes`, with NaN for a group that has no such equivalent
 
@@ -58,6 +59,7 @@ def optimum_of(context: FitContext, equals: Floats, labels: tuple[str, ...], sto
     for _ in range(SCALE_ROUNDS if objective.reweighted else 1):
         objective = objective.fitted(sample.target, model.values(genes, sample), model.prior_weights(sample))
         scoring = Scoring(model, sample, objective)
+        scoring.dither(genes)
         fit = fit_jointly(scoring.regression, scoring.points(genes), stop, gain)
         genes = scoring.genes(fit.points)
     genes = scoring.genes(
@@ -68,7 +70,7 @@ def optimum_of(context: FitContext, equals: Floats, labels: tuple[str, ...], sto
     for other in optima[1:] if not labels and objective.name == context.objective.name else ():
         if not alike(other, np.vstack([optima[0], genes, *others])).any():
             others.append(other[None])
-    return Optimum(genes, objective, sample, others)
+    return Optimum(genes, objective, scoring, sample, others)
 
 
 def _equal_optima(context: FitContext, equals: Floats, stop: Flag) -> Floats:
