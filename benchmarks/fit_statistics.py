@@ -49,23 +49,25 @@ class Experiment(NamedTuple):
         return run(job, workers=1)
 
 
+DECAY, ABSORPTION = "a*exp(-k*x) + c", "A*ka/(ka - ke)*(exp(-ke*x) - exp(-ka*x))"
 # fmt: off
 SMALL = {
     "saturation": Experiment("V*x/(K + x)", {"V": 10, "K": 2}, np.geomspace(0.2, 6, 8), 0.6, "slope=V/K"),
-    "decay": Experiment("a*exp(-k*x) + c", {"a": 5, "k": 0.6, "c": 1}, np.linspace(0, 6, 10), 0.25, "t=log(2)/k"),
-    "logistic": Experiment("L/(1 + exp(-r*(x - m)))", {"L": 100, "r": 0.8, "m": 6}, np.linspace(0, 10, 12), 5),
+    "decay": Experiment(DECAY, {"a": 5, "k": 0.6, "c": 1}, np.linspace(0, 6, 10), 0.25, "t=log(2)/k"),
+    "logistic": Experiment("L/(1 + exp(-r*(x - m)))", {"L": 100, "r": 0.8, "m": 6},
+                           np.linspace(0, 10, 12), 5),
     "power": Experiment("a*x^b", {"a": 2, "b": 1.5}, np.linspace(1, 8, 8), 4),
-    "absorption": Experiment("A*ka/(ka - ke)*(exp(-ke*x) - exp(-ka*x))", {"A": 10, "ka": 1.5, "ke": 0.1},
-                             np.geomspace(0.25, 24, 11), 0.5),
+    "absorption": Experiment(ABSORPTION, {"A": 10, "ka": 1.5, "ke": 0.1}, np.geomspace(0.25, 24, 11), 0.5),
     "growth by year": Experiment("a*exp(b*x)", {"a": 1e-86, "b": 0.1}, np.arange(2010.0, 2022), 3),
 }
 MANY = {
-    "decay": Experiment("a*exp(-k*x) + c", {"a": 5, "k": 0.6, "c": 1}, np.linspace(0, 8, 12), 0.1, shared="k"),
-    "absorption": Experiment("A*ka/(ka - ke)*(exp(-ke*x) - exp(-ka*x))", {"A": 10, "ka": 1.5, "ke": 0.1},
+    "decay": Experiment(DECAY, {"a": 5, "k": 0.6, "c": 1}, np.linspace(0, 8, 12), 0.1, shared="k"),
+    "absorption": Experiment(ABSORPTION, {"A": 10, "ka": 1.5, "ke": 0.1},
                              np.geomspace(0.25, 24, 12), 0.2, shared="ke"),
     "dose": Experiment("b + (t - b)/(1 + (K/x)^n)", {"b": 5, "t": 95, "K": 1e-7, "n": 1.2},
                        np.geomspace(1e-10, 1e-4, 12), 2, shared="n"),
-    "peak": Experiment("h*exp(-((x - m)/s)^2)", {"h": 4, "m": 5, "s": 1.5}, np.linspace(0, 11, 12), 0.1, shared="s"),
+    "peak": Experiment("h*exp(-((x - m)/s)^2)", {"h": 4, "m": 5, "s": 1.5},
+                       np.linspace(0, 11, 12), 0.1, shared="s"),
 }
 # fmt: on
 
@@ -108,7 +110,7 @@ def least_squares(case: Experiment, y: Floats, start: list[float]) -> float:
 
 def groups(count: int) -> None:
     """A group counts if it gets as low as SciPy does from its true parameters."""
-    print(f"{'':<12}{'shared':>7}{'seconds':>9}{'at the optimum':>16}{'SciPy from ones':>17}{'seconds':>9}")
+    print(f"{'':<12}{'shared':>7}{'seconds':>9}{'at the optimum':>16}{'SciPy from 1, 2..':>19}{'seconds':>9}")
     for name, case in MANY.items():
         for shared in ("", case.shared):
             rng = np.random.default_rng(0)
@@ -123,18 +125,16 @@ def groups(count: int) -> None:
             line = f"{name:<12}{shared:>7}{time.perf_counter() - started:9.2f}"
             if shared:
                 (low, high), right = result.intervals[shared], result.rss <= np.square(y - clean).sum()
-                print(
-                    f"{line}{'all' if right else 'NOT all':>16}   {shared} = {case.truth[shared]}: {low:.4g} to {high:.4g}"
-                )
+                interval = f"{shared} = {case.truth[shared]}: {low:.4g} to {high:.4g}"
+                print(f"{line}{'all' if right else 'NOT all':>16}   {interval}")
                 continue
             rows, starts = y.reshape(count, -1), np.transpose(list(values.values())).tolist()
             goals = 1.0001 * np.array([least_squares(case, *pair) for pair in zip(rows, starts, strict=True)])
             ours = np.array([fit.error**2 * fit.rows for fit in result.groups.values()])
             started = time.perf_counter()
-            theirs = np.array([least_squares(case, own, [1.0] * len(values)) for own in rows])
-            print(
-                f"{line}{np.sum(ours <= goals):>16}{np.sum(theirs <= goals):>17}{time.perf_counter() - started:9.2f}"
-            )
+            theirs = np.array([least_squares(case, own, list(range(1, len(values) + 1))) for own in rows])
+            seconds = time.perf_counter() - started
+            print(f"{line}{np.sum(ours <= goals):>16}{np.sum(theirs <= goals):>19}{seconds:9.2f}")
 
 
 def outliers(trials: int) -> None:

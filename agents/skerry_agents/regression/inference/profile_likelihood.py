@@ -112,8 +112,12 @@ class Profiles:
         """
 
         def taken(rows: Indices, predicted: Floats, shares: Floats | float) -> _Step:
-            fit = self._corrected(live[rows], predicted.clip(*self.bounds), errors[rows])
-            reached = np.sqrt(np.maximum(fit.costs - floor[rows], 0) / self.rises[live[rows]])
+            own, predicted = live[rows], predicted.clip(*self.bounds)
+            fit = self._corrected(own, predicted, errors[rows])
+            goals, values = (self.quantity(at, self.quantities[own])[0] for at in (predicted, points[rows]))
+            # A long step along a curved valley can send a derived quantity the wrong way.
+            fit.costs[(goals - values) * self.sides[own] * (1 - heights[rows]) < 0] = np.inf
+            reached = np.sqrt(np.maximum(fit.costs - floor[rows], 0) / self.rises[own])
             climbs = (reached - heights[rows]) / (1 - heights[rows]) / shares
             speedups = np.where(np.isfinite(climbs), 1 / np.maximum(climbs, 1 / MOST_SPEEDUP), 0)
             return _Step(fit, reached, climbs, np.maximum(speedups, MOST_SLOWDOWN))

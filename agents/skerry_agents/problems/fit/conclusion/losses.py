@@ -16,8 +16,9 @@ from skerry_shared.regression.objective import SURVEY_ROWS, Objective
 from skerry_shared.regression.objectives import Discrete, Normal, objectives_for
 
 BETTER, PLAINLY_BETTER = 2.0, 7.0  # nats by which an objective must beat a plainer one
-TRIMMED = ((0.1, 1), (0, 0.9), (0.3, 1), (0, 0.7), (0.2, 0.8))  # the stretches of a group that are kept
+TRIMMED = ((0.1, 1), (0, 0.9), (0.2, 1), (0, 0.8), (0.3, 1), (0, 0.7), (0.2, 0.8))  # what is kept
 SUBSETS, SUBSET_ROWS = 48, 100_000  # random ones: at most so many, and so many rows over all of them
+CORE, TIGHTER = 0.7, 1.5  # a share of the rows, and how much closer to them a less likely fit must be
 LEFT_OUT = 1e-24  # the weight of a row outside a subset
 
 
@@ -71,21 +72,39 @@ def question_weights(model: Model, genes: Floats, name: str) -> None:
 
 def _candidate(model: Model, sample: Sample, objective: Objective, genes: Floats, stop: Flag) -> Candidate:
     target, weights, held = sample.target, model.prior_weights(sample), model.structure.shared
-    starts = [genes]
-    if objective.resistant:
-        for subset in _subsets(sample, genes.shape[1]):
-            if stop[0]:
-                break
-            starts.append(genes.copy())
-            LocalFitter(model, subset, objective, NEVER, pilot=True).improve(
-                starts[-1], ROUGH, np.arange(len(genes)), held
-            )
-    for _ in range(max(objective.parameters - (not objective.known), 0) + 1):  # a shape needs a second round
-        genes = LocalFitter(model, sample, objective, NEVER).best_of(np.stack(starts, axis=1), 4, held)[0]
-        starts, fitted = [genes], model.values(genes, sample)
+    for _ in range(1 + objective.parameters - (not objective.known)):  # a shape needs a second round
+        fitter = LocalFitter(model, sample, objective, NEVER)
+        if objective.resistant and not stop[0]:
+            genes = _resistant(fitter, objective, genes)
+        else:
+            genes = fitter.best_of(genes[:, None], 0, held)[0]
+        fitted = model.values(genes, sample)
         objective = objective.fitted(target, fitted, weights)
     cost = objective.costs(target, fitted, weights).sum() + objective.parameters * math.log(len(sample)) / 2
     return Candidate(objective, genes, float(np.nan_to_num(cost, nan=np.inf, posinf=np.inf)))
+
+
+def _resistant(fitter: LocalFitter, objective: Objective, genes: Floats) -> Floats:
+    """The likeliest fit from many subsets, unless another optimum lies much closer to most of the rows.
+
+    Wild rows at an end have such leverage that the likelihood alone may bend to them. So, as in an
+    MM-estimator, the start with the least quantile of squares is followed to its own optimum too.
+    """
+    model, sample, groups, held = fitter.model, fitter.sample, np.arange(len(genes)), fitter.model.structure.shared
+
+    def core_scale(genes: Floats) -> Floats:
+        misses = np.nan_to_num(np.abs(model.residuals(genes, sample)) * np.sqrt(sample.weights), nan=np.inf)
+        core = np.maximum(CORE * sample.counts, (sample.counts + genes.shape[1]) / 2 + 1)
+        return np.asarray(misses[np.lexsort((misses, sample.groups))][sample.starts + np.minimum(core.astype(int), sample.counts - 1)])
+
+    starts = [genes]
+    for subset in _subsets(sample, genes.shape[1]):
+        starts.append(genes.copy())
+        LocalFitter(model, subset, objective, NEVER, pilot=True).improve(starts[-1], ROUGH, groups, held)
+    tightest = np.array(starts)[np.argmin([core_scale(start) for start in starts], axis=0), groups]
+    tightest = fitter.best_of(tightest[:, None], 0, held)[0]
+    genes = fitter.best_of(np.stack(starts, axis=1), 4, held)[0]
+    return np.where((TIGHTER * core_scale(tightest) < core_scale(genes))[:, None], tightest, genes)
 
 
 def _subsets(sample: Sample, parameters: int) -> Iterator[Sample]:
