@@ -5,9 +5,10 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from sklearn.base import RegressorMixin
 from sklearn.utils import Tags
 
-from skerry.estimators.regressor import ExpressionRegressor
+from skerry.estimators.regressor import ExpressionEstimator
 from skerry_shared.expression.grammar import parse
 from skerry_shared.expression.printing import to_text
 from skerry_shared.expression.tree import Expression, Name
@@ -23,7 +24,7 @@ _ATTRIBUTES = (
 )
 
 
-class ModelFitter(ExpressionRegressor):
+class ModelFitter(RegressorMixin, ExpressionEstimator):  # type: ignore[misc]
     """Fit the parameters of `model`, such as "b1*(1-exp(-b2*x))", with no need for starting values.
 
     A frame's columns keep their names. An array's are x0, x1, ..., and its only column is also x. All other

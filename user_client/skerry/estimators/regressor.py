@@ -1,11 +1,10 @@
 """What the estimators whose answer is a formula have in common."""
 
 from collections.abc import Collection
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import RegressorMixin
 from sklearn.utils import Tags, check_array, check_consistent_length
 from sklearn.utils.validation import check_is_fitted, check_X_y, validate_data
 
@@ -117,28 +116,6 @@ class ExpressionEstimator(SearchEstimator):
         return [f"x{number}" for number in range(count)]
 
 
-class ExpressionRegressor(RegressorMixin, ExpressionEstimator):  # type: ignore[misc]
-    def predict(self, X: ArrayLike, index: int | None = None, *, group: ArrayLike | None = None) -> Floats:
-        """The formula's value for each row: NaN where it is undefined."""
-        table, found = self._table(X, group), self.result_.found(ExpressionFindings)
-        return found.model_copy(update={"formula": self._formula(index)}).predictions(table)["prediction"]
-
-    def _examples(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None) -> "Examples":
-        self._fields = fields = self._job_data(X, y, sample_weight)
-        columns = fields["data"]
-        inputs = np.column_stack(list(columns.values())[: self.n_features_in_])
-        return Examples(inputs, columns[fields["target"]], columns.get(fields["weights"]))
-
-    def _data(self, examples: "Examples", y: ArrayLike) -> dict[str, Any]:
-        fields = self.__dict__.pop("_fields")
-        columns = dict(zip(fields["data"], [*examples.inputs.T, examples.target], strict=False))
-        weights = None if examples.weights is None else fields["weights"] or "sample_weight"
-        return fields | {
-            "data": Table(columns | ({weights: examples.weights} if weights else {})),
-            "weights": weights,
-        }
-
-
 def _unmasked(values: Any) -> Any:
     """For scikit-learn's checks, which would read what lies under a mask."""
     return values.filled(1) if np.ma.isMaskedArray(values) else values
@@ -149,9 +126,3 @@ def _remasked(checked: Any, values: Any) -> Floats:
     if not np.ma.isMaskedArray(values):
         return numbers
     return np.where(np.ma.getmaskarray(values).reshape(numbers.shape), np.nan, numbers)
-
-
-class Examples(NamedTuple):
-    inputs: Floats  # rows by columns
-    target: Floats
-    weights: Floats | None

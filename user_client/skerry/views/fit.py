@@ -14,6 +14,7 @@ from skerry_shared.models.fit.findings import FitFindings
 from skerry_shared.protocol.results import Result
 from skerry_shared.regression.estimates import Estimates
 from skerry_shared.regression.findings import ExpressionFindings
+from skerry_shared.regression.objectives import LOSSES
 
 MOST_LINES = 50  # of a table of groups
 MOST_EQUIVALENTS = 3
@@ -38,10 +39,8 @@ def blocks(result: Result) -> Iterator[Block]:
 
 
 def charts(result: Result) -> Iterator[Chart]:
-    found = result.found(ExpressionFindings)
-    yield from regression.charts(
-        found, _parts(found) if isinstance(found, FitFindings) and not found.groups else {}
-    )
+    found = result.found(FitFindings)
+    yield from regression.charts(found, {} if found.groups else _parts(found))
 
 
 def _group_grid(found: FitFindings, digits: int) -> Grid:
@@ -59,7 +58,11 @@ def _group_grid(found: FitFindings, digits: int) -> Grid:
         title += f" ({len(tables)} of {len(found.groups):,}; --out saves them all)"
     header = (str(found.group), *(str(row[0]) for row in next(iter(tables.values()))), "rows")
     cells = [
-        (label, *(f"{row[1]} ± {row[2]}" for row in rows), found.groups[label].rows)
+        (
+            label,
+            *(f"{row[1]} ± {row[2]}" if str(row[2])[0].isdigit() else f"{row[1]} ({row[2]})" for row in rows),
+            found.groups[label].rows,
+        )
         for label, rows in tables.items()
     ]
     return Grid(title, header, cells, leads=True)
@@ -82,7 +85,9 @@ def _goodness(found: FitFindings) -> str:
         ]
     text = f"{', '.join(figures)}, on {found.rows:,} rows."
     if found.objective and found.loss != "squared":
-        text += f" The loss is {found.loss}: {found.objective.description}."
+        text += (
+            f" The loss is {found.loss}" + f": {found.objective.description}" * (found.loss in LOSSES) + "."
+        )
     return text
 
 

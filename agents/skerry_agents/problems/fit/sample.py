@@ -75,12 +75,21 @@ class Sample:
         return self.taken(np.arange(len(self)), 1 / (1 + (spikes / usual) ** 4)) if usual else self
 
     def in_order(self, groups: Rows | None = None) -> Self:
-        """Sorted by the number of each row's group, if there are any, and then by the first input."""
+        """Sorted by the number of each row's group, if there are any, and then by the first input.
+
+        Ties are shuffled, or replicates that were filed by size would look like a pattern.
+        """
         first = next(iter(self.inputs.values()))
+        if groups is None and (first[1:] > first[:-1]).all():
+            return self
+        rows = np.random.default_rng(0).permutation(len(self))
+        rows = rows[first[rows].argsort()]
         if groups is None:
-            return self if (first[1:] >= first[:-1]).all() else self.taken(first.argsort())
+            return self.taken(rows)
         counts = np.bincount(groups)
-        return replace(self.taken(np.lexsort((first, groups))), starts=np.cumsum(counts) - counts)
+        return replace(
+            self.taken(rows[groups[rows].argsort(kind="stable")]), starts=np.cumsum(counts) - counts
+        )
 
     def taken(self, rows: Rows, counts: Floats | float = 1.0) -> Self:
         """Some of its rows, as one group. Each stands for `counts` of them."""

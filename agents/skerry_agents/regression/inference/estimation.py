@@ -107,6 +107,7 @@ def estimate(
 
     doubts = doubts_of(regression, fit, local, noise, errors[:, :count], unseen[:, :count])
     roots = np.where(local.root == 0, 0, local.root * noise[:, None, None])
+    promises = Decomposition(fit.factors, fixed | doubts.at_bound).promise
     pooled = _noise(replace(whole, shared=~fixed), alone.costs, own_ranks, rank)[0]
     table = _Table(quantities.names, values, errors, ends, roots, doubts.undetermined, freedom)
     return Inference(
@@ -115,7 +116,7 @@ def estimate(
         doubts,
         rank,
         np.nan_to_num(noise / pooled, nan=1, posinf=np.inf),
-        not (Decomposition(fit.factors, fixed | doubts.at_bound).promise > (count + 4) * noise**2).any(),
+        not (promises > (count + 4) * noise**2)[~doubts.undetermined.any(axis=1)].any(),
         remarks + ["Standard errors need more rows than parameters."] * bool((freedom <= 0).any()),
     )
 

@@ -20,6 +20,7 @@ _REMARKS = (
     "The data cannot determine {}, only a combination. Fix one with bounds, or drop it.",
     "The standard error exceeds the value for {}.",
     "The fit stops at a bound for {}, so take the standard errors as rough.",
+    "The fit changes only in jumps with {}, so that has no standard error, and the others take it as known.",
 )
 
 
@@ -30,6 +31,7 @@ class Doubts(NamedTuple):
     entangled: Mask
     vague: Mask
     at_bound: Mask
+    jumping: Mask
 
     @property
     def undetermined(self) -> Mask:
@@ -57,10 +59,11 @@ def doubts_of(
         idle[suspects] = _flat(regression, fit, noise[:, None] / local.lengths, noise, suspects)
     # An offset may simply be near zero, unless it is tied to a parameter that has run away.
     loose = vague & (errors * local.lengths > ENTANGLED * noise[:, None])
-    runaway = (loose & ~regression.offsets).any(axis=1, keepdims=True)
+    runaway = (loose & ~regression.offsets & ~idle).any(axis=1, keepdims=True)
     entangled = (unseen | (loose & runaway)) & ~idle
     at_bound = ((fit.points == regression.lower) | (fit.points == regression.upper)) & free
-    return Doubts(idle, entangled, vague & ~idle & ~entangled, at_bound)
+    jumping = idle & regression.jumps
+    return Doubts(idle & ~jumping, entangled, vague & ~idle & ~entangled, at_bound, jumping)
 
 
 def pinned(regression: Regression, fit: Minimum, guess: Floats, stop: Flag) -> Floats:

@@ -49,6 +49,7 @@ class Regression:
     offsets: Mask  # such as linear parameters and phases, which may well be zero
     scale: Scale = Scale.UNKNOWN
     rounding: float = 0.0  # the error of one weighted residual that the arithmetic alone makes
+    jumps: Mask | bool = False  # the model changes with these only in steps, so they have no derivative
 
 
 def factors_of(jacobian: Floats, residuals: Floats, counts: Indices) -> Floats:

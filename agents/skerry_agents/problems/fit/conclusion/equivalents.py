@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 from itertools import combinations, pairwise
 from typing import NamedTuple
@@ -9,19 +10,26 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from skerry_agents.problems.fit.local_fit import FINE, NONE, LocalFitter
+from skerry_agents.problems.fit.local_fit import FINE, NEVER, NONE, ROUGH, LocalFitter
+from skerry_agents.problems.fit.model.aliasing import Aliases
+from skerry_agents.problems.fit.model.lowered import Model
 from skerry_agents.problems.fit.model.structure import Structure, is_a
 from skerry_shared.data.category import Rows
 from skerry_shared.expression.evaluation import evaluate
 from skerry_shared.expression.phases import wrapped
 from skerry_shared.expression.tree import Expression, Name
 from skerry_shared.record import Floats
+from skerry_shared.regression.objective import Objective
+from skerry_shared.regression.objectives import Normal
 
 # The price of leaving a guess, of a nonlinear parameter's minus sign, and of a negative difference of
 # parameters, beside 1 for a linear parameter's minus sign or a phase beyond half a turn.
 STRAYING, NONLINEAR_MINUS, REVERSED = 100.0, 2.0, 0.5
+SAME_OF_NOISE, SAME_OF_SIZE = 1e-4, 1e-9  # shares by which two curves may differ, and be the same
+ROWS_PER_PARAMETER = 64
 MOST_SWAPPED = 8  # parameters of a model in which every pair is swapped
 PROBES = 4  # groups on which each map is tried
+FOLLOWED_STARTS = 32
 MOST_EQUIVALENTS = 12
 ALIKE = 1e-4  # the relative difference within which two values are one
 
@@ -34,19 +42,26 @@ class Map(NamedTuple):
 
 
 class Symmetries:
-    def __init__(self, fitter: LocalFitter, genes: Floats, *, sharing: bool = True) -> None:
-        """Find the maps that leave the cost of `genes` as it is. These have a row for each group."""
-        self._fitter, self._structure = fitter, fitter.model.structure
+    def __init__(self, model: Model, objective: Objective, genes: Floats, *, sharing: bool = True) -> None:
+        """Find the maps that leave the curve of `genes` as it is. These have a row for each group.
+
+        A map is tried by fitting its image to that curve, where a symmetry leaves no error at all.
+        """
+        self._structure, data = model.structure, model.data
+        data = (
+            data
+            if model.job.group
+            else data.thinned(ROWS_PER_PARAMETER * genes.shape[1], np.random.default_rng(0))
+        )
+        data = data.reweighted(objective.pilot(data.target, model.prior_weights(data))[1] ** 2)
+        curve = model.values(genes, data)
+        noise, size = (np.sqrt(data.means((own / model.spread) ** 2)) for own in (data.target - curve, curve))
+        self._limits = np.log(SAME_OF_NOISE * noise + SAME_OF_SIZE * size + 2 * model.rounding)
+        self._fitter = LocalFitter(model, replace(data, target=curve), Normal(), NEVER)
         self._shared = self._structure.shared & sharing
-        self._twins = _twins(self._structure)
-        self._groups = np.arange(len(genes))
-        self._costs = fitter.improve(genes.copy(), NONE, self._groups, self._shared)
-        probes = self._groups[:PROBES]
-        self._maps = [
-            one
-            for one in _maps(self._structure, self._twins)
-            if self._tried(one, genes[probes], probes)[1].any()
-        ]
+        self._twins, self._groups = _twins(self._structure), np.arange(len(genes))
+        probes, maps = self._groups[:PROBES], _maps(self._structure, self._twins)
+        self._maps = [one for one in maps if self._tried(one, genes[probes], probes)[1].any()]
 
     def plainest(self, genes: Floats, groups: Rows | None = None) -> Floats:
         """The image of each row that is near any guess, positive, and has its like terms in order."""
@@ -64,8 +79,13 @@ class Symmetries:
         moved, same = self._tried(Map(self._in_order), genes, groups)
         return np.where(same[:, None], moved, genes)
 
-    def plainest_of(self, optima: Floats) -> Floats:
-        """Equal optima of a table without groups, each as its plainest image and the plainest first."""
+    def plainest_of(self, genes: Floats, starts: Floats, aliases: Aliases) -> Floats:
+        """The plainest image of `genes` and of each start that reaches their curve, the plainest first."""
+        starts = starts.copy()
+        starts = starts[self._fitter.improve(starts, ROUGH).argsort()[:FOLLOWED_STARTS]]
+        starts = starts[(self._fitter.improve(starts, FINE) <= self._limits[0]) & ~aliases.among(starts)]
+        # Where the curve hardly depends on a parameter, any start reaches it and has found nothing new.
+        optima = np.vstack([genes, starts[_recurring(starts)]])
         images = self.plainest(optima, np.zeros(len(optima), np.intp))
         return images[np.lexsort(self._ranks(images).T[::-1])]
 
@@ -74,9 +94,8 @@ class Symmetries:
         images = [self._tried(one, genes, self._groups) for one in self._maps if one.swapped is not None]
         return [genes, *(np.where(same[:, None], moved, genes) for moved, same in images)]
 
-    def orbit(self, genes: Floats, fitter: LocalFitter) -> list[Floats]:
-        """Other values that fit the rows of `fitter` as well as `genes`; NaN for a group that has none."""
-        self._fitter, self._costs = fitter, fitter.improve(genes.copy(), NONE, self._groups, self._shared)
+    def orbit(self, genes: Floats) -> list[Floats]:
+        """Other values that give the curve of `genes`, with NaN for a group that has none."""
         orbit = [genes]
         for source in orbit:
             for one in self._maps:
@@ -89,7 +108,7 @@ class Symmetries:
         return orbit[1:]
 
     def _tried(self, one: Map, genes: Floats, groups: Rows) -> tuple[Floats, NDArray[np.bool_]]:
-        """The images of `genes`, and which of them fit as well."""
+        """The images of `genes`, and which of them give the same curve."""
         structure, moved = self._structure, np.array(one.move(genes), order="C")
         allowed = ((structure.lower <= moved) & (moved <= structure.upper))[:, len(structure.linear) :].all(
             axis=1
@@ -99,7 +118,7 @@ class Symmetries:
         fitted, costs = moved[allowed], np.full(len(genes), np.inf)
         costs[allowed] = self._fitter.improve(fitted, effort, groups[allowed], held)
         moved[allowed] = fitted
-        same = costs <= self._costs[groups] + self._fitter.tie(self._costs[groups])
+        same = costs <= self._limits[groups]
         return moved, same & same.all() if (moved != genes)[:, self._shared].any() else same
 
     def _ranks(self, genes: Floats) -> Floats:
@@ -148,6 +167,10 @@ class Symmetries:
 
 def alike(genes: Floats, others: Floats) -> NDArray[np.bool_]:
     return np.asarray(np.isclose(genes, others, rtol=ALIKE, atol=0).all(axis=-1))
+
+
+def _recurring(optima: Floats) -> NDArray[np.bool_]:
+    return np.asarray(alike(optima[:, None], optima).sum(axis=1) > 1)
 
 
 def _precedes(ranks: Floats, others: Floats) -> NDArray[np.bool_]:

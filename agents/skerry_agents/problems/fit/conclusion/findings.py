@@ -98,7 +98,7 @@ def _with_equivalents(fits: list[Estimates], others: list[Floats]) -> list[Estim
         np.array([[*getattr(fit, key).values()] for fit in fits]) for key in ("parameters", "standard_errors")
     )
     known = np.array([[name not in fit.undetermined for name in fit.parameters] for fit in fits])
-    margins = np.where(np.isfinite(errors), DISTINCT * errors, 0) + 1e-6 * np.abs(values)
+    margins = DISTINCT * errors + 1e-6 * np.abs(values)
     distinct = [(known & (np.abs(other - values) > margins)).any(axis=1) for other in others]
     listed = [
         [

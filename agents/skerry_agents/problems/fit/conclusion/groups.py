@@ -21,7 +21,7 @@ SOURCES = 12  # groups from which starts are drawn
 KEPT = 3  # starts of a group that get a local fit
 FRUITLESS_RUNS = 24  # searches of single groups that may fail in a row to improve one
 PROGRESS = 1e-3  # in cost
-JOINT_STARTS, JOINT_FITS, JOINT_GAIN = 12, 3, 1e-8
+JOINT_STARTS, JOINT_FITS, JOINT_GAIN = 12, 3, 1e-6
 
 
 class GroupSearch:
@@ -105,7 +105,7 @@ class GroupSearch:
     def _jointly(self, scoring: Scoring, alone: Floats, earlier: Floats) -> Floats:
         """Try values of the shared parameters that the groups suggest, and fit all from the likeliest."""
         structure, groups, regression = self._model.structure, np.arange(self._count), scoring.regression
-        symmetries = Symmetries(self._fitter, alone, sharing=False)
+        symmetries = Symmetries(self._model, self._context.objective, alone, sharing=False)
         branches = symmetries.branches(symmetries.plainest(alone))
         pooled = FitContext(
             self._model, self._data.taken(np.arange(len(self._data))).in_order(), self._context.objective

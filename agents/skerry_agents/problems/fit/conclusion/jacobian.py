@@ -4,6 +4,7 @@ import numpy as np
 
 from skerry_agents.problems.fit.kernels import differentiate
 from skerry_agents.problems.fit.model.lowered import Model
+from skerry_agents.problems.fit.model.structure import is_a
 from skerry_agents.problems.fit.sample import Sample
 from skerry_agents.regression.inference.linearisation import (
     Indices,
@@ -24,6 +25,7 @@ from skerry_shared.record import Floats
 from skerry_shared.regression.objective import Objective
 from skerry_shared.regression.objectives import MEstimator
 
+JUMPS = ("step", "sign")
 CELLS_AT_ONCE = 2**17  # of the Jacobian
 DITHERED_ROWS, DITHER_PAIRS, DITHER_ULPS = 1024, 64, 256
 ROUNDING_SHOWS = 1e-4  # as a share of the residuals
@@ -60,9 +62,12 @@ class Scoring:
         lower, upper = np.array([job.limits(name) for name in names]).T
         offsets = np.isin(names, [*structure.linear, *structure.phases])
         rounding = model.rounding / 8 if scale == Scale.UNKNOWN else 0.0
+        jumps = np.isin(
+            names, [name for node in formula.walk() if is_a(node, JUMPS) for name in node.names()]
+        )
         shared = np.isin(names, job.shared) & (lower < upper)
         self.regression = Regression(
-            self, names, model.data.counts, lower, upper, shared, offsets, scale, rounding
+            self, names, model.data.counts, lower, upper, shared, offsets, scale, rounding, jumps
         )
 
     def points(self, genes: Floats) -> Floats:

@@ -7,9 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from skerry_agents.problems.contract import Flag
+from skerry_agents.problems.fit.conclusion.groups import JOINT_GAIN
+from skerry_agents.problems.fit.conclusion.jacobian import Scoring
 from skerry_agents.problems.fit.local_fit import NEVER, ROUGH, LocalFitter
 from skerry_agents.problems.fit.model.lowered import Model
 from skerry_agents.problems.fit.sample import Sample
+from skerry_agents.regression.inference.shared_parameters import fit_jointly
 from skerry_shared.record import Floats
 from skerry_shared.regression.diagnostics import check_weights
 from skerry_shared.regression.objective import SURVEY_ROWS, Objective
@@ -18,7 +21,8 @@ from skerry_shared.regression.objectives import Discrete, Normal, objectives_for
 BETTER, PLAINLY_BETTER = 2.0, 7.0  # nats by which an objective must beat a plainer one
 TRIMMED = ((0.1, 1), (0, 0.9), (0.2, 1), (0, 0.8), (0.3, 1), (0, 0.7), (0.2, 0.8))  # what is kept
 SUBSETS, SUBSET_ROWS = 48, 100_000  # random ones: at most so many, and so many rows over all of them
-CORE, TIGHTER = 0.7, 1.5  # a share of the rows, and how much closer to them a less likely fit must be
+CORE, TIGHTER = 0.7, 1.2  # a share of the rows, and how much closer to them a less likely fit must be
+LESS_LIKELY = 0.3  # the most nats for each row that it may lose
 LEFT_OUT = 1e-24  # the weight of a row outside a subset
 
 
@@ -35,10 +39,16 @@ def likeliest(
     genes: Floats,
     stop: Flag,
     margin: float = BETTER,
+    jointly: bool = False,
 ) -> Candidate:
-    """The fit under each objective, from `genes`; the first stands unless another beats it by `margin`."""
-    plainest = _candidate(model, sample, objectives[0], genes, stop)
-    others = [_candidate(model, sample, other, genes, stop) for other in objectives[1:] if not stop[0]]
+    """The fit under each objective, from `genes`; the first stands unless another beats it by `margin`.
+
+    Shared parameters stay as they are, unless the groups are fitted `jointly`.
+    """
+    plainest = _candidate(model, sample, objectives[0], genes, stop, jointly)
+    others = [
+        _candidate(model, sample, other, genes, stop, jointly) for other in objectives[1:] if not stop[0]
+    ]
     best = min(others, key=lambda other: other.cost, default=plainest)
     return best if best.cost < plainest.cost - margin else plainest
 
@@ -70,7 +80,9 @@ def question_weights(model: Model, genes: Floats, name: str) -> None:
     check_weights(name, sample.weights, model.residuals(genes, sample), refit)
 
 
-def _candidate(model: Model, sample: Sample, objective: Objective, genes: Floats, stop: Flag) -> Candidate:
+def _candidate(
+    model: Model, sample: Sample, objective: Objective, genes: Floats, stop: Flag, jointly: bool
+) -> Candidate:
     target, weights, held = sample.target, model.prior_weights(sample), model.structure.shared
     for _ in range(1 + objective.parameters - (not objective.known)):  # a shape needs a second round
         fitter = LocalFitter(model, sample, objective, NEVER)
@@ -78,6 +90,11 @@ def _candidate(model: Model, sample: Sample, objective: Objective, genes: Floats
             genes = _resistant(fitter, objective, genes)
         else:
             genes = fitter.best_of(genes[:, None], 0, held)[0]
+        if jointly and held.any():
+            scoring = Scoring(model, sample, objective.fitted(target, model.values(genes, sample), weights))
+            genes = scoring.genes(
+                fit_jointly(scoring.regression, scoring.points(genes), stop, JOINT_GAIN).points
+            )
         fitted = model.values(genes, sample)
         objective = objective.fitted(target, fitted, weights)
     cost = objective.costs(target, fitted, weights).sum() + objective.parameters * math.log(len(sample)) / 2
@@ -90,21 +107,31 @@ def _resistant(fitter: LocalFitter, objective: Objective, genes: Floats) -> Floa
     Wild rows at an end have such leverage that the likelihood alone may bend to them. So, as in an
     MM-estimator, the start with the least quantile of squares is followed to its own optimum too.
     """
-    model, sample, groups, held = fitter.model, fitter.sample, np.arange(len(genes)), fitter.model.structure.shared
+    model, sample, groups, held = (
+        fitter.model,
+        fitter.sample,
+        np.arange(len(genes)),
+        fitter.model.structure.shared,
+    )
 
     def core_scale(genes: Floats) -> Floats:
         misses = np.nan_to_num(np.abs(model.residuals(genes, sample)) * np.sqrt(sample.weights), nan=np.inf)
         core = np.maximum(CORE * sample.counts, (sample.counts + genes.shape[1]) / 2 + 1)
-        return np.asarray(misses[np.lexsort((misses, sample.groups))][sample.starts + np.minimum(core.astype(int), sample.counts - 1)])
+        return np.asarray(
+            misses[np.lexsort((misses, sample.groups))][
+                sample.starts + np.minimum(core.astype(int), sample.counts - 1)
+            ]
+        )
 
     starts = [genes]
     for subset in _subsets(sample, genes.shape[1]):
         starts.append(genes.copy())
         LocalFitter(model, subset, objective, NEVER, pilot=True).improve(starts[-1], ROUGH, groups, held)
     tightest = np.array(starts)[np.argmin([core_scale(start) for start in starts], axis=0), groups]
-    tightest = fitter.best_of(tightest[:, None], 0, held)[0]
-    genes = fitter.best_of(np.stack(starts, axis=1), 4, held)[0]
-    return np.where((TIGHTER * core_scale(tightest) < core_scale(genes))[:, None], tightest, genes)
+    tightest, its_costs = fitter.best_of(tightest[:, None], 0, held)
+    genes, costs = fitter.best_of(np.stack(starts, axis=1), 4, held)
+    better = (TIGHTER * core_scale(tightest) < core_scale(genes)) & (its_costs < costs + LESS_LIKELY)
+    return np.where(better[:, None], tightest, genes)
 
 
 def _subsets(sample: Sample, parameters: int) -> Iterator[Sample]:

@@ -10,7 +10,7 @@ from skerry_agents.problems.fit.conclusion.groups import GroupSearch
 from skerry_agents.problems.fit.conclusion.jacobian import Scoring
 from skerry_agents.problems.fit.conclusion.losses import likeliest
 from skerry_agents.problems.fit.context import FitContext
-from skerry_agents.problems.fit.local_fit import FINE, NEVER, NONE, ROUGH, UTMOST, Effort, LocalFitter
+from skerry_agents.problems.fit.local_fit import FINE, UTMOST, Effort, LocalFitter
 from skerry_agents.problems.fit.sample import Sample
 from skerry_agents.problems.fit.search.initial_values import initial_values
 from skerry_agents.regression.inference.identifiability import pinned
@@ -19,8 +19,8 @@ from skerry_shared.record import Floats
 from skerry_shared.regression.objective import Objective
 
 NEGLIGIBLE, LAST_DIGIT = 1e-4, 1e-18  # squared steps, in standard errors
-MULTISTARTS, MULTISTART_ROWS = 64, 1024  # in search of other optima, on tables of up to so many rows
-SCALE_ROUNDS = 3  # of fitting the errors and the model in turn
+MULTISTARTS, MULTISTART_ROWS = 64, 1024  # in search of other optima, and the rows that they are drawn from
+SCALE_ROUNDS, SETTLED = 12, 1e-5  # of fitting the errors and the model in turn, until the scale stays
 
 
 class Optimum(NamedTuple):
@@ -34,18 +34,23 @@ class Optimum(NamedTuple):
 def optimum_of(context: FitContext, equals: Floats, labels: tuple[str, ...], stop: Flag) -> Optimum:
     """`equals` are the champions that share the lowest cost."""
     model, data, objective = context.model, context.model.data, context.objective
-    optima = _equal_optima(context, equals, stop)
-    genes, sample = optima[:1], context.common
+    genes, sample = equals[:1].copy(), context.common
+    if not np.isfinite(context.fitter(stop).improve(genes, UTMOST)[0]):
+        genes = equals[:1]
     if labels:
-        genes, sample = GroupSearch(context, stop).fits(optima[0], labels), data
+        genes, sample = GroupSearch(context, stop).fits(genes[0], labels), data
     objectives = model.job.objectives(data.target)
     if len(objectives) > 1 or objective.reweighted:
         if not labels:  # the likelihoods need a sample that favours no row
             sample = data.thinned(len(sample), np.random.default_rng(0), evenly=True)
-        objective, genes, _ = likeliest(model, sample, objectives, genes, stop)
-
-    symmetries = Symmetries(LocalFitter(model, sample, objective, NEVER), genes)
-    genes = symmetries.plainest(genes) if labels or objective is not context.objective else genes
+        objective, genes, _ = likeliest(model, sample, objectives, genes, stop, jointly=True)
+    symmetries, strays = Symmetries(model, objective, genes), genes[:0]
+    if labels:
+        genes = symmetries.plainest(genes)
+    else:
+        genes, strays = np.vsplit(
+            symmetries.plainest_of(genes, _starts(context, equals, stop), context.aliases), [1]
+        )
     if sample is not data and not stop[0]:
         thorough = genes.copy()
         costs = LocalFitter(model, data, objective, stop).improve(
@@ -66,26 +71,18 @@ def optimum_of(context: FitContext, equals: Floats, labels: tuple[str, ...], sto
         pinned(scoring.regression, fit, scoring.points(model.structure.guess[None])[0], stop)
     )
 
-    others = [] if stop[0] else symmetries.orbit(genes, LocalFitter(model, sample, objective, stop))
-    for other in optima[1:] if not labels and objective.name == context.objective.name else ():
-        if not alike(other, np.vstack([optima[0], genes, *others])).any():
-            others.append(other[None])
+    others = Symmetries(model, objective, genes).orbit(genes)
+    for stray in strays:
+        if not alike(stray, np.vstack([genes, *others])).any():
+            others.append(stray[None])
     return Optimum(genes, objective, scoring, sample, others)
 
 
-def _equal_optima(context: FitContext, equals: Floats, stop: Flag) -> Floats:
-    """The best fits, plainest first. A small model gets a multistart of a fixed seed, to find any more."""
-    model, fitter, small = context.model, context.fitter(stop), len(context.whole) <= MULTISTART_ROWS
-    optima = equals[: MULTISTARTS if small else 1].copy()
-    if small and model.structure.nonlinear and optima.shape[1] <= MOST_SWAPPED and not stop[0]:
-        starts = initial_values(model, context.common, MULTISTARTS, np.random.default_rng(0))
-        starts = starts[fitter.improve(starts, ROUGH).argsort()[: MULTISTARTS // 4]]
-        optima = np.vstack([optima, starts])
-    fitter.improve(optima, FINE)
-    fitter = context.fitter(NEVER)
-    optima = np.vstack([optima[~context.aliases.among(optima)], equals[:1]])
-    costs = fitter.improve(optima, NONE)
-    optima = optima[costs <= costs.min() + fitter.tie(costs.min())]
-    if not stop[0]:
-        context.fitter(stop).improve(optima, UTMOST)
-    return Symmetries(fitter, optima[:1], sharing=False).plainest_of(optima)
+def _starts(context: FitContext, equals: Floats, stop: Flag) -> Floats:
+    """Where other optima may lie. A small model gets draws of a fixed seed, for one answer at any other."""
+    if stop[0] or not context.model.structure.nonlinear or equals.shape[1] > MOST_SWAPPED:
+        return equals[:MULTISTARTS]
+    sample = context.model.data.excerpt(MULTISTART_ROWS)
+    return np.vstack(
+        [equals[:MULTISTARTS], initial_values(context.model, sample, MULTISTARTS, np.random.default_rng(0))]
+    )
