@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from skerry.cli import options
+from skerry.cli.formula_knowledge import knowledge_options
 from skerry.cli.searching import searching
 
 if TYPE_CHECKING:
@@ -30,6 +31,7 @@ if TYPE_CHECKING:
 @click.option("--start", metavar='"F1; F2"', help="Your own formulas, to begin from and to score.")
 @click.option("--operators", metavar="+,-,*,/,sin", help="The only ones that it may use.  [default: all]")
 @click.option("--max-size", type=int, metavar="N", help="The most numbers, names and operators in it.")
+@knowledge_options
 @options.fitting
 @searching
 def formula(**settings: Any) -> "Job":

@@ -31,6 +31,10 @@ class _FormulaSearch(ExpressionEstimator):
         loss: str = "auto",
         labels: Sequence[str] | None = None,
         define: Texts | Mapping[str, str] = None,
+        units: Texts | Mapping[str, str] = None,
+        template: str | None = None,
+        nesting: Texts | Mapping[str, int] = None,
+        prices: Texts | Mapping[str, int] = None,
         keep_rows: bool = True,
         time_limit: float | None = None,
         generations: int | None = None,
@@ -46,6 +50,10 @@ class _FormulaSearch(ExpressionEstimator):
         self.loss = loss
         self.labels = labels
         self.define = define
+        self.units = units
+        self.template = template
+        self.nesting = nesting
+        self.prices = prices
         self.keep_rows = keep_rows
         self.time_limit = time_limit
         self.generations = generations

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from skerry.views import regression
 from skerry.views.blocks import Block, Chart, Grid, Remark, Trace
+from skerry.views.formula_knowledge import knowledge_blocks
 from skerry_shared.expression.grammar import parse
 from skerry_shared.expression.printing import SHORT, number_text, to_text
 from skerry_shared.models.formula.findings import FormulaFindings
@@ -17,6 +18,7 @@ MOST_GROUPS = 40  # that are listed
 def blocks(result: Result) -> Iterator[Block]:
     for found in _each_target(result):
         yield regression.equation(found.target, found.formula, _digits(found))
+        yield from knowledge_blocks(found, _digits(found))
         if found.groups:
             yield _groups(found)
         yield _front(found)

@@ -15,13 +15,14 @@ from skerry_agents.problems.formula.genome.decoding import printable
 from skerry_agents.problems.formula.genome.encoding import encode, well_formed
 from skerry_agents.problems.formula.genome.genes import GROUP, Genome
 from skerry_agents.problems.formula.islands.initial_solutions import CONSTANT, first_population
-from skerry_agents.problems.formula.islands.roles import ROLES, FormulaConfig
+from skerry_agents.problems.formula.islands.roles import ROLES, TEMPLATE_ROLES, FormulaConfig
 from skerry_agents.problems.formula.islands.searcher import FormulaSearcher
 from skerry_agents.problems.formula.islands.semantic_backpropagation import genes_of
 from skerry_agents.problems.formula.selection.conclusion import findings_of, is_solution
 from skerry_agents.problems.formula.selection.pareto_front import Selection
 from skerry_agents.problems.formula.selection.refitting import Refitter
 from skerry_agents.problems.formula.several_targets import SeveralTargets
+from skerry_agents.problems.formula.variables.substitution import Substitutions
 from skerry_shared.data.table import Table
 from skerry_shared.evolution.population import Population
 from skerry_shared.evolution.roles import Role
@@ -41,6 +42,7 @@ class FormulaProblem(SearchProblem[FormulaJob, FormulaConfig]):
     def __init__(self, job: FormulaJob, table: Table) -> None:
         super().__init__(job, table)
         self._common = CommonView(job, table)
+        self._substitutions = Substitutions(self._common.dataset, self._common.training)
         self._solves = lru_cache(maxsize=16)(self._is_solution)
 
     @classmethod
@@ -53,14 +55,14 @@ class FormulaProblem(SearchProblem[FormulaJob, FormulaConfig]):
         yield FormulaJob(data={"x": x, "y": x * np.sin(3 * x) + 2}, target="y", generations=2)
 
     def roles(self) -> Sequence[Role[FormulaConfig]]:
-        return ROLES
+        return TEMPLATE_ROLES if self.job.template else ROLES
 
     def initial_solutions(self) -> Population:
         return self._initial[np.arange(len(self._initial))]
 
     def searcher(self, view: IslandContext[FormulaConfig]) -> Searcher:
         best = self._initial[np.argmin(self._initial.cost, keepdims=True)]
-        return FormulaSearcher(self._common, view, self._common.noise_of(best))
+        return FormulaSearcher(self._common, view, self._substitutions, self._common.noise_of(best))
 
     def well_formed(self, genomes: NDArray[np.uint8]) -> NDArray[np.bool_]:
         return well_formed(genomes.view(Genome.dtype).reshape(-1), len(self._common.dataset.axes))
@@ -83,7 +85,9 @@ class FormulaProblem(SearchProblem[FormulaJob, FormulaConfig]):
 
     def conclude(self, outcome: SearchOutcome, /) -> FormulaFindings:
         common, hurried = self._common, bool(outcome.stop[0])
-        constant = common.scored(common.evaluator(), encode([CONSTANT]), 0)
+        constant = (
+            self._initial if self.job.template else common.scored(common.evaluator(), encode([CONSTANT]), 0)
+        )
         return findings_of(Selection.of(common, outcome.champions + constant, hurried), hurried)
 
     @cached_property

@@ -9,6 +9,7 @@ from skerry_shared.expression.evaluation import evaluate
 from skerry_shared.expression.grammar import parse
 from skerry_shared.expression.printing import to_text
 from skerry_shared.models.formula.inputs import with_constants, with_indicators
+from skerry_shared.models.formula.knowledge.options import KnowledgeFindings
 from skerry_shared.record import Floats, Record
 from skerry_shared.regression.fields import FormulaText
 from skerry_shared.regression.findings import ExpressionFindings
@@ -39,7 +40,7 @@ class GroupFormula(Record):
     parameters: dict[str, float]
 
 
-class FormulaFindings(ExpressionFindings):
+class FormulaFindings(KnowledgeFindings, ExpressionFindings):
     size: int  # nodes
     held_out_error: float
     held_out_rows: int  # that neither the search nor the pick saw; if none, the error is leave-one-out

@@ -11,7 +11,7 @@ from pydantic import BeforeValidator, Field
 from skerry_shared.data.category import NO_LABEL
 from skerry_shared.data.table import Table
 from skerry_shared.errors import InputError, listed
-from skerry_shared.expression.grammar import MAX_LENGTH, parse_list
+from skerry_shared.expression.grammar import MAX_LENGTH, definitions, parse_list
 from skerry_shared.expression.operators import OPERATORS, operator_named
 from skerry_shared.expression.printing import SHORT, to_text
 from skerry_shared.expression.tree import Expression, Name
@@ -47,6 +47,7 @@ class Earlier(Record):
 
     start: Starts
     unseen_below: Share
+    template_start: dict[str, str] = {}
     resumed: bool = True
 
 
@@ -84,7 +85,11 @@ class FormulaJob(PriorKnowledge, Job[FormulaFindings]):
         """The operators that a formula may use."""
         if self.operators is None:
             return frozenset(OPERATORS)
-        return frozenset(operator_named(name).name for name in self.operators) | ALWAYS_ALLOWED
+        own = definitions(self.define)
+        return (
+            frozenset(name if name in own else operator_named(name).name for name in self.operators)
+            | ALWAYS_ALLOWED
+        )
 
     @property
     def starts(self) -> tuple[Expression, ...]:
@@ -111,17 +116,17 @@ class FormulaJob(PriorKnowledge, Job[FormulaFindings]):
         targets = _targets(table, self.targets)
         given = {"weights": self.weights, "sigma": self.sigma, "group": self.group}
         roles = {role: table.find(name) for role, name in given.items() if name is not None}
-        table, features = self._features(table, targets, roles)
-        table = table.with_days(features)
-        optional = (
-            self.optional if self.features else [one for one in features if inputs.has_gaps(table, one)]
-        )
-        job = self.model_copy(
+        definitions(self.define)
+        job, table = self.with_template(table, targets)
+        table, features = job._features(table, targets, roles)
+        job, table = job.with_units(table.with_days(features), targets, features)
+        optional = self.optional if job.features else [one for one in features if inputs.has_gaps(table, one)]
+        job = job.model_copy(
             update={
                 **roles,
                 "features": features,
                 "optional": optional,
-                "labels": self.labels and list(map(table.resolve, self.labels)),
+                "labels": job.labels and list(map(table.resolve, job.labels)),
                 "start": "; ".join(to_text(_bound(start, table, features)) for start in self.starts) or None,
             }
         )
@@ -187,7 +192,11 @@ class FormulaJob(PriorKnowledge, Job[FormulaFindings]):
 
 
 def _earlier(findings: FormulaFindings) -> Earlier:
-    return Earlier(start="; ".join(findings.examples()[:MAX_STARTS]), unseen_below=findings.unseen_below)
+    return Earlier(
+        start="; ".join(findings.examples()[:MAX_STARTS]),
+        unseen_below=findings.unseen_below,
+        template_start=findings.functions,
+    )
 
 
 def _targets(table: Table, names: list[str]) -> list[str]:

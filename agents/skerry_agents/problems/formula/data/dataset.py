@@ -150,7 +150,7 @@ class Dataset:
 
         A working `target` and the `roots` of its weights may stand in for the table's own.
         """
-        data = self._laid_out([self.table[axis.name][rows] for axis in self.axes], len(rows))
+        data = self.laid_out([self.table[axis.name][rows] for axis in self.axes], len(rows))
         data[TARGET] = (self.target[rows] if target is None else target) / self.target_scale
         roots = np.sqrt(self.prior(rows)) if roots is None else roots
         roots = roots / roots.max()
@@ -168,9 +168,9 @@ class Dataset:
             values = self.table[axis.name][rng.integers(self.rows, size=BLOCK)]
             ends = np.where(rng.random(BLOCK) < 0.5, axis.low, axis.high)
             columns.append(np.where(rng.random(BLOCK) < AT_AN_END, ends, values))
-        return self._laid_out(columns, BLOCK)
+        return self.laid_out(columns, BLOCK)
 
-    def _laid_out(self, columns: Sequence[Floats], rows: int) -> Floats:
+    def laid_out(self, columns: Sequence[Floats], rows: int) -> Floats:
         data = np.zeros((FIRST_INPUT + 2 * len(columns), rows))
         values, logarithms = data[FIRST_INPUT::2], data[FIRST_INPUT + 1 :: 2]
         with np.errstate(all="ignore"):

@@ -23,8 +23,6 @@ from skerry_shared.evolution.population import DESCRIPTOR_LENGTH
 from skerry_shared.jit.decorators import lean_kernel, subroutine
 from skerry_shared.record import Floats
 
-__all__ = ["AT_RANDOM", "fit_all", "mutate_all", "predict_all"]
-
 TRIES = 4
 POLE_COST = 1.0  # a pole in range is believed only if it divides the error by e
 TIDY_LOSS = 1e-3  # above this, coefficients are too vague to come out as 1

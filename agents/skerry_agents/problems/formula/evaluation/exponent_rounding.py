@@ -23,10 +23,10 @@ from skerry_agents.problems.formula.genome.genes import (
 )
 from skerry_agents.problems.formula.genome.lowering import LARGEST_PRODUCT, Program
 from skerry_agents.problems.formula.genome.search_space import POSITIVE, SIGNED, SearchSpace
-from skerry_agents.problems.formula.genome.simplification import QUARTER_TURN
 from skerry_agents.problems.formula.mutations.sampling import below
 from skerry_agents.regression.autodiff import linearise
 from skerry_agents.regression.tape import NO_SLOT, Tape
+from skerry_shared.expression.phases import QUARTER_TURN
 from skerry_shared.jit.decorators import subroutine
 from skerry_shared.record import Floats
 

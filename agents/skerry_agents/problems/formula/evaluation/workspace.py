@@ -9,18 +9,12 @@ from skerry_agents.problems.formula.genome.genes import Genome
 from skerry_agents.problems.formula.genome.hashing import Hashes
 from skerry_agents.problems.formula.genome.lowering import Program
 from skerry_agents.problems.formula.genome.search_space import (
-    POSITIVE,
-    SIGNED,
-    WITH_ZEROS,
-    Column,
     SearchSpace,
 )
 from skerry_agents.problems.formula.knowledge.dimensional_analysis import Dimensions
 from skerry_agents.regression.tape import MAX_PARAMETERS, STRIDE
 from skerry_shared.jit.structs import Int, Struct
 from skerry_shared.record import Floats
-
-__all__ = ["POSITIVE", "SIGNED", "WITH_ZEROS", "Column"]
 
 EXACT = 1e-21  # a loss that only the rounding of floats explains
 SIZES = 128

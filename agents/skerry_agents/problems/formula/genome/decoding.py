@@ -60,14 +60,15 @@ class Decoder:
         self._terms = path[0].children
         self.leaders: list[int] = []
         self.units: dict[int, float] = {}
-        scales, _, gauges = analysis(dataset)
+        scales, _, gauges, signed = analysis(dataset)
         for term in self._terms:
             self.units[term.index] = self._unit(term) * scales[term.argument]
         for unknown, powers in gauges.items():  # such an unknown of a template is like a pair of brackets
             if own := [term for term in self._terms if term.argument == unknown]:
                 leader = Node(-1, GROUP, 1.0, 0, 0, own).leader()
                 self.leaders.append(leader.index)
-                scale = abs(leader.value * self.units[leader.index])
+                scale = leader.value * self.units[leader.index]
+                scale = scale if unknown in signed else abs(scale)
                 for term in self._terms:
                     self.units[term.index] /= scale ** float(powers[term.argument])
 
@@ -143,7 +144,7 @@ def printable(
     """
     plain = shrunk = None
     with suppress(ArithmeticError, ValueError):
-        plain = respelled(simplify(Decoder(genome, dataset).formula(exact)), job)
+        plain = respelled(simplify(Decoder(genome, dataset).formula(exact)), job, dataset.table)
     genes = np.asarray(genome.genes)[: genome.length]
     columns = genes[genes["kind"] == COLUMN]
     reach = np.abs(columns["value"] * dataset.columns["log_scale"][columns["column"]]).sum()
@@ -155,6 +156,16 @@ def printable(
         return plain or shrunk
     values = [dataset.values(formula, CHECKED_ROWS) for formula in (plain, shrunk)]
     return plain if np.allclose(values[0], values[1], rtol=1e-9, atol=1e-12 * dataset.deviation) else shrunk
+
+
+def printable_unknowns(genome: Genome, dataset: Dataset, exact: dict[int, float]) -> dict[str, Expression]:
+    """The bodies of the template's unknowns, by heads such as f(a, b)."""
+    if template := dataset.job.bound_template:
+        with suppress(ArithmeticError, ValueError):
+            bodies = Decoder(genome, dataset).bodies(exact)
+            printed = (respelled(simplify(body), dataset.job, dataset.table) for body in bodies)
+            return dict(zip(template.heads, printed, strict=True))
+    return {}
 
 
 def _order(node: Node) -> tuple[object, ...]:

@@ -31,10 +31,12 @@ from skerry_agents.problems.formula.genome.genes import (
 )
 from skerry_agents.problems.formula.genome.hashing import Hashes, hash_subtrees
 from skerry_agents.problems.formula.genome.search_space import POSITIVE, SearchSpace
+from skerry_shared.expression.phases import QUARTER_TURN, quarter_turn
 from skerry_shared.jit.decorators import subroutine
 
-QUARTER_TURN = math.pi / 2
 MAX_PASSES = 4 * MAX_GENES
+
+_quarter_turn = subroutine(quarter_turn)
 
 
 @subroutine
@@ -124,9 +126,9 @@ def _reduce_phase(space: SearchSpace, genome: Genome, index: int) -> bool:
     gene.value -= quarters * QUARTER_TURN
     if abs(gene.value) < 1e-12:
         gene.value = 0.0
-    quarters += genome.genes[owner].kind == COS
-    genome.genes[owner].kind = COS if quarters % 2 else SIN
-    _scale_owner(genome, owner, -1.0 if quarters % 4 >= 2 else 1.0)
+    is_cosine, sign = _quarter_turn(genome.genes[owner].kind == COS, quarters)
+    genome.genes[owner].kind = COS if is_cosine else SIN
+    _scale_owner(genome, owner, float(sign))
     return True
 
 

@@ -12,7 +12,9 @@ from skerry_agents.problems.formula.evaluation.exponent_rounding import IN_ALL_T
 from skerry_agents.problems.formula.genome.encoding import Factor, Term, encode, terms_of
 from skerry_agents.problems.formula.genome.genes import COLUMN, Genomes
 from skerry_agents.problems.formula.genome.search_space import POSITIVE
+from skerry_agents.problems.formula.knowledge.template_solutions import template_solutions
 from skerry_agents.regression.tape import FIRST_INPUT, GIVEN_WEIGHT, TARGET
+from skerry_shared.errors import InputError
 from skerry_shared.evolution.population import Population
 from skerry_shared.expression.tree import Apply, Expression, Number, apply
 from skerry_shared.record import Floats
@@ -44,12 +46,18 @@ def first_population(common: CommonView) -> Population:
     def under(noise: int) -> Population:
         view = common.view(noise)
         plain = encode([CONSTANT, *linear_models(common.dataset, view.data())])
+        if common.job.template:
+            plain = template_solutions(common.dataset, np.random.default_rng(common.job.seed))
         solutions = common.scored(evaluator, plain, noise)
         for genomes, changes in (*start_attempts(common, view), power_law_attempt(view)):
             solutions += common.scored(evaluator, genomes, noise, **changes)
         return solutions
 
     plainest = under(0)
+    if common.job.template and plainest.cost.min() == np.inf:
+        raise InputError(
+            "the template is undefined on some rows, whatever its unknowns; check its logs and roots"
+        )
     noise = common.likeliest_noise(evaluator, plainest)
     return plainest + under(noise) if noise else plainest
 

@@ -55,3 +55,10 @@ ROLES = (
     _role(_EXPLORER, patrons=[3], stride=[6]),
     _role(_EXPLORER, patrons=[4], stride=[12], palette=[0, 3], largest=[18, 24], founders=[64], brood=[128]),
 )
+
+# A template splits the search, so most islands seek one of its unknowns.
+TEMPLATE_ROLES = (
+    ROLES[0],
+    *ROLES[3:],
+    _role(_EXPLORER, patrons=[1], palette=[0, 2, 4, 6], stride=[8], rows=[48, 64]),
+)

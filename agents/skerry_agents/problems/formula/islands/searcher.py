@@ -1,6 +1,7 @@
 """One island's search, by genetic programming on its own few rows with its own weights."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -21,6 +22,10 @@ from skerry_agents.problems.formula.islands.subproblem import (
     operators_for,
     subproblem_for,
 )
+from skerry_agents.problems.formula.knowledge.template_gaps import room_for_unknowns
+from skerry_agents.problems.formula.knowledge.template_solutions import template_solutions
+from skerry_agents.problems.formula.mutations.shortening import shortened
+from skerry_agents.problems.formula.variables.substitution import Substitutions
 from skerry_agents.regression.tape import BLOCK
 from skerry_shared.evolution.population import Population
 
@@ -36,7 +41,13 @@ BELIEF = np.dtype([("noise", "<i8"), ("cost", "<f8"), ("loss", "<f8"), ("epoch",
 
 
 class FormulaSearcher(Searcher):
-    def __init__(self, common: CommonView, island: IslandContext[FormulaConfig], first_noise: int) -> None:
+    def __init__(
+        self,
+        common: CommonView,
+        island: IslandContext[FormulaConfig],
+        substitutions: Substitutions,
+        first_noise: int,
+    ) -> None:
         self._common = common
         self._exporter = common.evaluator(island.stop)
         beliefs = island.state.array("beliefs", 2, BELIEF, np.array((first_noise, np.inf, 1.0, -1), BELIEF))
@@ -45,12 +56,14 @@ class FormulaSearcher(Searcher):
             beliefs[1], beliefs[1]["epoch"] = beliefs[0], island.epoch
         self._belief, opening = beliefs
 
-        self._subproblem = subproblem_for(common, island, common.view(int(opening["noise"])), opening["loss"])
-        self._largest = largest_for(island)
+        self._subproblem = subproblem_for(
+            common, island, substitutions, common.view(int(opening["noise"])), opening["loss"]
+        )
+        self._largest = round(largest_for(island) * room_for_unknowns(self._subproblem.dataset))
         self._data = self._subproblem.data
         self._groups = (self._data, *self._subproblem.other_groups)
         self._evaluator = common.evaluator(island.stop, self._subproblem.dataset)
-        self._evaluator.restrict(operators_for(common, island))
+        self._evaluator.restrict(operators_for(common, island), whole=self._subproblem.context.is_empty)
         optimizer, price = common.job.optimizer, 1.0 / self._data.shape[1]
         self._settings = FitSettings(
             ITERATIONS * (1 if optimizer == FitSettings.optimizer else SLOWER_OPTIMIZERS),
@@ -66,6 +79,8 @@ class FormulaSearcher(Searcher):
         rounded = replace(self._settings, relaxation=IN_ALL_TERMS, rounding_threshold=np.inf)
         founders = self._fitted(encode([initial_solutions.CONSTANT, power_law]), rounded)
         founders += self._fitted(encode([power_law]), replace(rounded, rounding_threshold=1.0))
+        if self._subproblem.dataset.job.template:
+            founders += self._fitted(template_solutions(self._common.dataset, rng), rounded)
         if not len(founders):
             return founders
         parents = founders[rng.integers(len(founders), size=count)]
@@ -100,7 +115,8 @@ class FormulaSearcher(Searcher):
         if exported.cost.min() < belief["cost"] - SECOND_LOOK:
             if (noise := common.likeliest_noise(self._exporter, exported)) != belief["noise"]:
                 exported += common.scored(self._exporter, genomes, noise)
-            best = exported[np.argmin(exported.cost, keepdims=True)]
+            best = shortened(exported, partial(common.scored, self._exporter, noise=noise))
+            exported += best
             belief["noise"], belief["cost"], belief["loss"] = noise, best.cost[0], genomes_of(best)[0].loss
         return exported
 

@@ -1,7 +1,7 @@
 """Contexts for semantic backpropagation: a formula with a gap, in which an island seeks one subtree."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Self, TypeAlias
 
 import numpy as np
@@ -11,7 +11,6 @@ from skerry_agents.problems.formula.genome.genes import (
     COLUMN,
     FITTED,
     GROUP,
-    MAX_DEPTH,
     MAX_GENES,
     PINNED,
     TERM,
@@ -29,6 +28,11 @@ WIDENINGS = 2  # at most, of a part to the siblings that share a column with it
 
 def genes_of(genome: Genome) -> Genes:
     return np.asarray(genome.genes)[: genome.length]
+
+
+def end_of_subtree(genes: Genes, start: int) -> int:
+    depths = genes["depth"]
+    return start + 1 + int(np.argmax(np.append(depths[start + 1 :], 0) <= depths[start]))
 
 
 def columns_in(genes: Genes) -> Indices:
@@ -53,18 +57,26 @@ class Context:
     argument: int = 0  # of the function around the gap
     scale: float = 1.0  # multiplies a filling
     columns: Indices | None = None  # what a filling's columns stand for, if it has its own
+    definitions: tuple[Genes, ...] | None = (
+        None  # or the sum that each stands for, after a change of variables
+    )
 
-    @classmethod
-    def inside(cls, kind: int, exponent: float) -> Self:
-        """A function or a power of the gap, and nothing else."""
-        return cls(np.append(gene(TERM, 0), gene(kind, 1, exponent)), depth=2)
+    @property
+    def is_empty(self) -> bool:
+        """Then a filling is a whole formula, as it stands."""
+        return not len(self.before) and self.columns is None and self.definitions is None
+
+    def inside(self, kind: int, exponent: float) -> Self:
+        """With a function or a power of a new gap in place of this one."""
+        before = np.concatenate([self.before, gene(TERM, self.depth), gene(kind, self.depth + 1, exponent)])
+        return replace(self, before=before, depth=self.depth + 2)
 
     def filled(self, fillings: Sequence[Genes]) -> Genomes:
         """A genome for each filling, or no genes if it would not fit."""
         genomes = np.zeros(len(fillings), Genome.dtype)
         for genome, filling in zip(genomes, fillings, strict=True):
             genes = np.concatenate([self.before, self._placed(filling), self.after])
-            if len(genes) < MAX_GENES and genes["depth"].max() <= MAX_DEPTH:
+            if len(genes) < MAX_GENES:
                 genome.length = len(genes)
                 genome.genes[: len(genes)] = genes
         return genomes
@@ -72,15 +84,32 @@ class Context:
     def _placed(self, filling: Genes) -> Genes:
         placed = filling.copy()
         placed["value"][filling["depth"] == 0] *= self.scale
-        placed["argument"][filling["depth"] == 0] = self.argument
+        placed["argument"][filling["depth"] == 0] += self.argument
         placed["depth"] += self.depth
         if self.columns is not None:
             placed["column"] = self.columns[filling["column"]] * (filling["kind"] == COLUMN)
-        return placed
+        if self.definitions is None:
+            return placed
+        parts = []
+        for one in np.split(placed, len(placed)) if len(placed) else ():
+            parts.append(one)
+            if one["kind"][0] == COLUMN:
+                parts.append(self.definitions[one["column"][0]].copy())
+                parts[-1]["depth"] += one["depth"][0] + 1
+                one["kind"], one["column"] = GROUP, 0
+        return np.concatenate(parts) if parts else placed
+
+
+def split_off_unknown(genes: Genes, unknown: int) -> tuple[Context, Genes]:
+    """Take out all the terms of one unknown function of a template."""
+    taken = _arguments(genes) == unknown
+    part = genes[taken] if taken.any() else gene(TERM, 0, 0.0)
+    part["argument"][part["depth"] == 0] = 0
+    return Context(genes[~taken], argument=unknown), part
 
 
 def split_off_subtree(genes: Genes, rng: np.random.Generator) -> tuple[Context, Genes]:
-    """Take out some terms of a sum, or some factors of a term. Return the context, and that part as a sum."""
+    """Take out some terms of a sum, or some factors of a term; return the context, and that part as a sum."""
     depths = genes["depth"]
     is_product = len(genes) > 1 and np.count_nonzero(depths == 0) == 1
     first = rng.choice(np.flatnonzero(depths == is_product) if rng.random() < OUTERMOST else len(genes))
@@ -90,8 +119,7 @@ def split_off_subtree(genes: Genes, rng: np.random.Generator) -> tuple[Context, 
     end = shallower[shallower > first].min(initial=len(genes))
     family = genes[start:end]
     taken = _on_same_columns(family, first - start, rng)
-    heads = np.flatnonzero(family["depth"] == depth)
-    arguments = np.repeat(family["argument"][heads], np.diff(heads, append=len(family)))
+    arguments = _arguments(family)
     argument = int(arguments[taken][0])
     taken &= arguments == argument
     before, part = np.append(genes[:start], family[~taken]), family[taken]
@@ -101,6 +129,12 @@ def split_off_subtree(genes: Genes, rng: np.random.Generator) -> tuple[Context, 
     part["depth"] -= part["depth"][0]
     part["argument"][part["depth"] == 0] = 0
     return Context(before, genes[end:], depth, argument), part
+
+
+def _arguments(siblings: Genes) -> NDArray[np.int8]:
+    """For each gene, the argument of the sibling that it is under."""
+    heads = np.flatnonzero(siblings["depth"] == siblings["depth"][0])
+    return np.repeat(siblings["argument"][heads], np.diff(heads, append=len(siblings)))
 
 
 def _on_same_columns(family: Genes, first: int, rng: np.random.Generator) -> NDArray[np.bool_]:

@@ -21,6 +21,8 @@ from skerry_agents.problems.formula.islands.semantic_backpropagation import (
     genes_of,
     split_off_subtree,
 )
+from skerry_agents.problems.formula.knowledge.template_gaps import gap_in_template
+from skerry_agents.problems.formula.variables.substitution import Substitutions
 from skerry_agents.regression.likelihood import LoweredObjective
 from skerry_agents.regression.tape import FIRST_INPUT, GIVEN_WEIGHT, TARGET, WEIGHT
 from skerry_shared.data.category import Rows
@@ -76,7 +78,11 @@ def largest_for(island: IslandContext[FormulaConfig]) -> int:
 
 
 def subproblem_for(
-    common: CommonView, island: IslandContext[FormulaConfig], noise: View, loss: float
+    common: CommonView,
+    island: IslandContext[FormulaConfig],
+    substitutions: Substitutions,
+    noise: View,
+    loss: float,
 ) -> Subproblem:
     """`noise` has the kind of error that the island's best formula showed, and `loss` is that formula's.
 
@@ -96,18 +102,26 @@ def subproblem_for(
     rows, data = zip(*(draw(dataset, group, count, objective, rng) for group in groups), strict=True)
     plain = Subproblem(dataset, data[0], other_groups=data[1:])
 
+    reweighted = trusted and (objective.resistant or loss > PRECISE)
     special, power = None, list(POWERS)[(island.epoch + island.epoch // len(PALETTES)) % len(POWERS)]
-    with suppress(ArithmeticError, ValueError), np.errstate(all="ignore"):
-        if len(island.elite):
-            elite = genes_of(genomes_of(island.elite)[0])
-            special = _part_of(elite, plain, rows[0], objective if trusted else None, rng)
-        elif config.transforms and POWERS[power] in common.job.allowed and not settled:
-            special = _raised(plain, power)
+    if not config.recruits:  # an island that takes in others' formulas keeps to their columns
+        with suppress(ArithmeticError, ValueError), np.errstate(all="ignore"):
+            elite = genes_of(genomes_of(island.elite)[0]) if len(island.elite) else None
+            if reduction := substitutions.drawn(island.epoch, elite, rng):
+                new = substitutions.applied(reduction, rows, data, may_divide=not (reweighted and settled))
+                plain = Subproblem(new.dataset, new.data[0], new.context, tuple(new.data[1:]))
+                reweighted = reweighted and not new.context.depth
+            elif elite is not None:
+                special = _part_of(elite, plain, rows[0], objective if trusted else None, rng)
+            if (
+                config.transforms
+                and POWERS[power] in common.job.allowed
+                and not (settled or common.job.template)
+            ):
+                special = _raised(plain, power)
     if special and np.isfinite(special.data[:FIRST_INPUT]).all():
         return special
-    if trusted and (objective.resistant or loss > PRECISE):
-        return replace(plain, objective=noise.settings.objective)
-    return plain
+    return replace(plain, objective=noise.settings.objective) if reweighted else plain
 
 
 def _piloted(
@@ -149,7 +163,7 @@ def _raised(plain: Subproblem, power: float) -> Subproblem | None:
     softened = magnitude + np.median(magnitude) * (power > 1)
     data[TARGET] = np.log(magnitude) if power == LOGARITHM else magnitude**power
     data[WEIGHT] = data[GIVEN_WEIGHT] = data[GIVEN_WEIGHT] * softened ** (1 - power) / (abs(power) or 1)
-    undoing = Context.inside(EXP, 1.0) if power == LOGARITHM else Context.inside(GROUP, 1 / power)
+    undoing = plain.context.inside(EXP, 1.0) if power == LOGARITHM else plain.context.inside(GROUP, 1 / power)
     return Subproblem(plain.dataset, data, undoing)
 
 
@@ -158,14 +172,20 @@ def _part_of(
 ) -> Subproblem | None:
     """Semantic backpropagation: what a part of the `elite` would have to be if the rest were right."""
     dataset = plain.dataset
-    context, part = split_off_subtree(elite, rng)
-    columns = np.arange(dataset.inputs)
-    if rng.random() < NARROW:
-        columns = np.setdiff1d(columns, np.setdiff1d(columns_in(elite), columns_in(part)))
+    context, part, alone = (
+        gap_in_template(elite, dataset, rng)
+        if dataset.job.template
+        else (*split_off_subtree(elite, rng), dataset)
+    )
+    columns, context = context.columns, replace(context, columns=None)
+    if columns is None:
+        others = np.setdiff1d(columns_in(elite), columns_in(part))
+        columns = np.setdiff1d(np.arange(dataset.inputs), others if rng.random() < NARROW else [])
     genomes = [*Context().filled([part]), *context.filled([part, np.append(part, gene(TERM, 0, NUDGE))])]
     if not len(columns) or not all(genome.length for genome in genomes) or plain.other_groups:
         return None
-    own, whole, nudged = (dataset.values(Decoder(genome, dataset).formula({}), rows) for genome in genomes)
+    decoders = map(Decoder, genomes, (alone, dataset, dataset))
+    own, whole, nudged = (dataset.values(decoder.formula({}), rows) for decoder in decoders)
     residuals, roots = dataset.target[rows] - whole, plain.data[GIVEN_WEIGHT]
     if objective:
         observed = dataset.target[rows], whole, dataset.prior(rows)
@@ -175,6 +195,6 @@ def _part_of(
     slope = (nudged - whole) / (NUDGE * dataset.target_scale)
     target, roots = np.where(slope, own + residuals / slope, 0.0), roots / roots.max() * np.abs(slope)
     scale = root_mean_square(target, roots**2) / dataset.target_scale
-    fewer = dataset.only(columns)
+    fewer = alone.only(columns)
     data = fewer.lanes(rows, target / scale, roots)
     return Subproblem(fewer, data, replace(context, scale=scale, columns=columns))

@@ -42,8 +42,8 @@ def set_up(space: SearchSpace, job: FormulaJob, dataset: Dataset) -> None:
     restrict(space, job, job.allowed)
     if job.column_units:
         _set_units(space, job, dataset)
-    if job.bound_template:
-        _set_template(space, job.bound_template, dataset)
+    if template := dataset.job.bound_template:  # the dataset of a gap in the template has none
+        _set_template(space, template, dataset)
     else:
         whole, space.unknown_count = space.unknowns[0], 1
         _set_columns(whole, np.arange(dataset.inputs))
@@ -103,7 +103,7 @@ def _prices(text: str | None, define: str | None) -> NDArray[np.int64]:
 
 def _set_units(space: SearchSpace, job: FormulaJob, dataset: Dataset) -> None:
     units = [
-        job.column_units.get(name, Unit()) for name in (job.target, *(axis.name for axis in dataset.axes))
+        job.column_units.get(name, Unit()) for name in (*job.targets, *(axis.name for axis in dataset.axes))
     ]
     matrix = dimension_matrix(units)
     projected = np.random.default_rng(0).uniform(1, 2, len(matrix)) @ matrix
@@ -121,7 +121,7 @@ def _set_columns(unknown: Unknown, columns: NDArray[np.intp]) -> None:
 
 
 def _set_template(space: SearchSpace, template: Template, dataset: Dataset) -> None:
-    scales, linear, gauges = analysis(dataset)
+    scales, linear, gauges, _ = analysis(dataset)
     columns = {axis.name: column for column, axis in enumerate(dataset.axes)}
     space.unknown_count = len(template.unknowns)
     for place, names in enumerate(template.unknowns.values()):

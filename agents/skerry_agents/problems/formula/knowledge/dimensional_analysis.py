@@ -1,14 +1,14 @@
 """Dimensional analysis of a genome: what its constants must carry for its dimensions to agree.
 
 Every term has a coefficient, so any genome can be made to agree. One whose coefficient needs a unit is
-charged for it. One that needs none is rewarded: the units fix some of its powers, which then cost nothing.
+charged for it. One that needs none is rewarded: the units leave little choice of its columns.
 """
 
 from typing import Annotated
 
 import numpy as np
 
-from skerry_agents.problems.formula.genome.complexity import COLUMN_PRICE, exponent_price
+from skerry_agents.problems.formula.genome.complexity import COLUMN_PRICE
 from skerry_agents.problems.formula.genome.genes import (
     COLUMN,
     MAX_GENES,
@@ -49,14 +49,14 @@ def _leading_term(genome: Genome, factor: int, constant_leads: bool) -> int:
 
 @subroutine
 def _saving(space: SearchSpace, genome: Genome, term: int) -> int:
-    """The price of a term's columns that have units, less one: they follow from that one, or nearly."""
+    """The price of a term's columns that have units, which the other terms' dimension all but dictates."""
     saving = 0
     for index in range(term + 1, end_of(genome, term)):
         gene = genome.genes[index]
         own = gene.kind == COLUMN and gene.depth == genome.genes[term].depth + 1
         if own and gene.state == PINNED and space.dimensions[gene.column]:
-            saving += COLUMN_PRICE + exponent_price(gene.value)
-    return max(saving - COLUMN_PRICE, 0)
+            saving += COLUMN_PRICE
+    return saving
 
 
 @subroutine

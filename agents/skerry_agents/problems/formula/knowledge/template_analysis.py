@@ -19,6 +19,7 @@ from skerry_shared.expression.tree import Apply, Expression, Name
 from skerry_shared.record import Floats
 
 LARGEST_LOG = 600.0
+TRIALS = 8
 
 
 class Analysis(NamedTuple):
@@ -27,12 +28,13 @@ class Analysis(NamedTuple):
     gauges: dict[
         int, Floats
     ]  # an unknown whose scale is redundant: the powers by which all follow that scale
+    signed: set[int]  # those of them whose sign is redundant too
 
 
 def analysis(dataset: Dataset) -> Analysis:
     template = dataset.job.bound_template
     if template is None:
-        return Analysis([dataset.target_scale], [True], {})
+        return Analysis([dataset.target_scale], [True], {}, set())
     frame = template.frame.substituted(
         {
             key: Name(f"#{list(template.unknowns).index(call.function)}")
@@ -89,7 +91,22 @@ def _analysed(frame: Expression, count: int, sizes: tuple[tuple[str, float], ...
             continue
         gauges[place] = np.eye(count)[place]
         gauges[place][pivots] = np.linalg.lstsq(matrix[:, pivots], -matrix[:, place])[0].round(12)
-    return Analysis(np.exp(logs).tolist(), [name in linear for name in unknowns], gauges)
+
+    scales, rng = np.exp(logs), np.random.default_rng(0)
+    trial = {
+        name: size * rng.uniform(0.5, 1.5, TRIALS)
+        for name, size in (*sizes, *zip(unknowns, scales, strict=True))
+    }
+
+    def follows_sign(powers: Floats) -> bool:
+        turned = {
+            name: trial[name] * (-1) ** (power % 2 == 1) for name, power in zip(unknowns, powers, strict=True)
+        }
+        before, after = evaluate(frame, trial, TRIALS), evaluate(frame, trial | turned, TRIALS)
+        return not (powers % 1).any() and bool(np.isclose(before, after, atol=0).all())
+
+    signed = {place for place, powers in gauges.items() if follows_sign(powers)}
+    return Analysis(scales.tolist(), [name in linear for name in unknowns], gauges, signed)
 
 
 def _value(constant: Expression) -> float:

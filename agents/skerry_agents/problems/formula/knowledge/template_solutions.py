@@ -34,12 +34,10 @@ def template_solutions(dataset: Dataset, rng: np.random.Generator) -> Genomes:
                 size = 0.5 if plain else np.exp(SPREAD * rng.standard_normal()) * rng.choice([1, 1, -1])
                 terms.append(Term(float(size), product, place))
         formulas.append(terms)
-    if set(job.template_start) == set(template.unknowns):
+    if set(job.template_start) == set(template.heads):
         earlier = [
             term._replace(argument=place)
-            for place, (name, scale) in enumerate(
-                zip(template.unknowns, analysis(dataset).scales, strict=True)
-            )
+            for place, (name, scale) in enumerate(zip(template.heads, analysis(dataset).scales, strict=True))
             for term in scaled_terms(parse(job.template_start[name]), dataset, scale)
         ]
         formulas.append(earlier)

@@ -109,7 +109,7 @@ def some_columns() -> int:
 
 
 @subroutine
-def natural_coefficient(workspace: Workspace, genome: Genome, term: int) -> float:
+def plain_coefficient(workspace: Workspace, genome: Genome, term: int, largest: float) -> float:
     """A coefficient that is a plain number in the user's units, or else one of about the right size."""
     log_unit = 0.0
     for index in range(term + 1, end_of(genome, term)):
@@ -118,7 +118,19 @@ def natural_coefficient(workspace: Workspace, genome: Genome, term: int) -> floa
             log_unit += gene.value * workspace.space.columns[gene.column].log_scale
     value = math.exp(log_unit) * PLAIN_MULTIPLES[below(len(PLAIN_MULTIPLES))]
     value *= math.pi ** either_sign(1.0) if chance(WITH_PI) else 1.0
-    return value if NATURAL_RANGE[0] < value < NATURAL_RANGE[1] else log_uniform(0.3, 6.0)
+    return value if NATURAL_RANGE[0] < value < largest else log_uniform(0.3, 6.0)
+
+
+@subroutine
+def natural_coefficient(workspace: Workspace, genome: Genome, term: int) -> float:
+    return plain_coefficient(workspace, genome, term, NATURAL_RANGE[1])
+
+
+@subroutine
+def scale_ratio(workspace: Workspace, column: int, other: int) -> float:
+    """Of two columns' scales, if they are near enough to be in the same unit, and otherwise 1."""
+    ratio = math.exp(workspace.space.columns[column].log_scale - workspace.space.columns[other].log_scale)
+    return ratio if 0.1 < ratio < 10.0 else 1.0
 
 
 @subroutine
@@ -133,12 +145,11 @@ def difference(
     if other == column or chance(centred):
         push(fragment, TERM, depth, -scale * data[value_row(column), below(data.shape[1])])
         return
-    ratio = math.exp(workspace.space.columns[other].log_scale - workspace.space.columns[column].log_scale)
     push(
         fragment,
         TERM,
         depth,
-        scale * (ratio if 0.1 < ratio < 10.0 else 1.0) * (-1.0 if chance(0.75) else 1.0),
+        scale * scale_ratio(workspace, other, column) * (-1.0 if chance(0.75) else 1.0),
     )
     push_column(fragment, depth + 1, other, 1.0)
 

@@ -15,6 +15,7 @@ from skerry_agents.problems.formula.genome.genes import (
     cut,
     end_of,
     graft,
+    owner_of,
     push,
     push_column,
     set_argument,
@@ -28,6 +29,8 @@ from skerry_agents.problems.formula.mutations.fragments import (
     monomial,
     natural_coefficient,
     one_plus,
+    plain_coefficient,
+    scale_ratio,
     scope,
     small_coefficient,
     some_columns,
@@ -46,7 +49,8 @@ from skerry_agents.problems.formula.mutations.score_test import periodogram_peak
 from skerry_shared.jit.decorators import subroutine
 from skerry_shared.record import Floats
 
-SHIFTED = 0.25  # the share of monomials under a function whose columns become differences
+SHIFTED = 0.3  # the share of monomials under a function whose columns become differences
+FASTEST_WAVE = 1e5  # in scaled units. No fit can find so fast a wave, but a plain number may hit it.
 FREQUENCIES = 500  # tried for one wave, over all its monomials
 FREQUENCIES_PER_ROW = 3.0
 
@@ -66,14 +70,14 @@ def _variable_exponent(workspace: Workspace, parent: Genome, depth: int, column:
 @subroutine
 def _measured_from_elsewhere(workspace: Workspace, data: Floats, term: int) -> None:
     """Put differences in place of most columns of the last term: few quantities have a natural zero."""
-    fragment, centred = workspace.fragment, 1.0 if chance(0.5) else 0.0
+    fragment, centred = workspace.fragment, 1.0 if chance(0.6) else 0.0
     for index in range(fragment.length - 1, term, -1):
         column, depth, exponent = (
             fragment.genes[index].column,
             fragment.genes[index].depth,
             fragment.genes[index].value,
         )
-        if exponent > 0.0 and chance(0.7):
+        if exponent > 0.0 and chance(0.9):
             cut(fragment, index, index + 1)
             push(fragment, GROUP, depth, exponent)
             difference(workspace, data, depth + 1, column, 1.0, centred)
@@ -110,7 +114,8 @@ def _argument(workspace: Workspace, parent: Genome, data: Floats, depth: int, ki
         columns = min(some_columns() + shifted, scope(workspace).count + (not shifted) * 2)
         term = monomial(workspace, parent, depth, log_uniform(0.1, facts.reach), columns)
         if chance(0.8 if periodic else 0.3):
-            fragment.genes[term].value = natural_coefficient(workspace, fragment, term)
+            largest = FASTEST_WAVE if periodic else NATURAL_RANGE[1]
+            fragment.genes[term].value = plain_coefficient(workspace, fragment, term, largest)
         if shifted:
             _measured_from_elsewhere(workspace, data, term)
         if kind == EXP and chance(0.6):
@@ -167,7 +172,10 @@ def duplicate(workspace: Workspace, parent: Genome, index: int, depth: int) -> N
     for inner in range(start, fragment.length):
         gene = fragment.genes[inner]
         if gene.kind == COLUMN and (only < 0 or gene.column == only):
-            gene.column = later_column(scope(workspace), gene.column, step)
+            other, owner = later_column(scope(workspace), gene.column, step), owner_of(fragment, inner)
+            if owner >= start:
+                fragment.genes[owner].value *= scale_ratio(workspace, other, gene.column) ** gene.value
+            gene.column = other
 
 
 @subroutine

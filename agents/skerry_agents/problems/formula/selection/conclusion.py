@@ -59,6 +59,9 @@ def findings_of(selection: Selection, hurried: bool) -> FormulaFindings:
     return FormulaFindings(
         **own.model_dump(exclude={"score", "constants"}),
         **job.model_dump(include={"weights", "sigma", "group", "classes"}),
+        **dict(
+            job.in_known_terms(objective.response(pick.model.formula), job.targets[0], pick.model.unknowns)
+        ),
         **sampled(common.sample(shown, PLOTTED_ROWS), job.keep_rows),
         target=job.targets[0],
         rows=len(y),

@@ -145,7 +145,12 @@ def _linear_candidates(refitter: Refitter) -> Iterator[tuple[Candidate, float]]:
     common, objective, rows = refitter.common, refitter.objective, refitter.view.rows
     dataset, job = common.dataset, common.job
     log_link = isinstance(objective, Poisson | LogNormal | Relative)
-    if job.group or not {"add", "sub"} & job.allowed or (log_link and "exp" not in job.allowed):
+    if (
+        job.group
+        or job.template
+        or not {"add", "sub"} & job.allowed
+        or (log_link and "exp" not in job.allowed)
+    ):
         return
     if (plane := linear_model(dataset, rows, objective, log_link)) is None:
         return

@@ -12,7 +12,7 @@ from skerry_agents.problems.formula.data.common_view import LAW_LOSS, CommonView
 from skerry_agents.problems.formula.data.dataset import Dataset
 from skerry_agents.problems.formula.data.view import NORMAL_ENTROPY, View
 from skerry_agents.problems.formula.evaluation.evaluator import genomes_of
-from skerry_agents.problems.formula.genome.decoding import Decoder, printable
+from skerry_agents.problems.formula.genome.decoding import Decoder, printable, printable_unknowns
 from skerry_agents.problems.formula.genome.genes import COLUMN, PINNED, TERM, Genomes
 from skerry_agents.problems.formula.islands.initial_solutions import power_law_attempt
 from skerry_agents.problems.formula.islands.semantic_backpropagation import columns_in, genes_of
@@ -41,6 +41,7 @@ class Model:
 
     formula: Expression
     constants: GroupConstants = field(default_factory=dict)
+    unknowns: dict[str, Expression] = field(default_factory=dict)  # of the template
 
     def on(self, dataset: Dataset) -> Dataset:
         """The rows that have all its inputs."""
@@ -188,7 +189,8 @@ class Refitter:
             return None
         meant, printed = view.predictions(self.evaluator, genomes), view.dataset.values(formula, view.rows)
         slack = (FAITHFUL + math.sqrt(genomes[0].loss)) * dataset.deviation
-        return Model(formula) if np.allclose(printed, meant, rtol=FAITHFUL, atol=slack) else None
+        model = Model(formula, unknowns=printable_unknowns(genomes[0], dataset, form.exact))
+        return model if np.allclose(printed, meant, rtol=FAITHFUL, atol=slack) else None
 
     def _group_model(self, genomes: Genomes, view: View) -> Model | None:
         """Every group starts from the same constants, and again from their median, so all take one branch."""

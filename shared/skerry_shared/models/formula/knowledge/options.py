@@ -1,5 +1,6 @@
 """The options and findings of a formula job that concern what the user knows beforehand."""
 
+from collections.abc import Mapping
 from functools import lru_cache
 from typing import Annotated, Self
 
@@ -10,8 +11,10 @@ from skerry_shared.data.table import Table
 from skerry_shared.errors import InputError, listed
 from skerry_shared.expression.evaluation import evaluate
 from skerry_shared.expression.grammar import MAX_LENGTH
+from skerry_shared.expression.printing import to_text
+from skerry_shared.expression.tree import ONE, Expression
 from skerry_shared.limits import MAX_COLUMNS
-from skerry_shared.models.formula.knowledge.constant_units import Quantity, UnitInference
+from skerry_shared.models.formula.knowledge.constant_units import Quantity, UnitInference, quantities
 from skerry_shared.models.formula.knowledge.operator_rules import items, read_nesting, read_prices
 from skerry_shared.models.formula.knowledge.template import Template
 from skerry_shared.models.formula.knowledge.units import Unit, dimension_matrix, read_unit
@@ -35,10 +38,8 @@ _read_template = lru_cache(maxsize=16)(Template.read)
 
 class KnowledgeFindings(Record):
     unit: str | None = None  # of the target
-    constants: list[Quantity] = []  # those of the formula that carry a unit
-    functions: dict[
-        Label, FormulaText
-    ] = {}  # the unknowns of the template, in the columns of their first calls
+    quantities: list[Quantity] = []  # the formula's constants that carry a unit
+    functions: dict[Text, FormulaText] = {}  # the template's unknowns, by heads such as f(a, b)
 
 
 class PriorKnowledge(RegressionFields):
@@ -46,7 +47,7 @@ class PriorKnowledge(RegressionFields):
     template: Text | None = None
     nesting: Items = None
     prices: Items = None
-    template_start: dict[Label, FormulaText] = {}  # bodies of its unknowns, set when a job is resumed
+    template_start: dict[Text, FormulaText] = {}  # bodies of its unknowns, set when a job is resumed
     # Set when the job is prepared.
     column_units: Annotated[dict[Label, Unit], Field(max_length=MAX_COLUMNS)] = {}
     template_columns: Annotated[tuple[Label, ...], Field(max_length=MAX_COLUMNS)] = ()
@@ -61,11 +62,13 @@ class PriorKnowledge(RegressionFields):
     def bound_template(self) -> Template | None:
         return _read_template(self.template, self.define, self.template_columns) if self.template else None
 
-    def with_template(self, table: Table, target: str) -> tuple[Self, Table, list[str]]:
-        """The job and its table, with the features that the template names or works out."""
-        template = Template.read(self.template or "", self.define, table.names)
-        if target in template.columns:
-            raise InputError(f"{target!r} is the target, so the template cannot use it; leave it out")
+    def with_template(self, table: Table, targets: list[str]) -> tuple[Self, Table]:
+        """The job with the features that its template names or works out, and the table with the latter."""
+        if not self.template:
+            return self, table
+        template = Template.read(self.template, self.define, table.names)
+        if used := [target for target in targets if target in template.columns]:
+            raise InputError(f"{used[0]!r} is the target, so the template cannot use it; leave it out")
         table = table.with_days(template.columns)
         columns = {name: table.columns[table.resolve(name)] for name in template.columns}
         derived = {name: one for name, one in template.arguments.items() if name not in columns}
@@ -76,24 +79,41 @@ class PriorKnowledge(RegressionFields):
         )
         if constants := [name for name, arguments in template.unknowns.items() if not arguments]:
             table = table.with_note(f"Not columns, so constants of the template: {listed(constants)}.")
-        return self.model_copy(update={"template_columns": tuple(columns)}), table, [*columns, *derived]
+        bound = {"template_columns": tuple(columns), "features": [*columns, *derived], "labels": []}
+        return self.model_copy(update=bound), table
 
-    def with_units(self, table: Table, target: str, features: list[str]) -> tuple[Self, Table]:
+    def with_units(self, table: Table, targets: list[str], features: list[str]) -> tuple[Self, Table]:
         """The job with the units of its columns, and the table with what the user should know of them."""
-        if not self.units:
+        if not self.units or self.column_units:  # they are read once, so that no worker needs Pint
             return self, table
-        table, units = self._read_units(table, [target, *features])
+        table, units = self._read_units(table, [*targets, *features])
         derived = self.bound_template.arguments if self.bound_template else {}
-        if plain := [name for name in (target, *features) if name not in units and name not in derived]:
+        if plain := [
+            name
+            for name in (*targets, *features)
+            if name not in units and not derived.get(name, ONE).operands
+        ]:
             table = table.with_note(f"With no unit given, so taken as plain numbers: {listed(plain)}.")
-        units |= {name: UnitInference(units).agreed([one]) for name, one in derived.items()}
-        matrix = dimension_matrix([units.get(name, Unit()) for name in (*features, target)])
-        if matrix.size and np.linalg.matrix_rank(matrix) > np.linalg.matrix_rank(matrix[:, :-1]):
-            table = table.with_note(
-                f"The units of the columns cannot give that of {target} ({units[target]}), so a constant "
-                "must carry units. If none should, check the units, or add the column that is missing."
-            )
+        units |= {name: UnitInference(units).agreed([one]) for name, one in derived.items() if one.operands}
+        for target in targets:
+            matrix = dimension_matrix([units.get(name, Unit()) for name in (*features, target)])
+            if matrix.size and np.linalg.matrix_rank(matrix) > np.linalg.matrix_rank(matrix[:, :-1]):
+                table = table.with_note(
+                    f"The units of the columns cannot give that of {target} ({units[target]}), so a constant "
+                    "must carry units. If none should, check the units, or add the column that is missing."
+                )
         return self.model_copy(update={"column_units": units}), table
+
+    def in_known_terms(
+        self, formula: Expression, target: str, unknowns: Mapping[str, Expression]
+    ) -> KnowledgeFindings:
+        functions = {head: to_text(body) for head, body in unknowns.items()}
+        if not self.column_units:
+            return KnowledgeFindings(functions=functions)
+        unit = self.column_units.get(target, Unit())
+        return KnowledgeFindings(
+            unit=str(unit), quantities=quantities(formula, self.column_units, unit), functions=functions
+        )
 
     def _read_units(self, table: Table, used: list[str]) -> tuple[Table, dict[str, Unit]]:
         stated = self.units if isinstance(self.units, dict) else {}

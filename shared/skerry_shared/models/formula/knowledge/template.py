@@ -44,6 +44,10 @@ class Template:
             first.setdefault(call.function, tuple(map(column_name, call.arguments)))
         return first
 
+    @property
+    def heads(self) -> list[str]:
+        return [f"{name}({', '.join(own)})" if own else name for name, own in self.unknowns.items()]
+
     @cached_property
     def arguments(self) -> dict[str, Expression]:
         return {column_name(one): one for call in self.calls.values() for one in call.arguments}

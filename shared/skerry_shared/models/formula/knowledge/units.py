@@ -103,7 +103,8 @@ def _as_formula(text: str) -> str:
     from pint.util import string_preprocessor
 
     text = re.sub(r"\s*([/*^·⋅×])\s*", r"\1", text.strip()).replace("%", "percent").replace("⋅", "*")
-    text = re.sub(r"(?<=[^\W\d_])(-?[1-9])(?![\w.\]])", r"^\1", text)  # m2 and s-1
+    text = re.sub(r"(?<=\w)\.(?=[^\W\d])", "*", text)  # kg.m
+    text = re.sub(r"(?<=[^\W\d_])(?<![\d.]e)(-?[1-9])(?![\w.\]])", r"^\1", text)  # m2 and s-1, but not 1e3
     text = re.sub(r"(?<=[\w\])])\s+(?=[\w\[(])", "*", string_preprocessor(text))
     text = re.sub(r"\*\*\((-?[\d.]+)\)", r"^\1", text).replace("**", "^").replace("×", "*")
     return re.sub(r"\[\w+\]", r'"\g<0>"', text)

@@ -1,0 +1,1 @@
+"""Changes of variables, which let an island search on fewer and better columns."""
