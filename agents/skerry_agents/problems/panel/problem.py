@@ -8,18 +8,18 @@ import numpy as np
 from skerry_agents.problems.contract import CompositeProblem, Problem, SearchOutcome
 from skerry_agents.problems.panel.examples import example_options
 from skerry_shared.data.table import Table
+from skerry_shared.limits import MAX_MESSAGE_BYTES
 from skerry_shared.models.panel.ensemble.members import Networks
 from skerry_shared.models.panel.extents import panel_of
 from skerry_shared.models.panel.findings import BatchFindings, PanelFindings, SeriesForecast, TuningFindings
 from skerry_shared.models.panel.forecasting import PanelForecaster
 from skerry_shared.models.panel.job import BatchJob, PanelJob, TuningJob
 from skerry_shared.protocol.jobs import Job
-from skerry_shared.protocol.parts import Part, Stage
+from skerry_shared.protocol.parts import MAX_STAGE_PARTS, Part, Stage
 from skerry_shared.protocol.results import Result
 
 TUNING = "tuning"
 BATCH_SECONDS = 2.0  # each batch builds the library again, which takes a tenth of this
-MOST_BATCHES = 500
 WORST = 6
 
 
@@ -41,7 +41,6 @@ class PanelProblem(CompositeProblem[PanelJob]):
         super().__init__(job, table)
         self._histories = job.histories(table)
         self._cost = self._histories.forecasting_seconds
-        self._batches = min(math.ceil(self._cost / BATCH_SECONDS), MOST_BATCHES, len(self._histories))
 
     @classmethod
     def warm_up_jobs(cls) -> Iterator[Job]:
@@ -55,10 +54,11 @@ class PanelProblem(CompositeProblem[PanelJob]):
         if stage > 1:
             return None
         tuned = _tuned(earlier)
-        options |= {"model": tuned.model, "networks": tuned.networks, "batches": self._batches}
-        return Stage(
-            [Part(str(number), BatchJob(**options, number=number)) for number in range(self._batches)]
-        )
+        options |= {"model": tuned.model, "networks": tuned.networks}
+        room = MAX_MESSAGE_BYTES // 3 // len(BatchJob(**options).model_dump_json())  # the plan is one message
+        wanted = math.ceil(self._cost / BATCH_SECONDS)
+        options["batches"] = batches = min(wanted, room, MAX_STAGE_PARTS, len(self._histories))
+        return Stage([Part(str(number), BatchJob(**options, number=number)) for number in range(batches)])
 
     def part_table(self, part: Part) -> Table:
         """Every series may give precedents to every other."""

@@ -13,7 +13,7 @@ from pydantic import Field
 
 from skerry_shared.models.panel.ensemble.embedding import Embedding, window_width
 from skerry_shared.models.panel.ensemble.windows import Windows
-from skerry_shared.record import Floats, PackedFloats, Record
+from skerry_shared.record import Floats, Record
 from skerry_shared.series.local.batches import ages, last_rows, mean_known
 from skerry_shared.series.local.methods import seasonal_naive
 
@@ -66,7 +66,7 @@ def _width(season: int, horizon: int) -> int:
 
 class Network(Record):
     season: int = Field(ge=1)
-    layers: tuple[PackedFloats, PackedFloats, PackedFloats]  # flat matrices, with the biases as a last row
+    layers: tuple[bytes, bytes, bytes]  # matrices with the biases as a last row, small enough to send often
 
     @classmethod
     def trained(
@@ -92,11 +92,11 @@ class Network(Record):
         steps = min(steps, EPOCHS * len(targets) // BATCH + 100)
         first, middle, final = _trained(features, targets, weights, steps, seed)
         first[-1] -= centre @ first[:-1]
-        return cls(season=season, layers=(first.ravel(), middle.ravel(), (final * units).ravel()))
+        return cls(season=season, layers=(_packed(first), _packed(middle), _packed(final * units)))
 
     def forecasts(self, batch: Floats) -> Floats:
         """NaN for a series that is shorter than any that the network has seen."""
-        first, middle, final = self.layers
+        first, middle, final = (np.frombuffer(layer, "<f2").astype(float) for layer in self.layers)
         layers = [first.reshape(-1, HIDDEN), middle.reshape(-1, HIDDEN), final.reshape(HIDDEN + 1, -1)]
         horizon = layers[-1].shape[1]
         forecasts = np.full((len(batch), horizon), np.nan)
@@ -104,6 +104,10 @@ class Network(Record):
         inputs = Inputs.of(batch[seen], self.season, horizon)
         forecasts[seen] = inputs.naive + inputs.scale * activations(layers, inputs.features)[-1]
         return forecasts
+
+
+def _packed(layer: Matrix) -> bytes:
+    return layer.astype("<f2").tobytes()
 
 
 def activations(layers: Sequence[Matrix], features: Matrix) -> list[Matrix]:
