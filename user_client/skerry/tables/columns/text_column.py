@@ -133,9 +133,10 @@ class TextColumn:
             return Category.of([""] * (self._rows - len(left_out)))
         if self.holds == "prose":
             return None
-        places, texts = np.delete(self._all_places(), left_out), self._texts
+        places, texts = self._all_places(), self._texts
+        self._places, self._texts = [], []  # so that a large table is never in memory twice
         if left_out:
-            used, places = np.unique(places, return_inverse=True)
+            used, places = np.unique(np.delete(places, left_out), return_inverse=True)
             texts = [texts[place] for place in used.tolist()]
         if self.holds == "dates":
             stamps = self._dates(texts)
