@@ -144,7 +144,7 @@ def test_codes_and_parts_are_the_time_unasked(columns, following, direction):
     ("stamps", "following"), [(MONTHS, "2021-01-01"), (DAYS[DAYS.weekday < 5], "2023-05-22")]
 )
 def test_a_spreadsheet_s_serial_numbers(stamps, following):
-    table = ordered({"t": (stamps - pd.Timestamp("1899-12-30")).days}, "t")
+    table = ordered({"t": (stamps - pd.Timestamp("1899-12-30")).days})
     assert_whole(table)
     assert table.timeline.future(1) == [following]
 
@@ -155,6 +155,9 @@ def test_a_spreadsheet_s_serial_numbers(stamps, following):
         {"päivä": np.arange(40)},
         {"nr": np.arange(40)[::-1], "päivä": np.arange(40) / 4},
         {"päivä": np.arange(72) // 24, "tunti": np.arange(72) % 24},
+        {"pvm": DAYS.strftime("%y%m%d").astype(int)},
+        {"pvm": DAYS.strftime("%d%m%Y").astype(int)},
+        {"mes": MONTHS.month_name()},
         {"viikko": [f"vk {week}" for week in range(1, 41)]},
         {"kuu": [f"{month}. kuu {year}" for year in (21, 22, 23) for month in range(1, 13)]},
     ],

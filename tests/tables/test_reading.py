@@ -132,6 +132,11 @@ def test_a_value_that_only_happens_to_be_a_sum_stays(read, values):
     assert read(lines("xy", *enumerate(values))).rows == len(values)
 
 
+def test_rare_counts_that_happen_to_add_up_stay(read):
+    for counts in ([0, 1, 0, 0, 1, 1, 0, 3, 0, 1, 1, 2], [1, 0, 0] * 6 + [6]):
+        assert read(lines("y", *zip(counts))).rows == len(counts)
+
+
 @pytest.mark.parametrize("code", [-999, -99.9, 9999, -32768, 9.96921e36, -9])
 def test_a_code_far_from_the_values_draws_a_question(read, code):
     content = lines("xy", *enumerate([15.1, code, 17.5, 18, 16.2, code, 14.9]))

@@ -18,6 +18,7 @@ def ordered(stamps, time=None):
     [
         *("%Y-%m-%d", "%Y/%m/%d", "%d.%m.%Y", "%d.%m.%y", "%d/%m/%Y", "%m/%d/%Y", "%m/%d/%y", "%d-%m-%Y"),
         *("%d %b %Y", "%d-%b-%y", "%B %d, %Y", "%d%b%Y", "%Y-%m-%dT%H:%M:%SZ", "%m/%d/%Y %I:%M %p"),
+        *("%Y%m%dT%H%M%S", "%Y%m%d %H:%M", "%a %b %d %H:%M:%S %Y"),
     ],
 )
 @pytest.mark.parametrize("newest_first", [False, True])

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from typing import Annotated, Any, Literal
 
 from pydantic import Field, ValidationInfo, field_validator
@@ -66,6 +67,15 @@ class Reading(Record):
         except LookupError:
             raise ValueError("give the name of an encoding, such as utf-8, cp1252 or shift_jis") from None
         return encoding
+
+    @field_validator("date_format")
+    @classmethod
+    def _is_a_format(cls, text: str | None) -> str | None:
+        if text not in (None, "excel", "unix") and not re.fullmatch(
+            r"([^%]*%[aAbBcdfGHIjmMpSuUVwWxXyYzZ%])+[^%]*", text or ""
+        ):
+            raise ValueError("give a format such as %d/%m/%Y, or the word excel or unix")
+        return text
 
     @field_validator("missing", mode="before")
     @classmethod

@@ -45,6 +45,8 @@ _CLOCK = (
     r"(?:(?P<zone>Z|UTC|GMT|[-+]\d\d:?(?:\d\d)?)|[A-Z]{2,3}T)?"  # a name such as CST fits several zones
 )
 _STAMP = re.compile(rf"(?:{_WEEKDAY})?(?P<day>{_DAY})(?:(?:T|,? +)(?P<time>{_CLOCK}))?", re.IGNORECASE)
+_BASIC_ISO = re.compile(r"^(\d{4})(\d\d)(\d\d)[T _](\d\d):?(\d\d)(?::?(\d\d))?")  # 20240131T1345
+_YEAR_LAST = re.compile(r"^(.{,20}) (\d\d:\d\d.{,12}) (\d{4})$")  # Wed Jan 31 13:45:00 2024
 _TIME = re.compile(_CLOCK, re.IGNORECASE)
 _PLAIN_ISO = re.compile(r"(?:\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d{1,9})?)?)?\n)*+")
 
@@ -63,7 +65,7 @@ _LONGEST = 64
 
 
 def is_date(cell: str) -> bool:
-    return len(cell) < _LONGEST and bool(_STAMP.fullmatch(cell.strip())) and not cell.strip().isalpha()
+    return len(cell) < _LONGEST and bool(_stamp(cell.strip())) and not cell.strip().isalpha()
 
 
 def is_clock(cell: str) -> bool:
@@ -118,7 +120,7 @@ def read_dates(cells: Sequence[str]) -> Stamps:
 
     days, times = [], []
     for row, cell in enumerate(cells, 1):
-        match = _STAMP.fullmatch(cell)
+        match = _stamp(cell)
         if cell and not match:
             return Stamps.unusable(f"data row {row} holds {cell[:40]!r}, which is not a date; correct it")
         days.append(match["day"] if match else "")
@@ -207,6 +209,16 @@ def zoned_stamps(local: Instants, universal: Instants) -> Stamps:
     by_the_wall = times_of_day(local) < max(times_of_day(universal), 2)
     keeps_apart = by_the_wall and len(np.unique(local)) == len(np.unique(universal))
     return Stamps(local) if keeps_apart else Stamps(universal, universal=True)
+
+
+def _stamp(cell: str) -> re.Match[str] | None:
+    return _STAMP.fullmatch(cell) or _STAMP.fullmatch(
+        _YEAR_LAST.sub(r"\1 \3 \2", _BASIC_ISO.sub(_spaced, cell))
+    )
+
+
+def _spaced(basic: re.Match[str]) -> str:
+    return "{}-{}-{} {}:{}:{}".format(*basic.groups("00"))
 
 
 def _format_of(cell: str, first: str, second: str) -> str:

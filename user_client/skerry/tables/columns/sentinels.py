@@ -5,7 +5,11 @@ from numpy.typing import NDArray
 
 from skerry_shared.record import Floats
 
-_NINES = [float("9" * digits + tail) for digits in range(2, 11) for tail in ("", ".9", ".99", ".999")]
+_NINES = [
+    float("9" * digits + tail)
+    for digits in range(2, 11)
+    for tail in ("", ".9", ".99", ".999")[: 4 if digits < 5 else 2]
+]
 _CODES = [
     *(sign * nines for nines in _NINES for sign in (1, -1)),
     *(-777, -7777, -888, -8888, -998, -9998, -999.25, 7777, 8888, 998, 9998),
@@ -43,5 +47,5 @@ def sentinels(values: Floats) -> list[float]:
 def _could_be_codes(values: Floats) -> NDArray[np.bool_]:
     sizes = np.abs(values)
     codes = np.array([*_CODES, *_SMALL_CODES])
-    either = np.append(codes, codes.astype(np.float32))
+    either = np.append(codes, codes[np.abs(codes) < 1e6].astype(np.float32))
     return np.asarray(np.isin(values, either) | ((_FILL_VALUES[0] <= sizes) & (sizes < _FILL_VALUES[1])))

@@ -30,7 +30,9 @@ def total_rows(columns: Sequence[Floats], is_odd: Callable[[int], bool], dated: 
         if not matched or is_odd(row):
             return bool(matched)
         goes_on = any(_is_sorted(column) for column, summed in zip(columns, sums, strict=True) if not summed)
-        return not dated and (matched > 1 or (max(sums) >= 5 and at_the_end and not goes_on))
+        return not dated and (
+            matched > 1 or (max(sums) >= max(5, len(parts) / 2) and at_the_end and not goes_on)
+        )
 
     with np.errstate(all="ignore"):
         found = (
@@ -62,7 +64,13 @@ def _subtotals(table: Floats, is_odd: Callable[[int], bool], dated: bool) -> lis
     while len(block := np.nan_to_num(table[start : start + _LONGEST_BLOCK])) > 2:
         sums, largest = np.cumsum(block, axis=0)[1:-1], np.maximum.accumulate(np.abs(block))[1:-1]
         totals = np.abs(block[2:])
-        matched = ((np.abs(sums - block[2:]) <= _ROUNDING * totals) & (totals > largest)).sum(axis=1)
+        is_dense = 2 * np.cumsum(block != 0, axis=0)[1:-1] > np.arange(2, len(block))[:, None]
+        matched = (
+            is_dense
+            & (np.abs(sums - block[2:]) <= _ROUNDING * totals)
+            & (totals > largest)
+            & ((totals >= 10) | (totals != totals.round()))
+        ).sum(axis=1)
         enough = np.inf if dated else min(2, table.shape[1])
         rows = (start + 2 + int(i) for i in np.flatnonzero(matched))
         if (

@@ -42,6 +42,19 @@ def from_code(values: Floats) -> Instants | None:
     return from_parts([code, *reversed(parts)])
 
 
+def from_rarer_codes(values: Floats) -> list[Instants]:
+    """The dates in 240131, 31012024 or 01312024, by each of these forms that all the values fit."""
+    if not 10_101 <= np.fmin.reduce(values) <= np.fmax.reduce(values) < 32e6:
+        return []
+    high, low = np.divmod(values, 10_000)
+    forms = (
+        [2000 + high, *np.divmod(low, 100)],
+        [low, high % 100, high // 100],
+        [low, high // 100, high % 100],
+    )
+    return [dates for parts in forms if (dates := from_parts(parts)) is not None]
+
+
 def from_parts(parts: Sequence[Floats], months: bool = False) -> Instants | None:
     """A year, then its half, quarter, month, week or day; or a year, month, day, hour, minute and second."""
     year, part, *finer = parts

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skerry.tables.columns.dates import from_serials, month_number
-from skerry.tables.time.codes import are_years, from_code, from_parts, with_clock
+from skerry.tables.time.codes import are_years, from_code, from_parts, from_rarer_codes, with_clock
 from skerry.tables.time.steps import find_calendar
 from skerry_shared.data.category import NO_LABEL, Category
 from skerry_shared.data.precision import are_whole
@@ -69,7 +69,12 @@ def find_time(table: Table, wanted: Collection[str], counters: bool = False) -> 
     numbers = {name: values for name in free if (values := numbers_in(table, name)) is not None}
     parts = [name for name, values in numbers.items() if name in table.axes or _is_part(values)]
     dated = (name for name, values in numbers.items() if are_years(values) or from_code(values) is not None)
-    for first in islice(chain(table.dates, dated), _MOST_TRIED):
+    serial = [
+        name
+        for name in list(numbers)[:1]
+        if table.units.get(name) != "s" and _could_be_serials(numbers[name])
+    ]
+    for first in islice(chain(table.dates, dated, serial), _MOST_TRIED):
         finer = [name for name in parts if name != first and not are_years(numbers[name])]
         if first in table.dates and (table.dates[first].fault or _are_distinct(table.dates[first].instants)):
             break
@@ -152,7 +157,7 @@ def _joined(table: Table, names: Sequence[str]) -> NDArray[Any] | None:
     elif len(parts) == len(names):
         days = from_code(parts[0])
         if days is None and len(parts) == 1:
-            return _as_serials(parts[0])
+            return _most_regular(parts[0])
         if days is None:
             return _dates_or_counts(parts)
         parts = parts[1:]
@@ -178,13 +183,15 @@ def _dates_or_counts(parts: list[Floats]) -> NDArray[Any] | None:
     return dates if dates is not None and len(np.unique(dates)) == len(np.unique(counts)) else counts
 
 
-def _as_serials(values: Floats) -> NDArray[Any]:
-    """A spreadsheet's serial numbers as dates, if they are more regular so: months, or weekdays."""
-    if _SERIALS[0] <= np.fmin.reduce(values) and np.fmax.reduce(values) <= _SERIALS[1]:
-        distinct = np.unique(values)
-        if _fill(from_serials(distinct, "excel")) > _fill(distinct):
-            return from_serials(values, "excel")
-    return values
+def _could_be_serials(values: Floats) -> bool:
+    return bool(_SERIALS[0] <= np.fmin.reduce(values) and np.fmax.reduce(values) <= _SERIALS[1])
+
+
+def _most_regular(values: Floats) -> NDArray[Any]:
+    """The numbers, or else dates that they could stand for and that are more regular, as months are."""
+    serials = [from_serials(values, "excel")] if _could_be_serials(values) else []
+    readings = [values, *from_rarer_codes(values), *serials]
+    return values if len(readings) == 1 else max(readings, key=lambda stamps: _fill(np.unique(stamps)))
 
 
 def _fill(stamps: NDArray[Any]) -> float:

@@ -1,5 +1,6 @@
 """Rows in time order: one series or many on a regular calendar with NaN in the gaps, or at uneven times."""
 
+import re
 import shlex
 from collections.abc import Collection, Sequence
 from dataclasses import replace
@@ -8,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from skerry.tables.columns.dates import month_number
 from skerry.tables.time.columns import (
     AS_THEY_STAND,
     NO_TIME,
@@ -42,11 +44,9 @@ def in_time_order(table: Table, time: str | None, wanted: Collection[str] = ()) 
     if not names:
         _refuse_several_series(table, wanted, None)
         return _newest_last(table, wanted)
-    labels = table.categories.get(names[0]) if len(names) == 1 else None
-    if labels and len(labels.labels) == table.rows and not _are_stamps(numbers_in(table, names[0])):
-        return _newest_last(
-            table, set(table.names) - set(names), is_time=True
-        )  # dates in an unknown spelling
+    if len(names) == 1 and _only_tells_the_direction(table, names[0]):
+        _refuse_several_series(table, wanted, None)
+        return _newest_last(table, set(table.names) - set(names), is_time=True)
 
     stamps = read_time(table, names)
     placing = Placing(stamps, np.zeros(table.rows, np.intp))
@@ -163,6 +163,15 @@ def _laid_out(
 
 def _are_stamps(values: Floats | None) -> bool:
     return values is not None and len(np.unique(values)) == len(values)
+
+
+def _only_tells_the_direction(table: Table, name: str) -> bool:
+    """As dates in an unknown spelling do, or the names of months over several years."""
+    if name not in table.categories or _are_stamps(numbers_in(table, name)):
+        return False
+    category = table.categories[name]
+    numbered = all(re.search(r"\d", label) or month_number(label) for label in category.labels)
+    return numbered and bool(np.diff(category.codes).all())
 
 
 def _refuse_several_series(table: Table, wanted: Collection[str], time: Time | None) -> None:
