@@ -37,6 +37,10 @@ def test_a_program_may_add_functions_which_definitions_can_call():
     assert parse("g(x)", "g(u)=Twice(u) + 1", {"twice": lambda u: 2 * u}) == parse("2*x + 1")
 
 
+def test_such_a_function_may_itself_parse():
+    assert parse("half(x) + g(x)", "g(u)=-u", {"half": lambda u: u / parse("2.0e0")}) == parse("x/2 + -x")
+
+
 @pytest.mark.parametrize("define", [["g(u)=u/2", "h(u)=u"], {"g(u)": "u/2"}, "g(u)=u/2"])
 def test_a_loss_may_call_definitions_given_in_any_form(define):
     assert parse("g(x)", RegressionFields(define=define, loss="g(y - f)^2").define) == parse("x/2")

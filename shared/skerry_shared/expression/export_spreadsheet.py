@@ -10,9 +10,11 @@ from skerry_shared.expression.operators import OPERATORS
 from skerry_shared.expression.printing import infix, number_text
 from skerry_shared.expression.sources import ByLabel, DaysSince, Sources, columns_of
 from skerry_shared.expression.tree import Apply, Expression, Name, Number
+from skerry_shared.limits import MAX_NAME_LENGTH
 
 MAX_LENGTH, MAX_NESTING, MAX_LABELS, MAX_LABEL_LENGTH = 8192, 64, 126, 255  # Excel's limits
 _CELL = re.compile(r"\$?[A-Z]{1,3}\$?[1-9][0-9]{0,6}")
+_PAIR = re.compile(rf"(.{{1,{MAX_NAME_LENGTH}}}?)= *({_CELL.pattern}) *(,|$)", re.IGNORECASE)
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")  # pasted, these could start another cell
 _TOO_LONG = "the formula is too long for a spreadsheet; export it as Python"
 
@@ -31,6 +33,14 @@ def to_spreadsheet(
     if len(text) > MAX_LENGTH or max(nesting) > MAX_NESTING:
         raise InputError(_TOO_LONG)
     return text
+
+
+def read_cells(text: str) -> dict[str, str]:
+    """From a text such as `mass=B2,speed=C2`. A name may hold commas and signs, as no cell does."""
+    pairs = list(_PAIR.finditer(text))
+    if "".join(pair[0] for pair in pairs) != text:
+        raise InputError(f"the cells {text[:50]!r} cannot be read; write them as in mass=B2,speed=C2")
+    return {pair[1].strip(): pair[2] for pair in pairs}
 
 
 def cells_for(names: Sequence[str], given: Mapping[str, str] | None = None) -> dict[str, str]:

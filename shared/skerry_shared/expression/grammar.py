@@ -167,7 +167,7 @@ def _read(text: str, subject: str, scope: _Scope) -> tuple[Any, ...]:
 
     if len(text) > MAX_LENGTH:
         raise InputError(f"the {subject} is over {MAX_LENGTH:,} characters long; shorten it")
-    _scope.set(scope)
+    outer = _scope.set(scope)
     try:
         return tuple(_parser().parse(text, start=f"{subject}s"))  # type: ignore[arg-type]
     except UnexpectedCharacters as error:
@@ -180,6 +180,8 @@ def _read(text: str, subject: str, scope: _Scope) -> tuple[Any, ...]:
             cause, cure = "cannot be read", _DEFINITION_CURE
     except _MistakeError as mistake:
         position, cause, cure = mistake.args
+    finally:
+        _scope.reset(outer)  # a function may itself parse
     excerpt = text[max(position - _EXCERPT, 0) : position + _EXCERPT]
     raise InputError(f"the {subject} {cause} at character {position + 1} ({excerpt!r}); {cure}")
 

@@ -22,6 +22,12 @@ class DaysSince(NamedTuple):
 Sources: TypeAlias = Mapping[str, ByLabel | DaysSince]
 
 
+def by_label(column: str, numbers: Mapping[str, Mapping[str, float]]) -> Sources:
+    """From each label's numbers by name."""
+    names = next(iter(numbers.values()), {})
+    return {name: ByLabel(column, {label: own[name] for label, own in numbers.items()}) for name in names}
+
+
 def columns_of(formula: Expression, sources: Sources) -> list[str]:
     """Those that it needs, in order of first appearance."""
     return list(dict.fromkeys(sources[name].column if name in sources else name for name in formula.names()))

@@ -1,6 +1,8 @@
 """What the findings of a formula search and of a fit have in common."""
 
 import math
+from collections.abc import Mapping
+from datetime import date
 from typing import Any, Self
 
 import numpy as np
@@ -10,7 +12,10 @@ from skerry_shared.data.category import Category
 from skerry_shared.data.table import Table
 from skerry_shared.errors import InputError
 from skerry_shared.expression.evaluation import evaluate
+from skerry_shared.expression.export_python import to_python
+from skerry_shared.expression.export_spreadsheet import to_spreadsheet
 from skerry_shared.expression.grammar import parse
+from skerry_shared.expression.sources import DaysSince, Sources
 from skerry_shared.protocol.findings import Findings
 from skerry_shared.record import Floats, PackedFloats
 from skerry_shared.regression.fields import FormulaText
@@ -72,6 +77,18 @@ class ExpressionFindings(Findings):
         if table is None:
             return self.sample_table()
         return table.with_days([name for name in self.origins if name in self.inputs], self.origins)
+
+    def python(self) -> str:
+        """The source of a module whose function `predict` takes the columns."""
+        return to_python(parse(self.formula), self.sources())
+
+    def spreadsheet(self, cells: Mapping[str, str] | None = None) -> str:
+        """A formula on the given cell for each column, or else on A2, B2 and so on."""
+        return to_spreadsheet(parse(self.formula), cells, self.sources())
+
+    def sources(self) -> Sources:
+        """The names in the formula that are not columns of numbers."""
+        return {name: DaysSince(name, date.fromisoformat(origin)) for name, origin in self.origins.items()}
 
     def weights_in(self, table: Table) -> Floats | None:
         """Each row's weight, if the job had any and `table` has that column."""

@@ -220,7 +220,7 @@ class Binomial(Discrete):
         trials, f = np.clip(np.round(w), 1, MANY_COUNTS) * np.ones(len(f)), np.clip(f, 0, 1)
         share = _least_count(lambda count: betainc(trials - count, count + 1, 1 - f) >= p, trials) / trials
         widened = f + np.copysign(np.hypot(share - f, self.deviate(p, freedom) * error), share - f)
-        return np.where((trials > 1) | np.isnan(f), np.clip(widened, 0, 1), share)
+        return np.asarray(np.where((trials > 1) | np.isnan(f), np.clip(widened, 0, 1), share))
 
 
 class Logit(Binomial):

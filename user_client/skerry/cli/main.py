@@ -21,6 +21,7 @@ SECTIONS = {
         "diagnose.diagnose",
         "saved.predict",
         "saved.report",
+        "export.export",
         "resume.resume",
         "generate.generate",
     ],

@@ -1,6 +1,6 @@
 """What the estimators whose answer is a formula have in common."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import numpy as np
@@ -41,6 +41,18 @@ class ExpressionEstimator(SearchEstimator):
     def latex(self, index: int | None = None, *, digits: int | None = None) -> str:
         """The formula in LaTeX, with its numbers in full or to so many digits."""
         return to_latex(parse(self._formula(index)), digits)
+
+    def python(self, index: int | None = None) -> str:
+        """The source of a module whose function `predict` takes the columns."""
+        return self._findings(index).python()
+
+    def spreadsheet(self, cells: Mapping[str, str] | None = None, index: int | None = None) -> str:
+        """A formula on the given cell for each column, or else on A2, B2 and so on."""
+        return self._findings(index).spreadsheet(cells)
+
+    def _findings(self, index: int | None) -> ExpressionFindings:
+        formula = self._formula(index)
+        return self.result_.found(ExpressionFindings).model_copy(update={"formula": formula})
 
     def _formula(self, index: int | None) -> str:
         """The formula, or another from the front. A fit has only the one."""

@@ -10,6 +10,7 @@ from skerry_shared.data.table import Table
 from skerry_shared.errors import InputError, listed
 from skerry_shared.expression.evaluation import evaluate
 from skerry_shared.expression.grammar import parse
+from skerry_shared.expression.sources import Sources, by_label
 from skerry_shared.record import Floats
 from skerry_shared.regression.bands import bands
 from skerry_shared.regression.estimates import Estimates, curve_error
@@ -57,6 +58,10 @@ class FitFindings(Estimates, ExpressionFindings):
     @property
     def fits(self) -> list[Estimates]:
         return [*self.groups.values()] or [self]
+
+    def sources(self) -> Sources:
+        parameters = {label: own.parameters for label, own in self.groups.items()}
+        return {**super().sources(), **by_label(self.group or "", parameters)}
 
     def curve(self, table: Table) -> Floats:
         """The model's value at each row. It is NaN for a label that the fit has not seen."""

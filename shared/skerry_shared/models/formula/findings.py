@@ -8,6 +8,7 @@ from skerry_shared.data.table import Table
 from skerry_shared.expression.evaluation import evaluate
 from skerry_shared.expression.grammar import parse
 from skerry_shared.expression.printing import to_text
+from skerry_shared.expression.sources import ByLabel, Sources, by_label
 from skerry_shared.models.formula.inputs import with_constants, with_indicators
 from skerry_shared.models.formula.knowledge.options import KnowledgeFindings
 from skerry_shared.record import Floats, Record
@@ -80,6 +81,18 @@ class FormulaFindings(KnowledgeFindings, ExpressionFindings):
             table = with_constants(table, self.group, constants)
         inputs = {name: table.columns[table.resolve(name)] for name in names}
         return {"prediction": evaluate(formula, inputs, table.rows)}
+
+    def sources(self) -> Sources:
+        indicators = {
+            name: ByLabel(column, {other: float(other == label) for other in names})
+            for column, names in self.indicators.items()
+            for label, name in names.items()
+        }
+        return {
+            **super().sources(),
+            **indicators,
+            **by_label(self.group or "", self._constants(self.formula)),
+        }
 
     def _constants(self, formula: str) -> Mapping[str, Mapping[str, float]]:
         return next((member.constants for member in self.front if member.formula == formula), {})
