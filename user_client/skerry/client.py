@@ -40,6 +40,7 @@ FIRST_CONTACT_SECONDS = 10.0
 OUTAGE_SECONDS = 90.0  # long enough for a broker to restart
 WATCH_SECONDS = 0.25
 LONGEST_INTERIM_SECONDS = 30.0
+SAVING_SHARE = 0.05  # of the time, at most, goes to saving large interim findings
 
 
 class Client:
@@ -225,15 +226,16 @@ class JobHandle:
     def _with_interims(self, keep: Callable[[Result], None]) -> Iterator[Progress]:
         due, seen = 0.0, 0
         for progress in self.watch():
-            # An outage is for `watch` to outlast.
-            with suppress(UnreachableError), self._client.rpc() as rpc:
+            # An outage is for `watch` to outlast, and the job's end takes its interim findings away.
+            with suppress(SkerryError), self._client.rpc() as rpc:
+                if progress.interims != seen and not progress.ended:
+                    seen, start = progress.interims, time.monotonic()
+                    if (result := rpc.result(rpc.request(GetInterim(job=self.id), Ending))).findings:
+                        keep(result)
+                    due = max(due, progress.seconds + (time.monotonic() - start) / SAVING_SHARE)
                 if progress.seconds >= due and not progress.ended:
                     rpc.request(RefreshInterim(job=self.id), Done)
                     due = progress.seconds + min(max(2 * progress.seconds, 1), LONGEST_INTERIM_SECONDS)
-                if progress.interims != seen and not progress.ended:
-                    seen = progress.interims
-                    if (result := rpc.result(rpc.request(GetInterim(job=self.id), Ending))).findings:
-                        keep(result)
             yield progress
 
 

@@ -128,12 +128,15 @@ class JobRegistry:
         job.interim.wanted = False
         job.interim.count += 1
         if report.findings and self.store.holds(report.findings):
-            if job.interim.findings not in (None, report.findings):
-                self.store.release(job.id, job.interim.findings)
+            self._release_interim(job, report.findings)
             self.store.claim(job.id, report.findings)
             job.interim.findings = report.findings
             job.count(report, now)
             self.store.save(job)
+
+    def _release_interim(self, job: OpenJob, successor: Blob | None) -> None:
+        if job.interim.findings and job.interim.findings != successor:
+            self.store.release(job.id, job.interim.findings)
 
     def _accept_conclusion(self, job: OpenJob, report: Report, now: float) -> None:
         if report.failure or (report.findings and self.store.holds(report.findings)):
@@ -172,6 +175,7 @@ class JobRegistry:
 
     def end(self, job: OpenJob, findings: Blob | None) -> None:
         del self.jobs[job.id]
+        self._release_interim(job, findings)
         self.store.end(job.progress(ended=True), job.ending(findings))
         if parent := job.parent:
             del parent.parts[job.id]

@@ -56,6 +56,8 @@ BEGIN EXCLUSIVE;
 COMMIT;
 """
 
+DELETE_UNCLAIMED = "DELETE FROM blobs WHERE digest = ? AND digest NOT IN (SELECT digest FROM claims)"
+
 
 class Store:
     def __init__(self, folder: Path | None = None) -> None:
@@ -137,9 +139,7 @@ class Store:
         query = "SELECT digest FROM claims JOIN jobs ON job = id WHERE owner = ?"
         digests = self._db.execute(query, (job,)).fetchall()
         self._db.execute("DELETE FROM jobs WHERE owner = ?", (job,))
-        self._db.executemany(
-            "DELETE FROM blobs WHERE digest = ? AND digest NOT IN (SELECT digest FROM claims)", digests
-        )
+        self._db.executemany(DELETE_UNCLAIMED, digests)
         self._db.execute("REPLACE INTO deleted VALUES (?, ?)", (job, time.time()))
 
     def was_deleted(self, job: str) -> bool:
@@ -215,9 +215,8 @@ class Store:
         self._db.execute("INSERT OR IGNORE INTO claims VALUES (?, ?)", (job, blob.digest))
 
     def release(self, job: str, blob: Blob) -> None:
-        """Give up a claim. A later sweep takes the blob, so that a download under way can end."""
         self._db.execute("DELETE FROM claims WHERE job = ? AND digest = ?", (job, blob.digest))
-        self._db.execute("UPDATE blobs SET touched = ? WHERE digest = ?", (time.time(), blob.digest))
+        self._db.execute(DELETE_UNCLAIMED, (blob.digest,))
 
     def sweep(self) -> None:
         long_ago = (time.time() - ORPHAN_SECONDS,)

@@ -15,7 +15,7 @@ def ring(island: int, others: Sequence[int], rng: np.random.Generator) -> int:
 
 
 def fully_connected(island: int, others: Sequence[int], rng: np.random.Generator) -> int:
-    return others[rng.integers(len(others))]
+    return others[int(rng.integers(len(others)))]
 
 
 TOPOLOGIES: dict[Migration, Topology] = {"ring": ring, "free": fully_connected}

@@ -41,10 +41,6 @@ class IslandContext(Generic[Config]):
     elite: Population  # one chromosome of the common view to build on, or none
     state: SearcherState = field(default_factory=SearcherState)  # all that a searcher may remember
 
-    @property
-    def patron(self) -> Population:
-        return self.elite
-
 
 @dataclass(frozen=True)
 class SearchOutcome:
@@ -115,9 +111,9 @@ class Problem(ABC, Generic[AnyJob]):
 class SearchProblem(Problem[AnyJob], Generic[AnyJob, AnyConfig]):
     """A problem that islands work on."""
 
+    @abstractmethod
     def roles(self) -> Sequence[Role[AnyConfig]]:
-        """The sorts of island that search. Each core runs one island of each."""
-        return ()
+        """The sorts of island that search. Each thread runs one island of each."""
 
     @abstractmethod
     def initial_solutions(self) -> Population:

@@ -11,7 +11,7 @@ from skerry_agents.worker.parts import prepared_part
 from skerry_shared.data.table import Table
 from skerry_shared.evolution.island_settings import IslandConfig
 from skerry_shared.evolution.population import Population
-from skerry_shared.evolution.roles import Role, UntypedRole
+from skerry_shared.evolution.roles import Role
 from skerry_shared.evolution.survival import fittest
 from skerry_shared.limits import MAX_OPEN_JOBS
 from skerry_shared.protocol.jobs import Job
@@ -40,7 +40,7 @@ class LoadedJob:
 
     @cached_property
     def roles(self) -> Sequence[Role[IslandConfig]]:
-        return self.search.roles() or [UntypedRole(choices) for choices in self.job.roles()]
+        return self.search.roles()
 
     def validated(self, packed: bytes) -> Population:
         """A population from the bus, less whatever the kernels could not safely be given."""

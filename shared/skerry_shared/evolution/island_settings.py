@@ -1,7 +1,6 @@
 """How an island is set up, and how islands work together."""
 
-from collections.abc import Mapping, Sequence
-from typing import Literal, Self, TypeAlias
+from typing import Literal, TypeAlias
 
 from pydantic import Field
 
@@ -10,8 +9,7 @@ from skerry_shared.record import Record
 
 Setting: TypeAlias = bool | int | float | str
 
-Role: TypeAlias = Mapping[str, Sequence[Setting]]
-"""The choices for each setting of one sort of island, the usual one first."""
+Role: TypeAlias = dict[str, list[Setting]]
 
 
 class IslandConfig(Record):
@@ -30,15 +28,8 @@ class IslandConfig(Record):
     heirs: int = Field(default=0, ge=0, le=256)  # of its own best that an island keeps when it regenerates
     recruits: int = Field(default=0, ge=0, le=256)  # immigrants asked for when it regenerates
     immigrants: int = Field(default=0, ge=0, le=256)  # immigrants asked for after any other step
-    patrons: int = Field(default=0, ge=0, le=256)  # the best abroad, of which one shapes its next view
+    patrons: int = Field(default=0, ge=0, le=256)  # the best abroad, of which one is its next elite
     emigrants: int = Field(default=8, ge=1, le=256)  # the most that leave after a step
-    options: dict[str, Setting] = Field(default={}, max_length=64)
-
-    @classmethod
-    def of(cls, settings: Mapping[str, Setting]) -> Self:
-        own = {name: value for name, value in settings.items() if name in cls.model_fields}
-        options = {name: value for name, value in settings.items() if name not in own}
-        return cls.model_validate({**own, "options": options})
 
 
 Migration: TypeAlias = Literal["bank", "ring", "free", "none"]

@@ -36,15 +36,3 @@ class Role(Generic[Config]):
             if not place or rng.random() < 1 / 3:
                 varied[name] = choices[rng.integers(len(choices))]
         return varied
-
-
-class UntypedRole(Role[IslandConfig]):
-    """A role that a job class still gives as a mapping."""
-
-    def __init__(self, choices: Mapping[str, Sequence[Setting]]) -> None:
-        self.settings = {name: values[0] for name, values in choices.items()}
-        self.usual = self.config(self.settings)
-        self._choices = {name: list(dict.fromkeys(values)) for name, values in choices.items()}
-
-    def config(self, settings: Mapping[str, Setting]) -> IslandConfig:
-        return IslandConfig.of(settings)

@@ -40,7 +40,7 @@ def by_merit(traits: NDArray[np.void]) -> NDArray[np.intp]:
 
 def on_front(traits: NDArray[np.void]) -> NDArray[np.bool_]:
     """The Pareto front: which answers of cost-sorted `traits` are smaller than every cheaper one."""
-    return _record_lows(traits["size"]) & ~traits["partial"]
+    return np.asarray(_record_lows(traits["size"]) & ~traits["partial"])
 
 
 def on_niche_front(traits: NDArray[np.void]) -> NDArray[np.bool_]:

@@ -3,8 +3,10 @@
 from abc import abstractmethod
 from typing import Any
 
+from numpy.typing import NDArray
+
 from skerry_shared.data.table import Table
-from skerry_shared.record import Floats, Record
+from skerry_shared.record import Record
 
 
 class Findings(Record):
@@ -21,7 +23,7 @@ class Findings(Record):
         return True
 
     @abstractmethod
-    def predictions(self, table: Table | None = None, horizon: int | None = None) -> dict[str, Floats]:
+    def predictions(self, table: Table | None = None, horizon: int | None = None) -> dict[str, NDArray[Any]]:
         """Named columns of predictions, for the rows of `table` or for `horizon` steps past a series.
 
         Given neither, these are the predictions that `--out` saves.

@@ -27,7 +27,7 @@ class ClusterCollector(Collector):
         up.add_metric([], 1)
         yield up
 
-        counts = Counter(job.status for job in jobs)
+        counts = Counter[str](job.status for job in jobs)
         by_status = GaugeMetricFamily("skerry_jobs", "Jobs that the cluster holds", labels=["status"])
         for status in ("queued", "running", *get_args(Outcome)):
             by_status.add_metric([status], counts[status])

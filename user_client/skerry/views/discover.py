@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from skerry.views.blocks import Block, Chart, Grid, Headline, Remark, Trace
-from skerry.views.fit import equation
 from skerry.views.forecast_table import outlook
+from skerry.views.regression import equation
 from skerry.views.search import course
 from skerry_shared.models.discover.findings import DiscoverFindings
 from skerry_shared.models.discover.forecasters import LAG, TIME, LagFormula, Steps, TimeFormula

@@ -50,9 +50,6 @@ class JobSpec(Record):
         return job_class(self.kind)(**self.job)
 
 
-Spec = JobSpec
-
-
 class Submit(Message):
     """Answered by `Wanted` until the cluster holds the data, then by `Progress` once the job is stored."""
 
