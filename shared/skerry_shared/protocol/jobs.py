@@ -12,7 +12,7 @@ from skerry_shared.data.reading import Reading, comma_separated
 from skerry_shared.data.table import Table
 from skerry_shared.data.timeline import Timeline
 from skerry_shared.errors import InputError, OptionError, suggestion
-from skerry_shared.evolution.island_settings import Cooperation, Role
+from skerry_shared.evolution.island_settings import Cooperation
 from skerry_shared.limits import MAX_GENERATIONS, MAX_SECONDS
 from skerry_shared.protocol.findings import Findings
 
@@ -108,9 +108,6 @@ class Job(Reading, Generic[Found]):
     def from_format_1(cls, options: dict[str, Any]) -> dict[str, Any]:
         """The JSON of a job that a result of format 1 stored, as this class reads it."""
         return options
-
-    def roles(self) -> Sequence[Role]:
-        return ()
 
     def continuing(self, findings: Found) -> Self:
         """This job, set to start from what an earlier run found and never to end with anything worse."""
