@@ -244,9 +244,10 @@ def test_another_code_page_draws_a_question_that_names_it(read, header, encoding
     assert list(read(content, encoding=offered).columns) == header.split(";")
 
 
-def test_a_huge_cell_is_refused_in_one_line(read):
+@pytest.mark.parametrize("digits", [2_000, 200_000])
+def test_a_huge_cell_is_refused_in_one_line(read, digits):
     with pytest.raises(InputError, match="line 2"):
-        read(f"x,y\n1,{'2' * 200_000}\n3,4\n")
+        read(f"x,y\n1,{'2' * digits}\n3,4\n").resolve("y")
 
 
 def test_labels_stay_as_they_were_written(read):

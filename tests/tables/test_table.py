@@ -8,7 +8,7 @@ from skerry.tables import as_table
 from skerry_shared.data.category import Category
 from skerry_shared.data.norms import root_mean_square
 from skerry_shared.data.precision import rounding_steps
-from skerry_shared.data.rows import folds, held_out, merged_repeats
+from skerry_shared.data.rows import held_out, merged_repeats
 from skerry_shared.data.table import Table
 
 MIXED = {
@@ -54,7 +54,6 @@ def test_a_split_keeps_repeats_and_groups_together_in_any_order():
         assert 170 < held.sum() < 230
         assert not set(key[held]) & set(key[~held])
         assert_array_equal(held_out(table.take(order), 0.2, group), held[order])
-        assert len(set(zip(key, folds(table, 5, group), strict=True))) == len(set(key))
 
 
 def test_repeats_are_merged_with_their_weights():

@@ -9,7 +9,6 @@ from hashlib import blake2b
 import numpy as np
 from numpy.typing import NDArray
 
-from skerry_shared.data.category import Rows
 from skerry_shared.data.table import Table
 from skerry_shared.record import Floats
 
@@ -36,11 +35,6 @@ def held_out(table: Table, share: float, group: str | None = None) -> NDArray[np
     middles = np.cumsum(counts) - counts / 2
     held = max(int((middles <= share * table.rows).sum()), int(share > 0))
     return np.asarray(places < min(held, len(counts) - 1))
-
-
-def folds(table: Table, count: int, group: str | None = None) -> Rows:
-    """Each row's fold for cross-validation, from 0 to `count` - 1."""
-    return np.unique(row_hashes(table, group), return_inverse=True)[1] % count
 
 
 def merged_repeats(table: Table, weights: str | None = None) -> tuple[Table, Floats]:

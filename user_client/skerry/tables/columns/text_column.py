@@ -103,9 +103,12 @@ class TextColumn:
         if self.holds is None:
             self.add_numbers(np.full(len(lines), np.nan))
         elif self.holds == "numbers":
-            self.add_numbers(
-                self._parsed(cells if places is None else [cells[i] for i in places.tolist()], lines)
-            )
+            cells = cells if places is None else [cells[i] for i in places.tolist()]
+            values = self._parsed(cells, lines)
+            for row in np.flatnonzero(np.isinf(values)).tolist():
+                if "inf" not in cells[row].casefold():
+                    self._blame(row, cells, lines, "which is too large for a number; correct it")
+            self.add_numbers(values)
         elif self.holds != "prose":
             self._places.append(len(self._texts) + (np.arange(len(cells)) if places is None else places))
             blanks = {""} if self._is_label else _NO_LABELS if self.holds == "words" else MISSING
