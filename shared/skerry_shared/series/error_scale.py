@@ -7,6 +7,7 @@ import numpy as np
 from pydantic import Field, FiniteFloat
 
 from skerry_shared.record import Floats, Record
+from skerry_shared.series.baselines import baseline_forecasts
 from skerry_shared.series.rolling_origins import Origins, outcomes, rows_ahead
 
 STEADYING = 0.3  # the weight of the whole past's volatility beside that of the recent rows
@@ -49,7 +50,9 @@ class ErrorScale(Record):
 
         def fitted(scale: Self) -> tuple[float, Floats]:
             """Its negative log-likelihood, and its mean scaled error at each lead."""
-            slopes = (np.maximum(forecasts - scale.floor, 0) + offset) ** (1 - scale.power)
+            slopes = (np.maximum(scale.levels(series, origins, forecasts) - scale.floor, 0) + offset) ** (
+                1 - scale.power
+            )
             expected = scale.factors(series, origins, span, span) * slopes
             sizes = np.nansum(errors / expected, axis=0) / np.maximum(known.sum(axis=0), 1)
             misfit = np.log(np.maximum(expected * sizes, 1e-300))[known].mean()
@@ -64,12 +67,22 @@ class ErrorScale(Record):
         heights = np.maximum(values - self.floor, 0) + self.offset
         return np.asarray(heights**self.power / self.power if self.power else np.log(heights))
 
-    def moved(self, values: Floats, change: Floats) -> Floats:
-        """The values after a `change` on the transformed scale."""
+    def levels(self, series: Floats, origins: Origins, forecasts: Floats) -> Floats:
+        """Those that errors go with. A forecast of a fall is no surer for ending low: it may not come."""
         if self.power == 1:
-            return values + change
-        start = self.transformed(values)
-        return values + (self._heights(start + change) - self._heights(start))
+            return forecasts
+        lately = [
+            baseline_forecasts("seasonal naive", series, origins - back, forecasts.shape[1], self.season)
+            for back in (0, self.season)
+        ]
+        return np.maximum(forecasts, (forecasts + np.minimum(*lately)) / 2)
+
+    def change(self, levels: Floats, transformed_change: Floats) -> Floats:
+        """In the series' own units."""
+        if self.power == 1:
+            return transformed_change
+        start = self.transformed(levels)
+        return self._heights(start + transformed_change) - self._heights(start)
 
     def _heights(self, transformed: Floats) -> Floats:
         if self.power:

@@ -8,6 +8,7 @@ from pydantic import Field, model_validator
 
 from skerry_shared.errors import InputError
 from skerry_shared.record import Floats, Record
+from skerry_shared.series.breaks import recent_break, scenarios
 from skerry_shared.series.error_scale import ErrorScale, stretches
 from skerry_shared.series.rolling_origins import Origins, outcomes
 
@@ -31,6 +32,7 @@ class Band(Record):
     multiples: Multiples
     lower_multiples: Multiples | None = None  # None if the band is symmetric
     scale: ErrorScale = ErrorScale()
+    covers_breaks: bool = False  # just after one, it holds both a return and a lasting change
 
     @model_validator(mode="after")
     def _is_a_curve(self) -> Self:
@@ -44,18 +46,28 @@ class Band(Record):
     ) -> Self:
         """From the (origins, leads) `forecasts` of a series, in which NaN marks a gap."""
         scale = ErrorScale.of(series, origins, forecasts, floor, season)
-        return cls._calibrated(series, origins, forecasts, scale, lopsided=True)
+        return cls._calibrated(series, origins, forecasts, scale, lopsided=True, covers_breaks=True)
 
     def recalibrated(self, series: Floats, origins: Origins, forecasts: Floats) -> Self:
         """A band of the same form, from other forecasts."""
-        return self._calibrated(series, origins, forecasts, self.scale, self.lower_multiples is not None)
+        lopsided = self.lower_multiples is not None
+        return self._calibrated(series, origins, forecasts, self.scale, lopsided, self.covers_breaks)
 
     @classmethod
     def _calibrated(
-        cls, series: Floats, origins: Origins, forecasts: Floats, scale: ErrorScale, lopsided: bool
+        cls,
+        series: Floats,
+        origins: Origins,
+        forecasts: Floats,
+        scale: ErrorScale,
+        lopsided: bool,
+        covers_breaks: bool,
     ) -> Self:
         span = forecasts.shape[1]
-        errors = scale.transformed(outcomes(series, origins, span)) - scale.transformed(forecasts)
+        levels = scale.levels(series, origins, forecasts)
+        errors = scale.transformed(
+            levels + (outcomes(series, origins, span) - forecasts)
+        ) - scale.transformed(levels)
         errors /= scale.factors(series, origins, span, span)
         leads, widths = _widths(np.abs(errors), scale.growth)
         shares = errors / np.maximum(
@@ -76,6 +88,7 @@ class Band(Record):
             multiples=upper.tolist(),
             lower_multiples=lower,
             scale=scale,
+            covers_breaks=covers_breaks,
         )
 
     def edges(
@@ -89,8 +102,18 @@ class Band(Record):
         ahead = (origins - ends)[:, None] + np.arange(forecasts.shape[1])
         factors = self.scale.factors(series, ends, int(ahead.max()) + 1, self.leads[-1])
         reach = np.take_along_axis(factors, ahead, axis=1) * self._width(ahead + 1)
-        lower = self.scale.moved(forecasts, -reach * _multiple(self.lower_multiples or self.multiples, level))
-        return lower, self.scale.moved(forecasts, reach * _multiple(self.multiples, level))
+        levels = self.scale.levels(series, origins, forecasts)
+        below = self.scale.change(levels, -reach * _multiple(self.lower_multiples or self.multiples, level))
+        above = self.scale.change(levels, reach * _multiple(self.multiples, level))
+        lowest, highest = forecasts.copy(), forecasts.copy()
+        for place, origin in enumerate(origins if self.covers_breaks else ()):
+            if row := recent_break(series[:origin], self.scale.season):
+                paths = [
+                    forecasts[place],
+                    *scenarios(series[:origin], self.scale.season, row, forecasts.shape[1]),
+                ]
+                lowest[place], highest[place] = np.min(paths, axis=0), np.max(paths, axis=0)
+        return lowest + below, highest + above
 
     def _width(self, leads: Origins) -> Floats:
         """Past the last lead measured, it grows as it grew over the half before, or over all leads."""

@@ -14,6 +14,7 @@ from skerry_shared.models.forecast.forecaster import Forecaster
 from skerry_shared.models.forecast.genome.genes import Genome
 from skerry_shared.models.forecast.job import ForecastJob
 from skerry_shared.models.forecast.model import Model
+from skerry_shared.series.breaks import recent_break
 from skerry_shared.series.intervals import USUAL_LEVEL
 
 SHOWN_ANALOGS = 5  # if the forecast rests on none
@@ -36,7 +37,7 @@ def findings(
     remarks = [*final.remarks, *_on_the_rows(data, model, gaps), *_on_other_columns(job, table, data, model)]
     if clipped := int(np.count_nonzero(forecast == model.floor)) * (not data.is_intermittent):
         remarks.append(
-            f"The forecast is held at the floor of {model.floor:g} in {clipped} rows; --floor changes that."
+            f"The forecast was clipped at the floor of {model.floor:g} ({clipped} of {horizon} rows)."
         )
     if _leaves_the_range(model, horizon):
         remarks.append(
@@ -113,6 +114,11 @@ def _on_the_rows(data: TuningSet, model: Model, gaps: int) -> Iterator[str]:
         yield f"The last {blank} rows are empty; the forecast runs through them and starts after the last."
     if model.first_row > data.first_known:
         yield f"The forecast reads the latest {len(model.history):,} rows."
+    if row := recent_break(model.history.target, model.band.scale.season):
+        yield (
+            f"{data.column} broke with its past at data row {model.first_row + row + 1}, too late to tell "
+            "whether for good; the band covers both cases."
+        )
     if data.span < data.horizon:
         yield f"The history can test only {data.span} rows ahead; past that, the band is extrapolated."
     if data.is_intermittent:
