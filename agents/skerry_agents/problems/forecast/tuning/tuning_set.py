@@ -4,7 +4,9 @@ import numpy as np
 
 from skerry_agents.problems.forecast.tuning.series_features import (
     candidate_periods,
+    has_random_zeros,
     irreducible_error,
+    nested_seasons,
     with_leads_and_mirror,
 )
 from skerry_shared.data.table import Table
@@ -16,7 +18,6 @@ from skerry_shared.models.forecast.preprocessing.channel_screening import likeli
 from skerry_shared.models.forecast.preprocessing.cleaning import cleaned
 from skerry_shared.record import Floats
 from skerry_shared.series.floor import natural_floor
-from skerry_shared.series.local.methods import is_intermittent
 
 ROWS_PER_SECOND, LEAST_ROWS, AMPLE_ROWS = 1_200, 4_000, 40_000  # that are tuned on
 STRONG = 0.1  # the share of the variance that makes a period a season
@@ -59,8 +60,8 @@ class TuningSet:
         # The first origin leaves half of the rows, and two values at the least, to learn from.
         self.first = max(len(self.history) // 2, int(np.flatnonzero(self.history.known[:, 0])[1]) + 1)
         self.span = min(self.horizon, len(self.history) - self.first)  # the leads that can be validated
-        self.is_intermittent = bool(is_intermittent(target[None, self.rows])[0])
         self._find_seasons(bool(job.season))
+        self.is_intermittent = has_random_zeros(target[self.rows], self.periods)
         self.noise, self.is_clean = (
             irreducible_error(self.history, self.related) if self.is_searched else (0.0, False)
         )
@@ -72,10 +73,7 @@ class TuningSet:
         self.periods = [period.length for period in periods]
         self.seasons = [season for season in self.calendar if 2 * season <= len(self.history)]
         if not self.calendar:
-            whole = [period for period in self.periods if period.is_integer()]
-            self.seasons = sorted(
-                period for period in whole if period % whole[0] == 0 or whole[0] % period == 0
-            )
+            self.seasons = nested_seasons(self.periods)
         self.season = round(max((period.length for period in periods if period.share > STRONG), default=0))
 
 
