@@ -10,7 +10,6 @@ from skerry_shared.models.forecast.genome.genes import Genome
 from skerry_shared.models.forecast.history import Channel, History, spread
 from skerry_shared.models.forecast.preprocessing.channel_screening import lead_over
 from skerry_shared.record import Floats
-from skerry_shared.series.local.methods import is_intermittent
 from skerry_shared.series.options import MAX_PERIODS
 from skerry_shared.series.periods import Period, main_periods
 
@@ -24,7 +23,6 @@ MANY_CYCLES, FEW_CYCLES_REPEAT = 8, 0.4  # with fewer cycles, chance alone gives
 TALL = 0.8  # of the highest peak
 MOST_FLIPPING = 5  # channels among which every pattern of signs is tried
 MOST_HARMONICS = 4
-UNFORESEEN = 0.2  # the share of its changes to and from zero that no season explains
 PROBE_ROWS, PROBE_ORIGINS = 4_000, 96
 CLEAN = 0.01  # a median error one row ahead, over the deviation, below which a series follows a law
 
@@ -70,16 +68,6 @@ def nested_seasons(periods: Sequence[float]) -> list[float]:
     whole = [period for period in periods if period.is_integer()]
     nested = sorted(period for period in whole if period % whole[0] == 0 or whole[0] % period == 0)
     return [period for period in nested if period == nested[-1] or nested[-1] > MOST_HARMONICS * period]
-
-
-def has_random_zeros(target: Floats, periods: Sequence[float]) -> bool:
-    """Whether it is intermittent: often zero, and not just at fixed times, as sunshine is at night."""
-    if not is_intermittent(target[None])[0]:
-        return False
-    zeros = target == 0
-    by_chance = 2 * zeros.mean() * (1 - zeros.mean())
-    lags = [round(period) for period in periods]
-    return all((zeros[lag:] != zeros[:-lag]).mean() > UNFORESEEN * by_chance for lag in lags)
 
 
 def _measured_periods(target: Floats, longest: float) -> list[Period]:

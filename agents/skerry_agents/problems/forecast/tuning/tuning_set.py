@@ -4,7 +4,6 @@ import numpy as np
 
 from skerry_agents.problems.forecast.tuning.series_features import (
     candidate_periods,
-    has_random_zeros,
     irreducible_error,
     nested_seasons,
     with_leads_and_mirror,
@@ -18,6 +17,7 @@ from skerry_shared.models.forecast.preprocessing.channel_screening import likeli
 from skerry_shared.models.forecast.preprocessing.cleaning import cleaned
 from skerry_shared.record import Floats
 from skerry_shared.series.floor import natural_floor
+from skerry_shared.series.local.methods import is_intermittent
 
 ROWS_PER_SECOND, LEAST_ROWS, AMPLE_ROWS = 1_200, 4_000, 40_000  # that are tuned on
 STRONG = 0.1  # the share of the variance that makes a period a season
@@ -61,7 +61,9 @@ class TuningSet:
         self.first = max(len(self.history) // 2, int(np.flatnonzero(self.history.known[:, 0])[1]) + 1)
         self.span = min(self.horizon, len(self.history) - self.first)  # the leads that can be validated
         self._find_seasons(bool(job.season))
-        self.is_intermittent = has_random_zeros(target[self.rows], self.periods)
+        self.is_intermittent = bool(
+            is_intermittent(target[None, self.rows], [round(one) for one in self.seasons])[0]
+        )
         self.noise, self.is_clean = (
             irreducible_error(self.history, self.related) if self.is_searched else (0.0, False)
         )

@@ -27,7 +27,7 @@ def classical_forecasts(series: Floats, genome: Genome, origins: Origins, horizo
     ):
         batch = batch_of(series, np.zeros_like(ends), ends, width)
         paths = fixed_blend(batch, seasons, horizon)
-        if (rare := is_intermittent(batch)).any():
+        if (rare := is_intermittent(batch, seasons)).any():
             paths[rare] = mean_demand(Adjustment.of(batch[rare], seasons, horizon), horizon)
         forecasts.append(paths)
     return np.concatenate(forecasts)
