@@ -1,6 +1,6 @@
 """Ensemble selection: from the champions to a blend, by rolling-origin validation over the whole horizon.
 
-The weights are those of Bayesian model averaging, shrunk towards a fixed classical combination.
+The weights fall exponentially with the cost, and are shrunk towards a fixed classical combination.
 """
 
 import math
@@ -15,7 +15,7 @@ from skerry_agents.problems.forecast.tuning.budget import FINAL_SHARE
 from skerry_agents.problems.forecast.tuning.objective import CHANNEL_PRICE, Objective
 from skerry_agents.problems.forecast.tuning.validation import EXACT
 from skerry_shared.evolution.population import Population
-from skerry_shared.models.forecast.forecaster import NEVER
+from skerry_shared.models.forecast.forecaster import NEVER, forecasts
 from skerry_shared.models.forecast.genome.description import described
 from skerry_shared.models.forecast.genome.genes import BASELINES, MAX_ANALOGS, MAX_RANK, Genome
 from skerry_shared.models.forecast.model import MAX_MEMBERS, Member, mixed
@@ -26,8 +26,12 @@ Ranked: TypeAlias = Sequence[tuple[Genome, float]]  # with their costs, the best
 THOROUGHNESS = 2.8  # leads in the final validation, for each in an evaluation
 FINALISTS = 3  # of a family
 BEHIND = 0.4  # the most that a finalist's cost may be above the best
-TEMPERATURE = 0.7  # in standard errors of a cost, roughly
-LEAST_ODDS = 0.03  # of a member's weight against the heaviest's
+TEMPERATURE = (
+    6.0  # over the root of the rows tested; so high, since near-even weights did best on real series
+)
+LEAST_ODDS = 0.1  # of a member's weight against the heaviest's
+LEAST_WEIGHT = 0.02
+WILD = 3.0  # times the usual error: how far a finalist's forecast may lie from the others'
 COMMITTEE_CREDIT = 0.15  # the best genome was tuned to the origins that judge its committee
 ENLARGEMENTS = (1.6, 1.3, 1.0)  # of the best's analog count, in its committee
 PARTNER_ANALOGS = 64  # the most for the others
@@ -35,13 +39,23 @@ LEAST_HELP = 0.02  # the fall in cost that a channel must bring
 LUCK = 0.8  # over the root of the rows tested: the gain over a plain forecast that tuning finds in noise
 CONVINCING = {"average": 30, "naive": 100}  # rows tested, from which one that nothing beats is believed
 
-# The classical combination's weight falls with the rows tested, and with tuning's gain past its optimism.
-PRIOR_ROWS, OPTIMISM, DECISIVE = 100, 2.0, 0.3
+# The classical combination has half its weight at PRIOR_ROWS tested, and a share that no number of rows takes.
+PRIOR_ROWS, LASTING_WEIGHT = 80, 0.25
+OPTIMISM = (
+    14.0  # over the rows tested: the gain in log error that tuning shows on a short series, and then loses
+)
+DECISIVE = 0.2  # a gain beyond that
 
 
 class Ensemble(NamedTuple):
     blend: list[Member]  # the heaviest first
     paths: Floats  # its forecasts in the validation
+
+
+class Finalist(NamedTuple):
+    cost: float
+    genome: Genome
+    paths: Floats
 
 
 class EnsembleSelection:
@@ -81,7 +95,7 @@ class EnsembleSelection:
 
     def _decided(self, ranked: Ranked) -> Ensemble:
         best, cost = ranked[0]
-        if not self._objective.data.is_clean:
+        if not self._objective.data.is_clean and cost > math.log(2 * EXACT):
             best = self._pruned(best, cost) if self._objective.job.channels == "auto" else best
             rivals = [
                 one for one in ranked[1:] if set(one[0].channels) <= set(best.channels) and one[0] != best
@@ -116,38 +130,47 @@ class EnsembleSelection:
         return genome
 
     def _averaged(self, finalists: Sequence[Genome]) -> Ensemble:
-        """Weight each by how likely it is to be the best, which beat fitted weights on real series."""
+        """Weight each by its cost alone, which beat fitted weights on real series."""
         validation = self.validation
-        tried: list[tuple[float, Genome, Floats]] = []
+        tried: list[Finalist] = []
         for genome in finalists:
             if not tried or (self._price(genome) <= self._allowance and not self._stop[0]):
                 self._allowance -= self._price(genome)
                 paths = validation.paths((genome,), self._stop if tried else NEVER)
-                tried.append((np.nan_to_num(validation.costs(paths).mean(), nan=1e3), genome, paths))
-        tried = sorted(tried, key=lambda finalist: finalist[0])[: MAX_MEMBERS - 1]
-        costs, genomes, forecasts = zip(*tried, strict=True)
-        temperature = TEMPERATURE / math.sqrt(self._tested / math.sqrt(validation.span))
+                tried.append(Finalist(np.nan_to_num(validation.costs(paths).mean(), nan=1e3), genome, paths))
+        tried.sort(key=lambda finalist: finalist.cost)
+        temperature = TEMPERATURE / math.sqrt(self._tested)
+        tried = [one for one in tried if one.cost <= tried[0].cost - temperature * math.log(LEAST_ODDS)]
+        costs, genomes, paths = zip(*self._tame(tried[: MAX_MEMBERS - 1]), strict=True)
         odds = np.exp((costs[0] - np.array(costs)) / temperature)
-        odds = odds[odds > LEAST_ODDS]
         blend = [
-            Member(weight=own / odds.sum(), committee=(genomes[place],)) for place, own in enumerate(odds)
+            Member(weight=own, committee=(one,)) for own, one in zip(odds / odds.sum(), genomes, strict=True)
         ]
-        return Ensemble(blend, mixed(blend, forecasts[: len(blend)]))
+        return Ensemble(blend, mixed(blend, paths))
+
+    def _tame(self, finalists: list[Finalist]) -> list[Finalist]:
+        """Without those that run away from the end of the history, which no trial could show."""
+        if len(finalists) < 3:
+            return finalists
+        history, horizon = self.validation.history, self._objective.data.horizon
+        ahead = [forecasts(history, (one.genome,), np.array([len(history)]), horizon)[0] for one in finalists]
+        apart = np.nan_to_num(np.abs(ahead - np.nanmedian(ahead, axis=0)).mean(axis=1), nan=np.inf)
+        usual = max(self.validation.mean_absolute_error(finalists[0].paths), float(np.median(apart)))
+        return [one for one, distance in zip(finalists, apart, strict=True) if distance <= WILD * usual]
 
     def _shrunk(self, tuned: Ensemble) -> Ensemble:
         """With the classical combination, whose weight only many rows or a large gain can take away."""
-        data, validation = self._objective.data, self.validation
-        genome = Genome(rule="classical", periods=tuple(data.seasons))
+        validation, rows = self.validation, self._tested
+        genome = Genome(rule="classical", periods=tuple(self._objective.data.seasons))
         classical = self._alone(genome)
-        gain = validation.costs(classical.paths).mean() - validation.costs(tuned.paths).mean()
-        excess = max(gain - OPTIMISM / math.sqrt(self._tested), 0.0)
-        weight = (0.3 + 0.7 * PRIOR_ROWS / (PRIOR_ROWS + self._tested)) * math.exp(
-            -((excess / DECISIVE) ** 2)
+        gain = max(
+            math.log((validation.error(classical.paths) + EXACT) / (validation.error(tuned.paths) + EXACT)),
+            validation.costs(classical.paths).mean() - validation.costs(tuned.paths).mean(),
         )
-        if not weight > LEAST_ODDS:
-            return tuned
+        prior = LASTING_WEIGHT + (1 - LASTING_WEIGHT) / (1 + (rows / PRIOR_ROWS) ** 2)
+        weight = prior * math.exp(-((max(gain - OPTIMISM / rows, 0.0) / DECISIVE) ** 2))
         members = [(weight, (genome,)), *(((1 - weight) * one.weight, one.committee) for one in tuned.blend)]
-        members = sorted((one for one in members if one[0] > LEAST_ODDS / 2), key=lambda one: -one[0])
+        members = sorted((one for one in members if one[0] > LEAST_WEIGHT), key=lambda one: -one[0])
         total = sum(share for share, _ in members)
         blend = [Member(weight=share / total, committee=committee) for share, committee in members]
         return Ensemble(blend, tuned.paths + weight * (classical.paths - tuned.paths))
