@@ -26,9 +26,7 @@ Ranked: TypeAlias = Sequence[tuple[Genome, float]]  # with their costs, the best
 THOROUGHNESS = 2.8  # leads in the final validation, for each in an evaluation
 FINALISTS = 3  # of a family
 BEHIND = 0.4  # the most that a finalist's cost may be above the best
-TEMPERATURE = (
-    6.0  # over the root of the rows tested; so high, since near-even weights did best on real series
-)
+TEMPERATURE = 6.0  # over the root of the rows tested; near-even weights did best on real series
 LEAST_ODDS = 0.1  # of a member's weight against the heaviest's
 LEAST_WEIGHT = 0.02
 WILD = 3.0  # times the usual error: how far a finalist's forecast may lie from the others'
@@ -41,9 +39,7 @@ CONVINCING = {"average": 30, "naive": 100}  # rows tested, from which one that n
 
 # The classical combination has half its weight at PRIOR_ROWS tested, and a share that no number of rows takes.
 PRIOR_ROWS, LASTING_WEIGHT = 80, 0.25
-OPTIMISM = (
-    14.0  # over the rows tested: the gain in log error that tuning shows on a short series, and then loses
-)
+OPTIMISM = 14.0  # over the rows tested: the gain in log error that tuning shows but cannot keep
 DECISIVE = 0.2  # a gain beyond that
 
 
