@@ -52,7 +52,8 @@ def calibrated(series, forecasts, **options):
 def test_a_band_is_lopsided_where_errors_are():
     series = np.random.default_rng(0).exponential(size=4000) - 1
     lower, upper, actual, _ = calibrated(series, lambda origins: np.zeros((len(origins), 4)))
-    assert [(actual < lower).mean(), (actual > upper).mean()] == pytest.approx([0.05, 0.05], abs=0.03)
+    assert (actual > upper).mean() == pytest.approx(0.05, abs=0.02)
+    assert 0 < (actual < lower).mean() < 0.05  # drawn a little towards symmetry, where few values lie
     assert upper.mean() > -1.7 * lower.mean()
 
 

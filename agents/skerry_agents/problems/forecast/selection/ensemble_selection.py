@@ -37,7 +37,7 @@ LEAST_HELP = 0.02  # the fall in cost that a channel must bring
 LUCK = 0.8  # over the root of the rows tested: the gain over a plain forecast that tuning finds in noise
 CONVINCING = {"average": 30, "naive": 100}  # rows tested, from which one that nothing beats is believed
 
-# The classical combination has half its weight at PRIOR_ROWS tested, and a share that no number of rows takes.
+# The classical combination's weight falls as the rows tested pass PRIOR_ROWS, to one that lasts.
 PRIOR_ROWS, LASTING_WEIGHT = 80, 0.25
 OPTIMISM = 14.0  # over the rows tested: the gain in log error that tuning shows but cannot keep
 DECISIVE = 0.2  # a gain beyond that
