@@ -18,7 +18,7 @@ from skerry_shared.series.spikes import spikes
 BATCH_CELLS = 300_000
 SAMPLE_ROWS = 200_000  # from which precedents are drawn, and on which the model is tuned
 SHORTEST_MEMORY, LONGEST_MEMORY = 400, 20_000
-SERIES_SECONDS, LEAD_SECONDS, ROW_SECONDS, INPUTS_SLOWDOWN = 1e-4, 5e-6, 2e-6, 30
+SERIES_SECONDS, LEAD_SECONDS, ROW_SECONDS, INPUTS_SLOWDOWN = 1.5e-4, 8e-6, 3e-6, 30
 
 
 @dataclass(frozen=True)
