@@ -43,6 +43,8 @@ def test_names_are_sorted_into_columns_and_parameters(model, columns, exact, inp
         ("a*x + b*'wind sped'", ["x", "wind speed"], "did you mean 'wind speed'"),
         ("a*x + b", ["time"], "uses no column.*'time'"),
         ("a*x + b", ["x", "B"], "a parameter or the column 'B'"),
+        ("a*exp(-t/tau)", ["T", "time"], "the column 'T' or another, such as 'time'"),
+        ("gaussian(x, a, b)", ["x"], "write gaussian\\(x\\), or gaussian\\(x, area, centre, sigma\\)"),
         ("a*x + b*pi", ["x", "pi"], "the column or the number"),
         ("a*x + y", ["x"], "its own target"),
         ("2*x", ["x"], "nothing to fit"),
@@ -74,6 +76,14 @@ def test_a_row_may_pass_through_infinity():
         ({"bounds": {"rate": (0, None)}, "guess": {"rate": -1}}, "outside its bounds"),
         ({"bounds": {"rate": (1, 1)}}, "nothing to fit"),
         ({"weights": "w"}, "no column 'w'"),
+        ({"shared": "rate"}, "name their column with --group"),
+        ({"shared": "rat", "group": "x"}, "did you mean 'rate'"),
+        ({"group": "x"}, "every row has its own label"),
+        ({"derive": "log(2)/rate"}, "write it as half_life="),
+        ({"derive": "twice=2*rat"}, "no parameter; did you mean 'rate'"),
+        ({"derive": "rate=2*rate"}, "is taken"),
+        ({"sigma": "x"}, "is 0 at data row 1"),
+        ({"loss": "binomial"}, "between 0 and 1"),
     ],
 )
 def test_bad_options_are_refused(options, message):

@@ -13,6 +13,7 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter, date2num
 from matplotlib.figure import Figure
+from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 
@@ -23,6 +24,7 @@ from skerry_shared.record import Floats
 WIDE, NARROW = (10.4, 3.7), (5.1, 3.3)  # inches
 MOST_VERTICES = 4_000  # of a line over time; more could not be seen
 MOST_POINTS = 1_500
+BAND_ALPHA = 0.18
 LOG_SPAN = 20  # the least ratio of the ends of a logarithmic axis, which would else have no ticks
 LARGEST = 1e300  # Matplotlib's margins overflow beyond it
 
@@ -71,9 +73,13 @@ def svg(chart: Chart, wide: bool, name: str) -> str:
 def _draw(figure: Figure, chart: Chart, wide: bool) -> None:
     axes = figure.add_subplot()
     legend: dict[str, Any] = {}
-    for trace, colour in zip(chart.traces, _colours(chart.traces), strict=True):
+    colours = list(zip(chart.traces, _colours(chart.traces), strict=True))
+    for trace, colour in colours:
         legend.setdefault(trace.label, _trace(axes, trace, colour, chart.drawing))
     legend.pop("", None)
+    bands = {trace.label: colour for trace, colour in colours if trace.style == "band" and trace.label}
+    for depth, (label, colour) in enumerate(bands.items(), 1):  # each lies on those before it
+        legend[label] = Patch(color=colour, alpha=1 - (1 - BAND_ALPHA) ** depth, lw=0)
     if len(legend) > 1:
         labels = [_short(label) for label in legend]
         columns = 7 if wide else 4 if max(map(len, labels)) < 12 else 2
@@ -140,7 +146,9 @@ def _trace(axes: Axes, trace: Trace, colour: str, drawing: bool) -> Any:
             every = slice(None, None, len(x) // MOST_VERTICES + 1)
             if len(x) == 1:
                 return axes.vlines(x, y, upper, color=colour, alpha=0.25, linewidth=6)
-            return axes.fill_between(x[every], y[every], upper[every], color=colour, alpha=0.18, linewidth=0)
+            return axes.fill_between(
+                x[every], y[every], upper[every], color=colour, alpha=BAND_ALPHA, linewidth=0
+            )
         case "points":
             every = slice(None, None, len(x) // MOST_POINTS + 1)
             size, alpha = (5, 0.9) if len(x) < 100 else (2.8, 0.55)

@@ -90,7 +90,8 @@ def _as_text(cell: str) -> str:
 def _used(found: ExpressionFindings, table: Table) -> Columns:
     """The columns of `table` that the findings drew on, with dates and labels as text."""
     columns: Columns = {}
-    for name in (*(found.sample_labels or found.levels), *(found.sample or found.spans)):
+    names = (*(found.sample_labels or found.levels), *(found.sample or found.spans))
+    for name in sorted(names, key=found.target.__eq__):
         if name in table.origins:
             elapsed = np.round(table.columns[name] * DAY).astype("timedelta64[us]")
             columns[name] = list(stamp_texts(np.datetime64(table.origins[name], "us") + elapsed))

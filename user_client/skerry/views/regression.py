@@ -74,7 +74,7 @@ def charts(
     for name in plot.inputs[:MOST_INPUTS]:
         yield plot.along(name, parts or {})
     if found.sample:
-        yield plot.residuals()
+        yield from plot.residuals()
 
 
 class _Plot:
@@ -142,21 +142,21 @@ class _Plot:
         traces = [*self._points(self._fitted, measured, self._sigmas), line]
         return Chart("Fit", f"fitted {target}", target, traces, log_x=log, log_y=log)
 
-    def residuals(self) -> Chart:
+    def residuals(self) -> Iterator[Chart]:
+        """As they are, with any error bars; and weighted, where rows differ in the error to be expected."""
         found, measured = self._found, self._columns[self._found.target]
         name = self.inputs[0] if len(self.inputs) == 1 else f"fitted {found.target}"
         across = self._columns[name] if len(self.inputs) == 1 else self._fitted
-        weights = found.weights_in(self._table)
-        with np.errstate(all="ignore"):
-            title, unit, misses = "Residuals", "data - model", measured - self._fitted
-            if found.objective and (weights is not None or found.loss not in ("squared", "robust")):
-                title, unit = "Weighted residuals", "standard deviations"
-                misses = found.objective.residuals(
-                    measured, self._fitted, 1.0 if weights is None else weights
-                )
-        log_x = _crowds_at_zero(across) and name not in found.origins
-        traces = list(self._points(self._axis(name, across), misses, None))
-        return Chart(title, name, unit, traces, log_x=log_x, zero_line=True)
+        log_x, weights = _crowds_at_zero(across) and name not in found.origins, found.weights_in(self._table)
+
+        def chart(title: str, unit: str, misses: Floats, errors: Floats | None = None) -> Chart:
+            traces = list(self._points(self._axis(name, across), misses, errors))
+            return Chart(title, name, unit, traces, log_x=log_x, zero_line=True)
+
+        yield chart("Residuals", "data - model", measured - self._fitted, self._sigmas)
+        if found.objective and (weights is not None or found.loss in ("relative", "poisson")):
+            misses = found.objective.residuals(measured, self._fitted, 1.0 if weights is None else weights)
+            yield chart("Weighted residuals", "standard deviations", misses)
 
     @property
     def _curve_points(self) -> int:

@@ -14,7 +14,6 @@ from skerry_agents.problems.fit.local_fit import NEVER, NONE, ROUGH
 from skerry_agents.problems.fit.model.lowered import Model
 from skerry_agents.problems.fit.search.initial_values import initial_values
 from skerry_agents.problems.fit.search.searcher import NO_RUN, FitConfig, FitSearcher, chromosomes, roles
-from skerry_shared.data.norms import root_mean_square
 from skerry_shared.data.table import Table
 from skerry_shared.errors import InputError
 from skerry_shared.evolution.population import Population
@@ -91,9 +90,8 @@ class FitProblem(SearchProblem[FitJob, FitConfig]):
         return bool(evidence >= DOUBT or pattern(model, common, self._context.objective, genes) <= 1)
 
     def highlight(self, champions: Population) -> Highlight:
-        model, common, genes = self._model, self._context.common, champions.genes(np.float64)[0]
-        error = model.spread * root_mean_square(model.residuals(genes, common), common.weights)
-        return Highlight(text=to_text(model.formula(genes), SHORT)[:10_000], error=error)
+        text = to_text(self._model.formula(champions.genes(np.float64)[0]), SHORT)
+        return Highlight(text=text[:10_000], error=math.exp(champions.cost[0]) * self._model.spread)
 
     def conclude(self, outcome: SearchOutcome, /) -> FitFindings:
         with np.errstate(all="ignore"):

@@ -41,7 +41,7 @@ class FitFindings(Estimates, ExpressionFindings):
     parameter_count: int | None = None  # of all groups, less those that are fixed or cannot be told apart
     interval_method: str | None = None
     usual_weight: float = Field(default=1.0, gt=0)  # of a new row that comes without one
-    adequate: bool = True  # it is at an optimum that meets any tolerance and leaves no clear pattern
+    adequate: bool = True  # it meets the tolerance or, without one, is an optimum that leaves only noise
     groups: dict[str, GroupFit] = {}
 
     @model_validator(mode="after")

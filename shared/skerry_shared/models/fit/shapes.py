@@ -22,19 +22,19 @@ _GAUSSIAN_FWHM = math.sqrt(8 * math.log(2))
 SHAPES = {
     "gaussian": Shape(
         ("area", "centre", "sigma"),
-        "area/(sigma*sqrt(2*pi))*exp(-((x - centre)/sigma)^2/2)",
+        "area*exp(-((x - centre)/sigma)^2/2)/(sigma*sqrt(2*pi))",
         ("sigma",),
         (("height", "area/(sigma*sqrt(2*pi))"), ("fwhm", f"{_GAUSSIAN_FWHM}*sigma")),
     ),
     "lorentzian": Shape(
         ("area", "centre", "gamma"),
-        "area*gamma/(pi*((x - centre)^2 + gamma^2))",
+        "area/(1 + ((x - centre)/gamma)^2)/(pi*gamma)",
         ("gamma",),
         (("height", "area/(pi*gamma)"), ("fwhm", "2*gamma")),
     ),
     "voigt": Shape(
         ("area", "centre", "sigma", "gamma"),
-        "area/(sigma*sqrt(2*pi))*faddeeva((x - centre)/(sigma*sqrt(2)), gamma/(sigma*sqrt(2)))",
+        "area*faddeeva((x - centre)/(sigma*sqrt(2)), gamma/(sigma*sqrt(2)))/(sigma*sqrt(2*pi))",
         ("sigma", "gamma"),
         (
             ("height", "area/(sigma*sqrt(2*pi))*faddeeva(0, gamma/(sigma*sqrt(2)))"),
@@ -42,9 +42,13 @@ SHAPES = {
             ("fwhm", f"1.0692*gamma + sqrt(0.8664*gamma^2 + ({_GAUSSIAN_FWHM}*sigma)^2)"),
         ),
     ),
-    "logistic": Shape(("top", "midpoint", "rate"), "top/(1 + exp(-rate*(x - midpoint)))"),
+    "logistic": Shape(("top", "midpoint", "rate"), "top/(1 + exp((midpoint - x)*rate))"),
     "hill": Shape(("top", "half", "n"), "top/(1 + (half/x)^n)", ("half",)),
 }
+
+
+def _trees(name: str) -> tuple[Expression, dict[str, Expression]]:
+    return parse(SHAPES[name].formula), {key: parse(text) for key, text in SHAPES[name].derived}
 
 
 class Expansion:
@@ -58,9 +62,16 @@ class Expansion:
 
     @property
     def functions(self) -> dict[str, Callable[..., Expression]]:
-        return {name: partial(self._expanded, name) for name in SHAPES}
+        return {name: partial(self._expanded, name, *_trees(name)) for name in SHAPES}
 
-    def _expanded(self, name: str, x: Expression, *arguments: Expression) -> Expression:
+    def _expanded(
+        self,
+        name: str,
+        formula: Expression,
+        derived: dict[str, Expression],
+        x: Expression,
+        *arguments: Expression,
+    ) -> Expression:
         shape = SHAPES[name]
         self._count += 1
         if not arguments:
@@ -71,5 +82,5 @@ class Expansion:
             raise InputError(f"write {name}(x), or {name}(x, {', '.join(shape.parameters)})")
         given = dict(zip(shape.parameters, arguments, strict=True))
         self.widths += [width.name for key in shape.widths if isinstance(width := given[key], Name)]
-        self.derived |= {f"{key}{self._count}": parse(text).substituted(given) for key, text in shape.derived}
-        return parse(shape.formula).substituted({"x": x, **given})
+        self.derived |= {f"{key}{self._count}": tree.substituted(given) for key, tree in derived.items()}
+        return formula.substituted({"x": x, **given})

@@ -112,17 +112,18 @@ def _with_equivalents(fits: list[Estimates], others: list[Floats]) -> list[Estim
 
 
 def _diagnosis(model: Model, optimum: Optimum, inference: Inference, stop: Flag) -> tuple[bool, list[str]]:
-    """Whether the fit is an optimum that leaves only noise, and remarks on its residuals."""
+    """Whether the fit is a definite optimum that leaves only noise, and remarks on its residuals."""
     job, sample = model.job, model.data.excerpt(COMMON_ROWS)
     genes = optimum.genes[: len(sample.starts)]
     extreme = ((optimum.genes != 0) & (np.abs(np.log10(np.abs(optimum.genes))) > LARGEST_DECADE)).any()
     faults = [UNCONVERGED] * bool((extreme or not inference.converged) and not stop[0])
     faults += [PATTERN] * (pattern(model, sample, optimum.objective, genes) >= CLEAR)
+    sound = not faults and not inference.doubts.undetermined.any()
     if job.loss not in (None, "squared") or job.sigma is not None or stop[0]:
-        return not faults, faults
+        return sound, faults
     sample = sample.excerpt(ADVICE_ROWS)
     noise = np.nan_to_num(inference.noise_ratios, posinf=1).clip(1e-3)[sample.groups]
-    return not faults, faults + advice(
+    return sound, faults + advice(
         model, sample.reweighted(sample.weights / noise**2), genes[: len(sample.starts)], stop
     )
 

@@ -61,12 +61,15 @@ def optimum_of(context: FitContext, equals: Floats, labels: tuple[str, ...], sto
         )
 
     gain = (LAST_DIGIT if len(data) <= len(context.common) else NEGLIGIBLE) / data.counts.max()
-    for _ in range(SCALE_ROUNDS if objective.reweighted else 1):
+    for number in range(SCALE_ROUNDS if objective.reweighted else 1):
+        before = objective
         objective = objective.fitted(sample.target, model.values(genes, sample), model.prior_weights(sample))
         scoring = Scoring(model, sample, objective)
         scoring.dither(genes)
         fit = fit_jointly(scoring.regression, scoring.points(genes), stop, gain)
         genes = scoring.genes(fit.points)
+        if abs(objective.scale / before.scale - 1) < SETTLED and number:
+            break
     genes = scoring.genes(
         pinned(scoring.regression, fit, scoring.points(model.structure.guess[None])[0], stop)
     )
