@@ -82,7 +82,7 @@ def test_a_row_may_pass_through_infinity():
         ({"derive": "log(2)/rate"}, "write it as half_life="),
         ({"derive": "twice=2*rat"}, "no parameter; did you mean 'rate'"),
         ({"derive": "rate=2*rate"}, "is taken"),
-        ({"sigma": "x"}, "is 0 at data row 1"),
+        ({"sigma": "x"}, "sigma 0 at data row 1"),
         ({"loss": "binomial"}, "between 0 and 1"),
     ],
 )

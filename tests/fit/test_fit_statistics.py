@@ -100,7 +100,8 @@ def test_the_three_doors_give_one_model_and_a_mask_hides_its_rows(tmp_path, caps
     estimator = ModelFitter(DECAY, generations=6, random_state=0, workers=1)
     masked = np.ma.array(np.where(hidden, 1e6, y), mask=hidden)
     assert printed["formula"] == fitted(DECAY, frame.y).formula == estimator.fit(X, masked).formula_
-    assert printed["formula"] == estimator.fit(np.ma.array(X, mask=hidden), masked.data).formula_
+    assert printed["formula"] == estimator.fit(np.ma.array(X, mask=hidden), y).formula_
+    assert printed["formula"] == estimator.set_params(missing=[1e6]).fit(X, masked.data).formula_
 
 
 def test_redundant_parameters_take_plain_values_in_any_order_of_the_rows():

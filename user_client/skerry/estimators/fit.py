@@ -53,6 +53,8 @@ class ModelFitter(RegressorMixin, ExpressionEstimator):  # type: ignore[misc]
         derive: str | Sequence[str] | Mapping[str, str] | None = None,
         define: str | Sequence[str] | None = None,
         keep_rows: bool = True,
+        missing: str | Sequence[str | float] | None = None,
+        date_format: str | None = None,
         time_limit: float | None = None,
         generations: int | None = None,
         tolerance: float | None = None,
@@ -71,6 +73,8 @@ class ModelFitter(RegressorMixin, ExpressionEstimator):  # type: ignore[misc]
         self.derive = derive
         self.define = define
         self.keep_rows = keep_rows
+        self.missing = missing
+        self.date_format = date_format
         self.time_limit = time_limit
         self.generations = generations
         self.tolerance = tolerance

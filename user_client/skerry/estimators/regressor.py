@@ -101,7 +101,11 @@ class ExpressionEstimator(SearchEstimator):
             fields["weights"] = added("sample_weight", _remasked(weights, sample_weight))
         for role, given in roles.items():
             fields[role] = given if given is None or isinstance(given, str) else added(role, given)
-        return {"data": columns, **fields}
+        return {
+            "data": columns,
+            **fields,
+            **{name: getattr(self, name, None) for name in ("missing", "date_format")},
+        }
 
     def _table(self, X: ArrayLike, group: ArrayLike | None = None) -> Table:
         """Rows to predict. `group` has their labels, if those are not in X."""
@@ -111,7 +115,16 @@ class ExpressionEstimator(SearchEstimator):
             columns[name] = group
         elif name is not None and name not in columns:
             raise InputError("the model has constants for each group; give each row's label as `group`")
-        return as_table(columns)
+        job = self.result_.asked()
+        if (
+            name is None
+            and not job.missing
+            and all(np.asarray(own).dtype.kind == "f" for own in columns.values())
+        ):
+            return Table({name: np.asarray(own, np.float64) for name, own in columns.items()}, "X")
+        return as_table(
+            columns, job.model_copy(update={"missing": job.missing or ["none"]})
+        )  # it asks nothing
 
     def _columns(self, X: Any, reset: bool) -> dict[str, Any]:
         if hasattr(X, "columns") and any(np.asarray(X[name]).dtype.kind not in "biuf" for name in X.columns):
