@@ -339,3 +339,25 @@ def test_charts_have_log_axes_error_bars_and_a_curve_for_each_input_and_group():
     frame, _ = subjects(3)
     lines = charts(fitted(ABSORPTION, frame.y, frame.x, {"who": frame.who}, group="who"))["Fit"].traces
     assert sorted(trace.label for trace in lines if trace.style == "line") == ["00", "01", "02"]
+
+
+def test_an_exact_or_a_large_fit_is_not_its_own_equivalent():
+    exact = fitted("a*exp(-((x - m)/s)^2) + c", np.exp(-((X - 5) ** 2)), X - 5)
+    assert [other["s"] for other in exact.equivalents] == [pytest.approx(-1)]
+    x = np.linspace(0, 10, 50_000)
+    y = curve(DECAY, x, a=3, k=0.7, c=1) + np.random.default_rng(0).normal(0, 0.05, len(x))
+    assert fitted(DECAY, y, x, generations=2).equivalents == []
+
+
+def test_outcomes_that_a_threshold_parts_have_no_estimates():
+    result = fitted("1/(1 + exp(-(a + b*x)))", 1.0 * (X > 4), generations=30)
+    assert (result.status, result.undetermined) == ("finished", ["a", "b"])
+    assert "without one error" in result.remarks[0]
+
+
+def test_groups_are_resumed_from_their_own_fits():
+    frame, _ = subjects(4)
+    first = fitted(ABSORPTION, frame.y, frame.x, {"who": frame.who}, group="who", shared="ke")
+    again = run(first.continued(data=frame, generations=1, seed=1), workers=1)
+    assert again.rss == pytest.approx(first.rss, rel=1e-9)
+    assert again.job["group_guesses"]["02"] == values(first.groups["02"])

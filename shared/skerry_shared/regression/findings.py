@@ -45,7 +45,7 @@ class ExpressionFindings(Findings):
 
     @model_validator(mode="after")
     def _has_its_sample(self) -> Self:
-        lengths = {len(column) for column in (*self.sample.values(), *self.sample_labels.values())}
+        lengths = {*map(len, self.sample.values()), *map(len, self.sample_labels.values())}
         if len(lengths) > 1 or 0 in lengths or self.target not in (self.sample or self.spans):
             raise ValueError("the sample lacks rows or columns")
         for origin in self.origins.values():

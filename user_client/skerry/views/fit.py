@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import islice
 
 from skerry.views import regression
-from skerry.views.blocks import Block, Chart, Grid, Remark
+from skerry.views.blocks import Block, Cell, Chart, Grid, Remark
 from skerry.views.regression import ESTIMATE_HEADER, digits_for, digits_of, equation, estimate_rows
 from skerry_shared.errors import listed
 from skerry_shared.expression.grammar import parse
@@ -31,7 +31,7 @@ def blocks(result: Result) -> Iterator[Block]:
     yield equation(found.target, found.formula, max([needed, *shown]))
     if rows := list(estimate_rows(found, needed)):
         yield Grid("Shared parameters" if groups else "Parameters", ESTIMATE_HEADER, rows, leads=True)
-    if groups:
+    if groups and len(found.fits[0].parameters) > len(found.parameters):
         yield _group_grid(found, needed)
     yield Remark(_goodness(found))
     yield from map(Remark, found.remarks)
@@ -57,7 +57,7 @@ def _group_grid(found: FitFindings, digits: int) -> Grid:
     if len(tables) < len(found.groups):
         title += f" ({len(tables)} of {len(found.groups):,}; --out saves them all)"
     header = (str(found.group), *(str(row[0]) for row in next(iter(tables.values()))), "rows")
-    cells = [
+    cells: list[tuple[Cell, ...]] = [
         (
             label,
             *(f"{row[1]} ± {row[2]}" if str(row[2])[0].isdigit() else f"{row[1]} ({row[2]})" for row in rows),
@@ -97,16 +97,19 @@ def _equivalents(found: FitFindings) -> Iterator[Remark]:
         "": found
     }
     for where, fit in islice(((where, own) for where, own in fits.items() if own.equivalents), 1):
-        texts = [
-            ", ".join(
-                f"{name} = {number_text(value, SHORT)}"
-                for name, value in other.items()
-                if number_text(value, SHORT) != number_text(fit.parameters[name], SHORT)
-            )
-            for other in fit.equivalents
+        own, *others = (
+            {name: number_text(value, SHORT) for name, value in values.items()}
+            for values in (fit.parameters, *fit.equivalents)
+        )
+        changes = [
+            f"({', '.join(f'{name} = {text}' for name, text in other.items() if text != own[name])})"
+            for other in others
+            if sorted(other.values()) != sorted(own.values())
         ]
-        others = listed([f"({text})" for text in texts], MOST_EQUIVALENTS)
-        yield Remark(f"Other values give the same curve{where}: {others}.")
+        if changes:
+            yield Remark(f"Other values give the same curve{where}: {listed(changes, MOST_EQUIVALENTS)}.")
+        else:
+            yield Remark("Some parameters can trade values and give the same curve.")
 
 
 def _parts(found: FitFindings) -> dict[str, ExpressionFindings]:

@@ -42,11 +42,11 @@ def digits_of(found: ExpressionFindings, formula: str) -> int:
     return digits_needed(tree, columns, found.error) if set(tree.names()) <= set(columns) else SHORT
 
 
-def digits_for(value: float, error: float) -> int:
+def digits_for(value: float, error: float, least: int = SHORT) -> int:
     """Enough digits to show the first two of the error, as a narrow peak far from zero needs."""
     if not 0 < error < abs(value) < math.inf:
-        return SHORT
-    return min(max(SHORT, math.ceil(math.log10(abs(value)) - math.log10(error)) + 2), MOST_DIGITS)
+        return least
+    return min(max(least, math.ceil(math.log10(abs(value)) - math.log10(error)) + 2), MOST_DIGITS)
 
 
 def estimate_rows(estimates: Estimates, digits: int = SHORT) -> Iterator[tuple[Cell, ...]]:
@@ -54,7 +54,7 @@ def estimate_rows(estimates: Estimates, digits: int = SHORT) -> Iterator[tuple[C
     errors = estimates.standard_errors | estimates.derived_errors
     for name, value in (estimates.parameters | estimates.derived).items():
         error, own = errors[name], digits_for(value, errors[name])
-        ends = [number_text(end, own - 2 * (own == SHORT)) for end in estimates.intervals.get(name, ())]
+        ends = [number_text(end, digits_for(value, error, 4)) for end in estimates.intervals.get(name, ())]
         spread = number_text(error, 3) if math.isfinite(error) else "unknown"
         yield (
             name if name in estimates.parameters else f"{name} (derived)",

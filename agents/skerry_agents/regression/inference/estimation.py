@@ -95,23 +95,23 @@ def estimate(
     errors = np.where(unseen | np.isnan(spreads), np.inf, np.where(spreads > 0, noise[:, None] * spreads, 0))
     quantiles = stdtrit(np.maximum(freedom, 1), (1 + LEVEL) / 2)
     ends = values[..., None] + (quantiles[:, None] * errors)[..., None] * [-1, 1]
-    remarks = []
+    count, remarks = len(whole.names), []
+    doubts = doubts_of(regression, fit, local, noise, errors[:, :count], unseen[:, :count])
+    ends[:, :count][doubts.undetermined] = np.nan
     if profile:
         wanted = (errors > 0) & (errors < np.inf) & (noise > EXACT * whole.rounding)[:, None]
         traced = _traced(whole, regression.linearise, optima, quantities, wanted, quantiles * noise, stop)
         remarks += [HURRIED] if np.isnan(traced[wanted]).any() else []
         ends = np.where(np.isnan(traced), ends, traced)
-    count = len(whole.names)
     ends = np.where(np.isnan(ends), [-np.inf, np.inf], ends)
     ends[:, :count] = ends[:, :count].clip(whole.lower[:, None], whole.upper[:, None])
 
-    doubts = doubts_of(regression, fit, local, noise, errors[:, :count], unseen[:, :count])
     roots = np.where(local.root == 0, 0, local.root * noise[:, None, None])
     promises = Decomposition(fit.factors, fixed | doubts.at_bound).promise
     pooled = _noise(replace(whole, shared=~fixed), alone.costs, own_ranks, rank)[0]
     table = _Table(quantities.names, values, errors, ends, roots, doubts.undetermined, freedom)
     return Inference(
-        [table.estimates(group, np.arange(len(quantities.names))) for group in groups],
+        [table.estimates(group, np.arange(len(quantities.names))) for group in groups.tolist()],
         table.estimates(0, np.flatnonzero(quantities.shared)),
         doubts,
         rank,

@@ -74,8 +74,8 @@ class FitFindings(Estimates, ExpressionFindings):
             return super().predictions(table)
         codes, values, fits = self._codes(table), self._values(), self.fits
         roots = np.array([own.covariance_root for own in fits])
-        weights = self.weights_in(table)
-        weights = self.usual_weight if weights is None else np.where(weights > 0, weights, self.usual_weight)
+        given = self.weights_in(table)
+        weights = self.usual_weight if given is None else np.where(given > 0, given, self.usual_weight)
         noise = np.array([own.noise for own in self.groups.values()] or [1.0])[codes]
         curve = self._curve(table, codes, values)
         errors = curve_error(lambda points: self._curve(table, codes, points), values, roots)

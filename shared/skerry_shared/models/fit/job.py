@@ -29,6 +29,8 @@ MAX_GROUPS = 20_000
 MAX_COVARIANCES = 2_000_000  # over all groups
 # The conclusion sees every row, profiles each parameter, and fits each group.
 SECONDS_PER_ROW_AND_NODE, SECONDS_PER_NODE, SECONDS_PER_GROUP_AND_NODE = 1e-7, 4e-3, 2e-4
+SECONDS_PER_WORK, MAX_PROFILE_WORK = 3e-7, 3e7  # beyond it, intervals come from the standard errors
+FADDEEVA_NODES = 100  # that take as long as this function does
 MOST_CLOSING = 0.8
 
 
@@ -59,7 +61,16 @@ class FitJob(RegressionFields, Job[FitFindings]):
         rate = SECONDS_PER_ROW_AND_NODE * self.rows + SECONDS_PER_NODE
         if self.group_count > 1:
             rate += SECONDS_PER_GROUP_AND_NODE * self.group_count + 5 * SECONDS_PER_NODE
-        return min(max(rate * parse(self.model).size / self.seconds, super().closing_share), MOST_CLOSING)
+        profiling = SECONDS_PER_WORK * self.profile_work if self.profile_work <= MAX_PROFILE_WORK else 0
+        needed = rate * parse(self.model).size + profiling
+        return min(max(needed / self.seconds, super().closing_share), MOST_CLOSING)
+
+    @property
+    def profile_work(self) -> float:
+        """Rows, times quantities, times the work of evaluating and factorising a row."""
+        model = parse(self.model)
+        count, nodes = len(model.names()), model.size + FADDEEVA_NODES * self.model.count("faddeeva(")
+        return self.rows * (count + (self.derive or "").count("=")) * (nodes + count * count / 4)
 
     def limits(self, name: str) -> tuple[float, float]:
         lower, upper = self.bounds.get(name, (None, None))

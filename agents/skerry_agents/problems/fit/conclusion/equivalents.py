@@ -94,14 +94,20 @@ class Symmetries:
         images = [self._tried(one, genes, self._groups) for one in self._maps if one.swapped is not None]
         return [genes, *(np.where(same[:, None], moved, genes) for moved, same in images)]
 
-    def orbit(self, genes: Floats) -> list[Floats]:
-        """Other values that give the curve of `genes`, with NaN for a group that has none."""
-        orbit = [genes]
+    def orbit(self, genes: Floats, strays: Floats) -> list[Floats]:
+        """Other values that give the curve of `genes`, with NaN for a group that has none.
+
+        `strays` are near such values that no map leads to, if there are no groups.
+        """
+        orbit, strays = [genes], strays.copy()
+        for stray in strays[self._fitter.improve(strays, FINE) <= self._limits[0]]:
+            if not _alike(stray, np.vstack(orbit)).any():
+                orbit.append(stray[None])
         for source in orbit:
             for one in self._maps:
                 moved, same = self._tried(one, source, self._groups)
-                new = same & ~np.any([alike(moved, other) for other in orbit], axis=0)
-                if new.any() and len(orbit) <= MOST_EQUIVALENTS:
+                new = same & ~np.any([_alike(moved, other) for other in orbit], axis=0)
+                if new.any():
                     orbit.append(np.where(new[:, None], moved, np.nan))
                 if len(orbit) > MOST_EQUIVALENTS:
                     return orbit[1:]
@@ -165,12 +171,12 @@ class Symmetries:
         return np.argsort([rank(slots) for slots in twins], axis=0).T
 
 
-def alike(genes: Floats, others: Floats) -> NDArray[np.bool_]:
+def _alike(genes: Floats, others: Floats) -> NDArray[np.bool_]:
     return np.asarray(np.isclose(genes, others, rtol=ALIKE, atol=0).all(axis=-1))
 
 
 def _recurring(optima: Floats) -> NDArray[np.bool_]:
-    return np.asarray(alike(optima[:, None], optima).sum(axis=1) > 1)
+    return np.asarray(_alike(optima[:, None], optima).sum(axis=1) > 1)
 
 
 def _precedes(ranks: Floats, others: Floats) -> NDArray[np.bool_]:

@@ -18,6 +18,7 @@ from skerry_shared.expression.grammar import parse
 from skerry_shared.expression.printing import to_text
 from skerry_shared.expression.simplification import fold_signs
 from skerry_shared.models.fit.findings import FitFindings, GroupFit
+from skerry_shared.models.fit.job import MAX_PROFILE_WORK
 from skerry_shared.record import Floats
 from skerry_shared.regression.estimates import Estimates, derived_quantities
 from skerry_shared.regression.findings import sampled
@@ -25,11 +26,11 @@ from skerry_shared.regression.findings import sampled
 PLOTTED_ROWS = 2000
 ADVICE_ROWS = 1024
 LARGEST_DECADE = 295
-PROFILE_WORK = 1e8  # rows, times quantities, times the work on a row; beyond it the intervals are Wald's
 EXACT_ENOUGH = 1e-8  # of the spread: below it, any pattern is rounding
 DISTINCT = 0.1  # standard errors by which an equivalent must differ
 HURRIED = "Time ran out before the fit had been finished on every row; allow more seconds."
 PATTERN = "The residuals show a pattern: the model misses part of what the data does."
+SEPARATED = "The model parts the 0s from the 1s without one error, so steeper curves fit ever better."
 UNCONVERGED = (
     "The fit has not reached an optimum. If a number is near the limits of floating point, "
     "count the input from a nearer origin, as in x - 2000."
@@ -53,14 +54,15 @@ def findings(context: FitContext, table: Table, equals: Floats, stop: Flag) -> F
     scoring = optimum.scoring
     scoring.calibrate(optimum.genes)
     derived = derived_quantities(job.derive, scoring.names)
-    count = len(scoring.names)
-    work = len(data) * (count + len(derived)) * (model.structure.formula.size + count * count / 4)
     wald_is_exact = not (model.structure.nonlinear or optimum.objective.reweighted or derived or job.bounds)
-    profile = inexact and not hurried and work <= PROFILE_WORK and not wald_is_exact
+    profile = inexact and not hurried and job.profile_work <= MAX_PROFILE_WORK and not wald_is_exact
     inference = estimate(scoring.regression, scoring.points(optimum.genes), derived, stop, profile=profile)
-    fits = _with_equivalents(inference.groups, [scoring.points(genes) for genes in optimum.equivalents])
+    # An exact fit has errors of the size of rounding, which would set any two values apart.
+    distinct = DISTINCT if inexact or optimum.objective.known else DISTINCT * EXACT_ENOUGH / model.rounding
+    fits = _with_equivalents(inference.groups, [*map(scoring.points, optimum.equivalents)], distinct)
 
     plain, remarks = _diagnosis(model, optimum, inference, stop) if inexact else (True, [])
+    plain &= not inference.doubts.undetermined.any()
     remarks = [*inference.doubts.remarks(scoring.names, labels), *inference.remarks, *remarks]
     goodness = _goodness(model, optimum, fitted, inference.rank)
     if job.sigma is not None and optimum.objective.known:
@@ -68,6 +70,8 @@ def findings(context: FitContext, table: Table, equals: Floats, stop: Flag) -> F
     elif job.loss == "binomial" and job.weights is not None:
         pearson = float(np.square(optimum.objective.residuals(data.target, fitted, weights)).sum())
         remarks += dispersion_remarks(pearson, len(data) - inference.rank, "binomial errors")
+    if job.loss == "binomial" and goodness["chi_squared"] < 1e-6 and np.isin(data.target, (0, 1)).all():
+        plain, remarks = False, [SEPARATED, *remarks]
     objective = optimum.objective.fitted(data.target, fitted, weights, inference.rank)
     overall = inference.shared if labels else fits[0]
     return FitFindings(
@@ -92,39 +96,42 @@ def _formula(model: str, estimates: Estimates) -> str:
     return to_text(fold_signs(parse(model).substituted(estimates.parameters)))
 
 
-def _with_equivalents(fits: list[Estimates], others: list[Floats]) -> list[Estimates]:
-    """One that differs only where the data says nothing is no news."""
-    values, errors = (
-        np.array([[*getattr(fit, key).values()] for fit in fits]) for key in ("parameters", "standard_errors")
-    )
-    known = np.array([[name not in fit.undetermined for name in fit.parameters] for fit in fits])
-    margins = DISTINCT * errors + 1e-6 * np.abs(values)
-    distinct = [(known & (np.abs(other - values) > margins)).any(axis=1) for other in others]
-    listed = [
+def _with_equivalents(fits: list[Estimates], others: list[Floats], distinct: float) -> list[Estimates]:
+    """List those that differ from the fit and from each other, by `distinct` standard errors somewhere."""
+    values = np.array([list(fit.parameters.values()) for fit in fits])
+    errors = np.array(
         [
-            dict(zip(fit.parameters, other[group].tolist(), strict=True))
-            for other, own in zip(others, distinct, strict=True)
-            if own[group]
+            [np.inf if name in fit.undetermined else error for name, error in fit.standard_errors.items()]
+            for fit in fits
         ]
-        for group, fit in enumerate(fits)
-    ]
+    )
+    margins, seen = distinct * errors + 1e-6 * np.abs(values), [values]
+    listed: list[list[dict[str, float]]] = [[] for _ in fits]
+    for other in others:
+        repeated = (np.abs(other - np.array(seen)) <= margins).all(axis=2).any(axis=0)
+        for group in np.flatnonzero(~repeated & np.isfinite(other).all(axis=1)):
+            listed[group].append(dict(zip(fits[group].parameters, other[group].tolist(), strict=True)))
+        seen.append(other)
     return [fit.model_copy(update={"equivalents": own}) for fit, own in zip(fits, listed, strict=True)]
 
 
 def _diagnosis(model: Model, optimum: Optimum, inference: Inference, stop: Flag) -> tuple[bool, list[str]]:
-    """Whether the fit is a definite optimum that leaves only noise, and remarks on its residuals."""
+    """Whether the fit is an optimum that leaves only noise, and remarks on its residuals."""
     job, sample = model.job, model.data.excerpt(COMMON_ROWS)
     genes = optimum.genes[: len(sample.starts)]
     extreme = ((optimum.genes != 0) & (np.abs(np.log10(np.abs(optimum.genes))) > LARGEST_DECADE)).any()
     faults = [UNCONVERGED] * bool((extreme or not inference.converged) and not stop[0])
     faults += [PATTERN] * (pattern(model, sample, optimum.objective, genes) >= CLEAR)
-    sound = not faults and not inference.doubts.undetermined.any()
     if job.loss not in (None, "squared") or job.sigma is not None or stop[0]:
-        return sound, faults
+        return not faults, faults
     sample = sample.excerpt(ADVICE_ROWS)
     noise = np.nan_to_num(inference.noise_ratios, posinf=1).clip(1e-3)[sample.groups]
-    return sound, faults + advice(
-        model, sample.reweighted(sample.weights / noise**2), genes[: len(sample.starts)], stop
+    return not faults, faults + advice(
+        model,
+        sample.reweighted(sample.weights / noise**2),
+        genes[: len(sample.starts)],
+        stop,
+        PATTERN in faults,
     )
 
 

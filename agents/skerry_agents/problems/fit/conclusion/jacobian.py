@@ -22,8 +22,7 @@ from skerry_shared.expression.grammar import parse
 from skerry_shared.expression.tree import Name
 from skerry_shared.limits import MAX_NAME_LENGTH
 from skerry_shared.record import Floats
-from skerry_shared.regression.objective import Objective
-from skerry_shared.regression.objectives import MEstimator
+from skerry_shared.regression.objective import MEstimator, Objective
 
 JUMPS = ("step", "sign")
 CELLS_AT_ONCE = 2**17  # of the Jacobian

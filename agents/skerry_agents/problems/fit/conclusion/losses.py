@@ -9,6 +9,7 @@ import numpy as np
 from skerry_agents.problems.contract import Flag
 from skerry_agents.problems.fit.conclusion.groups import JOINT_GAIN
 from skerry_agents.problems.fit.conclusion.jacobian import Scoring
+from skerry_agents.problems.fit.conclusion.residuals import CLEAR, pattern
 from skerry_agents.problems.fit.local_fit import NEVER, ROUGH, LocalFitter
 from skerry_agents.problems.fit.model.lowered import Model
 from skerry_agents.problems.fit.sample import Sample
@@ -53,14 +54,19 @@ def likeliest(
     return best if best.cost < plainest.cost - margin else plainest
 
 
-def advice(model: Model, sample: Sample, genes: Floats, stop: Flag) -> list[str]:
-    """A remark, if the residuals of this fit by least squares plainly call for another loss."""
+def advice(model: Model, sample: Sample, genes: Floats, stop: Flag, patterned: bool) -> list[str]:
+    """A remark, if the residuals of this fit by least squares plainly call for another loss.
+
+    If they are `patterned`, only a loss that removes the pattern is advised.
+    """
     objectives = objectives_for("auto", sample.target)
     if isinstance(objectives[0], Discrete):
         return ["The target is 0 or 1, which calls for a model of a probability, and --loss binomial."]
     if sample.weights.min() < sample.weights.max():  # they would pass for numbers of trials
         objectives = [objective for objective in objectives if not isinstance(objective, Discrete)]
-    best = likeliest(model, sample, objectives, genes, stop, PLAINLY_BETTER).objective
+    best, its_genes, _ = likeliest(model, sample, objectives, genes, stop, PLAINLY_BETTER)
+    if patterned and not best.resistant and pattern(model, sample, best, its_genes) >= CLEAR:
+        return []
     if best.reweighted and model.job.weights is not None:  # weights that are no precisions mimic outliers
         plain = sample.reweighted(np.ones(len(sample)))
         best = likeliest(model, plain, [objectives[0], best], genes, stop, PLAINLY_BETTER).objective

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from skerry_agents.problems.contract import Flag
-from skerry_agents.problems.fit.conclusion.equivalents import MOST_SWAPPED, Symmetries, alike
+from skerry_agents.problems.fit.conclusion.equivalents import MOST_SWAPPED, Symmetries
 from skerry_agents.problems.fit.conclusion.groups import GroupSearch
 from skerry_agents.problems.fit.conclusion.jacobian import Scoring
 from skerry_agents.problems.fit.conclusion.losses import likeliest
@@ -74,11 +74,9 @@ def optimum_of(context: FitContext, equals: Floats, labels: tuple[str, ...], sto
         pinned(scoring.regression, fit, scoring.points(model.structure.guess[None])[0], stop)
     )
 
-    others = Symmetries(model, objective, genes).orbit(genes)
-    for stray in strays:
-        if not alike(stray, np.vstack([genes, *others])).any():
-            others.append(stray[None])
-    return Optimum(genes, objective, scoring, sample, others)
+    return Optimum(
+        genes, objective, scoring, sample, Symmetries(model, objective, genes).orbit(genes, strays)
+    )
 
 
 def _starts(context: FitContext, equals: Floats, stop: Flag) -> Floats:
