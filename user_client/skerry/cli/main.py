@@ -76,6 +76,7 @@ def skerry() -> None:
 def main() -> None:
     for limit in ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"):
         os.environ.setdefault(limit, "1")  # workers bring their own threads
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # its own keeps what reading a file freed
     if isinstance(sys.stdout, io.TextIOWrapper):  # Windows would pick a code page that lacks most letters
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     sys.exit(run(sys.argv[1:]))

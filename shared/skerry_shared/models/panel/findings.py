@@ -2,30 +2,36 @@
 
 from typing import Self
 
-from pydantic import Field, model_validator
+from pydantic import ConfigDict, Field, model_validator
+from pydantic.dataclasses import dataclass
 
 from skerry_shared.data.table import Table
 from skerry_shared.errors import InputError
 from skerry_shared.models.panel.ensemble.members import Networks
 from skerry_shared.models.panel.model import Accuracy, PanelModel
 from skerry_shared.protocol.findings import Findings
-from skerry_shared.record import Floats, Record
+from skerry_shared.record import Floats
+
+_CONFIG = ConfigDict(extra="forbid", defer_build=True, hide_input_in_errors=True, ser_json_inf_nan="strings")
 
 
-class Edges(Record):
+# Dataclasses with slots take a third less memory than records, and a result may hold a million.
+@dataclass(frozen=True, slots=True, config=_CONFIG)
+class Edges:
     lower: list[float]
     upper: list[float]
 
 
+@dataclass(frozen=True, slots=True, config=_CONFIG)
 class SeriesForecast(Edges):
     """A forecast with its 90% band."""
 
     forecast: list[float]
-    bands: dict[str, Edges] = {}  # by level, in percent
-    last: str | None = None  # the stamp of the row before the forecast
-    precedents: dict[str, float] = {}  # the other series that gave the most, with their shares
-    past_error: float | None = None  # of the local methods from earlier origins, over the series' mean size
-    remarks: list[str] = []
+    bands: dict[str, Edges]  # by level, in percent
+    last: str | None  # the stamp of the row before the forecast
+    precedents: dict[str, float]  # the other series that gave the most, with their shares
+    past_error: float | None  # of the local methods from earlier origins, over the series' mean size
+    remarks: list[str]
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
