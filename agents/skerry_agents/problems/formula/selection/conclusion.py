@@ -37,9 +37,7 @@ def is_solution(selection: Selection) -> bool:
     common, model = selection.refitter.common, selection.pick.model
     if common.job.tolerance is not None:
         return selection.pick.error <= common.job.tolerance * common.dataset.deviation
-    return common.precision.agrees(
-        selection.refitter.objective.response(model.formula), model.on(common.whole)
-    )
+    return common.precision.agrees(model.response(selection.refitter.objective), model.on(common.whole))
 
 
 def findings_of(selection: Selection, hurried: bool) -> FormulaFindings:
@@ -76,7 +74,7 @@ def findings_of(selection: Selection, hurried: bool) -> FormulaFindings:
         indicators=common.indicators,
         groups={
             label: GroupFormula(
-                formula=to_text(fold_signs(objective.response(pick.model.formula).substituted(values))),
+                formula=to_text(fold_signs(pick.model.response(objective).substituted(values))),
                 parameters=dict(values),
             )
             for label, values in pick.model.constants.items()
@@ -132,7 +130,7 @@ def _shape(formula: Expression) -> Expression:
 
 
 def _member(candidate: Candidate, pick: Candidate, objective: Objective) -> FrontMember:
-    formula = objective.response(candidate.model.formula)
+    formula = candidate.model.response(objective)
     return FrontMember(
         formula=to_text(formula),
         error=candidate.error,
@@ -152,6 +150,7 @@ def _on_errors(common: CommonView, objective: Objective, y: Floats, f: Floats, w
     if isinstance(objective, Logit):
         event = job.classes[1] if job.classes else "1"
         remark += f", and the formula is the probability that {quoted(job.targets[0])} is {event}"
+        remark += f"; its log loss is {objective.costs(y, f, w).mean():.3g}"
     elif isinstance(objective, LogNormal):
         remark += f", by a factor of {math.exp(objective.scale):.3g}; the formula is the median"
     elif objective.resistant:

@@ -20,10 +20,11 @@ from skerry_shared.evolution.population import Population
 from skerry_shared.regression.objectives import LogNormal, Normal, Poisson, Relative
 
 PLANE_SHARE = 0.6  # of the best formula's price, which the linear model is charged: it took no search
+LINE = 6  # units of complexity
 BENEFIT_OF_DOUBT = 1.5  # nats that a linear formula on fewer columns may be behind it
 UNITS_PER_ROW = 3.0  # of complexity, that can fit one row
 IMMATERIAL = 0.003  # a formula that leaves so little of the variance needs no such test
-LAW_LIKE = 0.25  # a loss under which the kind of error is believed, whatever it does to the squared error
+LAW_LIKE = 0.7  # nats a row gained on a constant, from which the kind of error is believed at any cost
 WORSE = 0.01  # of the target's variance
 
 
@@ -41,7 +42,7 @@ class Selection:
             if selection and (common.job.loss != "auto" or objective.known or selection._predicts_well()):
                 break
         assert selection  # the constant is among the champions
-        return selection if hurried else selection._polished()
+        return selection._polished(hurried)
 
     @classmethod
     def under(cls, refitter: Refitter, champions: Population, hurried: bool) -> Self | None:
@@ -59,11 +60,8 @@ class Selection:
         fitting = [
             rival
             for rival in self.rivals
-            if rival.genomes is not pick.genomes
-            and (
-                (rival.model.formula.size < size and rival.error > pick.error)
-                or (rival.model.formula.size > size and rival.error < pick.error and pick.loss > EXACT)
-            )
+            if (rival.model.formula.size < size and rival.error > pick.error)
+            or (rival.model.formula.size > size and rival.error < pick.error and pick.loss > EXACT)
         ]
         for rival in sorted([pick, *fitting], key=lambda rival: (rival.model.formula.size, rival.error)):
             if not front or rival.error < front[-1].error:
@@ -74,7 +72,9 @@ class Selection:
         """The likeliest errors of a skewed table can lead far from its mean, which is what people expect."""
         refitter, dataset = self.refitter, self.refitter.common.dataset
         rows = refitter.view.rows
-        if not refitter.objective.reweighted or self.pick.loss < LAW_LIKE or dataset.groups:
+        least = min(rival.complexity for rival in self.rivals if rival.genomes is not None)
+        gain = max(rival.left_out for rival in self.rivals if rival.complexity == least) - self.pick.left_out
+        if not refitter.objective.reweighted or gain > LAW_LIKE or dataset.groups:
             return True
         if (plane := linear_model(dataset, rows, Normal())) is None:
             return True
@@ -82,10 +82,10 @@ class Selection:
         own = refitter.error(self.pick.model, dataset, rows) * math.sqrt(self.pick.optimism)
         return (own / dataset.deviation) ** 2 < (linear / dataset.deviation) ** 2 + WORSE
 
-    def _polished(self) -> Self:
+    def _polished(self, hurried: bool) -> Self:
         """With the pick's constants from as many rows as can be afforded, and its error from every row."""
         refitter, pick, common = self.refitter, self.pick, self.refitter.common
-        more = len(common.training) > SELECTION_ROWS and not common.job.group
+        more = len(common.training) > SELECTION_ROWS and not (common.job.group or hurried)
         if more and pick.genomes is not None and pick.loss > refitter.view.settings.resolution:
             pick = refitter.finished(pick, common.distinct.rows)
         choices = (pick, *sorted(self.rivals, key=lambda rival: rival.score))
@@ -109,10 +109,11 @@ def _scored(refitter: Refitter, rivals: list[Candidate]) -> list[Candidate]:
         )
     ranked = _ranked(rivals, evidence, dataset.inputs, noisy=True)
     best, rows = ranked[0], len(view.rows)
-    discount = (1 - PLANE_SHARE) * _price(best, evidence, dataset.inputs, noisy=True) * (not best.is_linear)
+    # A plane took no search, so it is spared some of the price, but pays at least that of a line.
+    spared = min(1 - PLANE_SHARE, 1 - LINE / max(best.complexity, LINE)) * (not best.is_linear)
     for linear, nats in _linear_candidates(refitter):
         lead = (rows if best.is_linear else evidence) * (linear.left_out - best.left_out)
-        score = best.score - discount + lead + nats
+        score = best.score + lead + (nats or -spared * _price(best, evidence, dataset.inputs, noisy=True))
         for place, rival in enumerate(ranked):  # the shortest linear formula that matches it takes its place
             behind = rows * (rival.left_out - linear.left_out) - nats
             if rival.is_linear and behind < BENEFIT_OF_DOUBT:

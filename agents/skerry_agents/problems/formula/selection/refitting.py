@@ -22,8 +22,9 @@ from skerry_agents.problems.formula.selection.groups import common_form
 from skerry_shared.data.category import Rows
 from skerry_shared.evolution.population import Population
 from skerry_shared.evolution.survival import fittest, on_front
+from skerry_shared.expression.evaluation import evaluate
 from skerry_shared.expression.simplification import simplify
-from skerry_shared.expression.tree import Expression
+from skerry_shared.expression.tree import Expression, Number
 from skerry_shared.models.formula.inputs import GroupConstants
 from skerry_shared.regression.objective import Objective
 
@@ -42,6 +43,11 @@ class Model:
     formula: Expression
     constants: GroupConstants = field(default_factory=dict)
     unknowns: dict[str, Expression] = field(default_factory=dict)  # of the template
+
+    def response(self, objective: Objective) -> Expression:
+        """What it predicts of the target."""
+        formula = objective.response(self.formula)
+        return formula if formula.names() else Number(float(evaluate(formula, {}, 1)[0]))
 
     def on(self, dataset: Dataset) -> Dataset:
         """The rows that have all its inputs."""
@@ -150,7 +156,7 @@ class Refitter:
         return replace(candidate, error=error, held_out_error=held_out)
 
     def error(self, model: Model, dataset: Dataset, rows: Rows | slice = slice(None)) -> float:
-        return model.on(dataset).error(self.objective.response(model.formula), rows)
+        return model.on(dataset).error(model.response(self.objective), rows)
 
     def _are_laws(self, genomes: Genomes) -> np.typing.NDArray[np.bool_]:
         """Which are precise, or else no look-up table."""
@@ -179,7 +185,7 @@ class Refitter:
     def _model(self, form: Snapped, view: View, refit: bool = False) -> Model | None:
         job = self.common.job
         model = self._group_model(form.genomes, view) if job.group else self._printed(form, view, refit)
-        too_long = model and self.objective.response(model.formula).size > (job.max_size or math.inf)
+        too_long = model and model.response(self.objective).size > (job.max_size or math.inf)
         return None if too_long else model
 
     def _printed(self, form: Snapped, view: View, refit: bool) -> Model | None:
