@@ -89,7 +89,7 @@ def test_the_linear_model_is_least_squares_with_exact_leave_one_out_values():
     naive = [
         design[row] @ np.linalg.lstsq(design[rows != row], dataset.target[rows != row])[0] for row in rows
     ]
-    np.testing.assert_allclose(linear_model(dataset, rows, Normal(), False).left_out, naive, rtol=1e-9)
+    np.testing.assert_allclose(linear_model(dataset, rows, Normal()).left_out, naive, rtol=1e-9)
 
 
 def test_the_linear_model_of_two_classes_is_logistic_regression():
@@ -99,7 +99,7 @@ def test_the_linear_model_of_two_classes_is_logistic_regression():
         [(column - column.mean()) / column.std() for column in map(view.dataset.table.get, "ab")]
     )
     expected = LogisticRegression(tol=1e-10).fit(X, view.dataset.target).decision_function(X)
-    formula = linear_model(view.dataset, view.training, Logit(), False).formula
+    formula = linear_model(view.dataset, view.training, Logit()).formula
     np.testing.assert_allclose(view.dataset.values(formula, view.training), expected, atol=1e-3)
 
 

@@ -2,8 +2,6 @@
 
 import math
 
-import numpy as np
-
 from skerry_agents.problems.formula.data import noise_models
 from skerry_agents.problems.formula.data.common_view import COMMON_ROWS, CommonView
 from skerry_agents.problems.formula.evaluation.evaluator import genomes_of
@@ -16,11 +14,11 @@ CONTENDERS = 6  # that are fitted under each kind
 REACH = 0.25, 15.0  # nats for each row, and in all, that a fit of its own may gain a kind
 
 
-def ranked_objectives(common: CommonView, champions: Population, hurried: bool) -> list[Objective]:
-    """Those that are credible, with their shapes fitted, the best first."""
+def likeliest_objective(common: CommonView, champions: Population, hurried: bool) -> Objective:
+    """Of those that are credible, with its shape fitted."""
     view, evaluator = common.view(common.noise_of(champions)), common.evaluator()
     if hurried or len(common.objectives) == 1 or genomes_of(champions)[0].loss <= view.settings.resolution:
-        return [view.objective]
+        return view.objective
     asked, rows = common.job.loss != "auto", len(view.rows)
     observed = common.observed(view, view.predictions(evaluator, genomes_of(champions)), COMMON_ROWS)
     kinds = [kind.fitted(*observed) if kind.shapes(observed[0]) else kind for kind in common.kinds]
@@ -38,11 +36,4 @@ def ranked_objectives(common: CommonView, champions: Population, hurried: bool) 
             own = common.observed(view, view.predictions(evaluator, genomes_of(best)), COMMON_ROWS)
             if noise_models.description_length(kind, *own, asked) < math.inf:
                 lengths[place] = best.cost[0] + noise_models.price(kind, kinds[0]) / rows
-    return [kinds[place] for place in sorted(lengths, key=lengths.__getitem__)] or kinds[:1]
-
-
-def effective_share(residuals: np.typing.NDArray[np.float64]) -> float:
-    """The evidence in a row, where normal errors give 1: less, if a few rows hold most of the error."""
-    squares = np.square(residuals / (np.abs(residuals).max() or 1.0))
-    fourth = float(squares @ squares)
-    return min(1.0, 3 * float(squares.sum()) ** 2 / fourth / len(squares)) if 0 < fourth < math.inf else 1.0
+    return kinds[min(lengths, key=lengths.__getitem__, default=0)]

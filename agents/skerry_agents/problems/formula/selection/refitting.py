@@ -13,7 +13,7 @@ from skerry_agents.problems.formula.data.dataset import Dataset
 from skerry_agents.problems.formula.data.view import NORMAL_ENTROPY, View
 from skerry_agents.problems.formula.evaluation.evaluator import genomes_of
 from skerry_agents.problems.formula.genome.decoding import Decoder, printable, printable_unknowns
-from skerry_agents.problems.formula.genome.genes import COLUMN, PINNED, TERM, Genomes
+from skerry_agents.problems.formula.genome.genes import COLUMN, PINNED, Genomes
 from skerry_agents.problems.formula.islands.initial_solutions import power_law_attempt
 from skerry_agents.problems.formula.islands.semantic_backpropagation import columns_in, genes_of
 from skerry_agents.problems.formula.selection.aliasing import is_aliased
@@ -26,6 +26,7 @@ from skerry_shared.expression.evaluation import evaluate
 from skerry_shared.expression.simplification import simplify
 from skerry_shared.expression.tree import Expression, Number
 from skerry_shared.models.formula.inputs import GroupConstants
+from skerry_shared.record import Floats
 from skerry_shared.regression.objective import Objective
 
 SELECTION_ROWS, SELECTION_GROUPS = 4096, 32
@@ -60,6 +61,7 @@ class Candidate:
     model: Model  # fitted to all rows
     error: float = math.inf
     held_out_error: float = math.inf
+    trained: Floats = field(default_factory=lambda: np.zeros(0))  # its values on the training rows alone
     misfit: float = math.inf  # the cost for each training row, less the price of complexity
     left_out: float = math.inf  # the leave-one-out cost for each
     optimism: float = 1.0  # how many times the loss grows when each row is left out
@@ -72,15 +74,6 @@ class Candidate:
     def loss(self) -> float:
         """Where a constant has about 1."""
         return math.inf if self.genomes is None else float(self.genomes[0].loss)
-
-    @property
-    def is_linear(self) -> bool:
-        if self.genomes is None:
-            return False
-        genes = genes_of(self.genomes[0])
-        factor = genes["kind"] != TERM
-        bare = (genes["kind"] == COLUMN) & (genes["value"] == 1) & ~np.roll(factor, 1)
-        return bool(bare[factor].all())
 
 
 class Refitter:
@@ -153,7 +146,8 @@ class Refitter:
         held_out = error * math.sqrt(candidate.optimism)
         if len(common.held_out):
             held_out = self.error(trained, common.dataset, common.held_out)
-        return replace(candidate, error=error, held_out_error=held_out)
+        values = trained.on(common.dataset).values(trained.formula, self.view.rows)
+        return replace(candidate, error=error, held_out_error=held_out, trained=values)
 
     def error(self, model: Model, dataset: Dataset, rows: Rows | slice = slice(None)) -> float:
         return model.on(dataset).error(model.response(self.objective), rows)

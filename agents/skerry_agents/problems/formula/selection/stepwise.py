@@ -12,6 +12,7 @@ from skerry_shared.data.category import Rows
 from skerry_shared.expression.tree import Expression, Name, apply
 from skerry_shared.record import Floats
 
+FEWEST_ROWS = 50
 MOST_TERMS = 6
 MOST_CROSSED = 16  # columns whose products are offered
 MOST_OFFERED = 200
@@ -23,7 +24,7 @@ CONSISTENT = 1.0  # standard errors of that gain, so that it does not rest on a 
 def curved_terms(dataset: Dataset, rows: Rows, plane: LinearModel) -> tuple[list[Expression], float]:
     """The terms to add, and the nats that choosing them cost."""
     offered, chosen = list(_offered(dataset))[:MOST_OFFERED], list[Expression]()
-    if not offered:
+    if not offered or len(rows) < FEWEST_ROWS:
         return chosen, 0.0
     price = math.log(len(offered)) + TERM_NATS
     with np.errstate(all="ignore"):
