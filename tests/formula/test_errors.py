@@ -98,7 +98,7 @@ def test_the_linear_model_of_two_classes_is_logistic_regression():
     X = np.column_stack(
         [(column - column.mean()) / column.std() for column in map(view.dataset.table.get, "ab")]
     )
-    expected = LogisticRegression(tol=1e-10).fit(X, view.dataset.target).decision_function(X)
+    expected = LogisticRegression(C=5, tol=1e-10).fit(X, view.dataset.target).decision_function(X)
     formula = linear_model(view.dataset, view.training, Logit()).formula
     np.testing.assert_allclose(view.dataset.values(formula, view.training), expected, atol=1e-3)
 

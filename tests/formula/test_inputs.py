@@ -57,6 +57,11 @@ def test_numbers_that_order_their_effects_are_inputs_and_the_user_can_say_otherw
     assert names(search(plants(sorted(SIZES)), generations=2, labels=["plant"])) == {"day"}
 
 
+def test_numbers_whose_groups_have_traits_of_their_own_are_labels():
+    data = plants([30.0] * 6) | {"height": np.repeat([1.7, 1.2, 1.9, 1.4, 1.8, 1.1], 12)}
+    assert view_of(data).columns.labels == ["plant"]
+
+
 def test_an_exact_law_may_compute_with_what_looks_like_a_label():
     data = plants(SIZES)
     data["y"] = data["day"] + 9 * np.sin(2 * data["plant"])
@@ -105,7 +110,7 @@ def test_a_date_is_an_input_in_days_from_a_kept_origin():
     dates = pd.date_range("2023-03-01", periods=40)
     result = search(pd.DataFrame({"date": dates, "y": 5 * np.exp(0.1 * np.arange(40))}))
     assert is_law(result, "5*exp(0.1*date)")
-    later = pd.DataFrame({"date": pd.to_datetime(["2023-04-20"]), "other": 1})
+    later = pd.DataFrame({"date": pd.to_datetime(["2023-04-20"])})
     assert predicted(result, later)["prediction"] == pytest.approx(5 * np.exp(5))
 
 
@@ -155,3 +160,17 @@ def test_no_rows_are_kept_on_request():
     result = search(data, generations=1, keep_rows=False)
     assert not result.sample
     assert predicted(result, {"a": [2]})["prediction"] == pytest.approx([4], rel=0.02)
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_idle_columns_stay_out_of_a_noisy_line_and_of_pure_noise(seed):
+    ranges = dict.fromkeys("abcdefgh", (1, 5))
+    assert names(search(table("2*a + 3*b", 90, 0.5, seed, **ranges), generations=2)) == {"a", "b"}
+    assert not names(search(table("3", 90, 0.5, seed, **ranges), generations=2))
+
+
+def test_a_curve_among_many_small_effects_joins_the_linear_model():
+    ranges = {f"x{column}": (-1, 1) for column in range(14)}
+    result = search(table(" + ".join(ranges) + " + 3*x0*x1", 400, 1.0, **ranges), generations=1)
+    assert names(result) == set(ranges)
+    assert result.error < 1.05

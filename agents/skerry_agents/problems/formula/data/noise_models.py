@@ -11,9 +11,9 @@ from skerry_shared.regression.objectives import NegativeBinomial, Poisson
 
 CHOICE_NATS = 2.0  # for any kind but the plainest
 PARAMETER_NATS = 1.5
+WIDE_COUNT_NATS = 4.0  # more, since whole numbers that scatter widely were more often measured than counted
 SHAPE_STEP = 5.0
 POISSON_DISPERSION = 1.35  # times the standard deviation that true counts have
-SMALL_COUNT = 3
 BULK = 4.0  # scales, within which a row is no outlier
 MOST_SKEW = 0.3  # of that bulk
 MOST_OUTLIERS = 0.3
@@ -32,8 +32,10 @@ def with_shapes(objectives: Sequence[Objective], target: Floats) -> list[Objecti
 
 def price(objective: Objective, plainest: Objective) -> float:
     """In nats."""
-    extra = objective.parameters - plainest.parameters
-    return 0.0 if objective.name == plainest.name else CHOICE_NATS + PARAMETER_NATS * extra
+    if objective.name == plainest.name:
+        return 0.0
+    doubt = WIDE_COUNT_NATS * (isinstance(objective, NegativeBinomial) and not isinstance(plainest, Poisson))
+    return CHOICE_NATS + PARAMETER_NATS * (objective.parameters - plainest.parameters) + doubt
 
 
 def description_length(objective: Objective, y: Floats, f: Floats, w: Floats, asked: bool) -> float:
@@ -45,8 +47,6 @@ def description_length(objective: Objective, y: Floats, f: Floats, w: Floats, as
 
 
 def _is_credible(objective: Objective, y: Floats, f: Floats, w: Floats) -> bool:
-    if isinstance(objective, NegativeBinomial):
-        return bool(y.min() <= SMALL_COUNT)  # whole numbers that are all large were more likely measured
     if isinstance(objective, Poisson):
         return objective.scale < POISSON_DISPERSION
     return _has_outliers(objective.residuals(y, f, w), y) if objective.resistant else True

@@ -6,7 +6,7 @@ rows that they cost.
 
 import math
 from collections.abc import Mapping, Sequence
-from itertools import combinations
+from itertools import combinations, islice
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,7 +17,7 @@ SCREENED_ROWS = 1024
 MOST_TERMS, ROWS_PER_TERM = 24, 5
 MOST_CURVED, MOST_CROSSED = 40, 6  # columns that get curved terms, and products with each other
 NEW_DIRECTION = 1e-12  # the least share of a column that those before it must leave unexplained
-SIGNIFICANT = 3.1  # standard normal deviates: one chance in a thousand
+SUSPICIOUS, SIGNIFICANT = 2.3, 3.1  # standard normal deviates: one chance in a hundred, and in a thousand
 ROWS_PER_LEVEL = 3  # a column has few values if each is repeated so often
 NUMBERING_DENSITY = 0.2  # the least share of the whole numbers in its range that a numbering uses
 ROUGH = 1.2  # von Neumann's ratio, which is 2 for effects in random order and near 0 for a smooth curve
@@ -52,13 +52,17 @@ def few_values(column: Floats) -> Floats | None:
 
 
 def numbered_labels(columns: Mapping[str, Floats], target: Floats) -> list[str]:
-    """The columns that number their rows' groups: these differ, but in no order that follows the numbers."""
+    """The columns that number groups of rows: the groups differ, in no order that follows the numbers."""
     columns = {name: column[:SCREENED_ROWS] for name, column in columns.items()}
     suspects = [name for name, column in columns.items() if _is_numbering(column)]
     if not suspects:
         return []
     response, terms = _stepwise(columns, target[:SCREENED_ROWS])
-    return [name for name in suspects if _has_unordered_effects(columns[name], response, terms)]
+    return [
+        name
+        for name in suspects
+        if _has_unordered_effects(columns[name], response, terms) or _has_unordered_traits(name, columns)
+    ]
 
 
 def worth_their_gaps(columns: Mapping[str, Floats], target: Floats, optional: Sequence[str]) -> list[str]:
@@ -98,13 +102,27 @@ def _has_unordered_effects(column: Floats, response: Floats, terms: Floats) -> b
     varying = within[1:].std(axis=1) > 1e-9  # the other terms describe the levels themselves
     slopes = np.linalg.lstsq(within[1:][varying].T, within[0])[0]
     effects = means(response - slopes @ terms[varying])
-    steps = np.diff(effects)
-    if np.count_nonzero(np.diff(steps > 0)) < 2 or steps @ steps < ROUGH * len(effects) * effects.var():
+    if not _is_rough(effects):
         return False
     with_line = _left_over(np.vstack([terms[varying], _standardised(column)]), response)
     with_levels = float(np.square(within[0] - slopes @ within[1:][varying]).sum())
     spare = len(column) - len(counts) - int(varying.sum())
-    return _deviates(with_line, with_levels, len(counts) - 2, spare) > SIGNIFICANT
+    return _deviates(with_line, with_levels, len(counts) - 2, spare) > SUSPICIOUS
+
+
+def _has_unordered_traits(name: str, columns: Mapping[str, Floats]) -> bool:
+    """Whether another column describes its groups, as a weight does subjects, and jumps about among them."""
+    _, firsts, level = np.unique(columns[name], return_index=True, return_inverse=True)
+    return any(
+        _is_rough(other[firsts]) and 2 * len(np.unique(other[firsts])) > len(firsts)
+        for other in islice(columns.values(), MOST_CURVED)
+        if (other == other[firsts][level]).all()
+    )
+
+
+def _is_rough(values: Floats) -> bool:
+    steps = np.diff(values := _standardised(values))
+    return bool(np.count_nonzero(np.diff(steps > 0)) > 1 and steps @ steps > ROUGH * len(values))
 
 
 def _effect(name: str, columns: Mapping[str, Floats], target: Floats, known: NDArray[np.bool_]) -> float:

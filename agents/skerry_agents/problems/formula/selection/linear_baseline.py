@@ -21,7 +21,9 @@ ROUNDS, SETTLED = 25, 1e-4  # of reweighting, and the move, in standard deviatio
 LONGEST_MOVE = 2.0  # of a logarithm, in a round
 NEW_DIRECTION = 1e-10
 LEAST_FREEDOM = 1e-3
-LOGISTIC_RIDGE = 1.0  # a standard normal prior on each slope, which keeps them finite where the classes part
+LOG_ODDS_VARIANCE = (
+    10.0  # a normal prior that the slopes share, and that keeps them finite where classes part
+)
 
 
 @dataclass(frozen=True)
@@ -98,7 +100,12 @@ def _irls(
     design: Floats, y: Floats, w: Floats, objective: Objective, log_link: bool
 ) -> tuple[Floats, Floats, Floats, Floats] | None:
     """The coefficients, the leave-one-out values, and the root weights and residuals of the last round."""
-    ridge = np.diag(np.arange(len(design)) > 0) * LOGISTIC_RIDGE * isinstance(objective, Logit)
+    ridge = (
+        np.diag(np.arange(len(design)) > 0)
+        * isinstance(objective, Logit)
+        * (len(design) - 1)
+        / LOG_ODDS_VARIANCE
+    )
     mean = float(np.average(y, weights=w))
     linear = np.full(len(y), 0.0 if ridge.any() else np.log(mean) if log_link else mean)
     for round_ in range(ROUNDS if objective.reweighted else 1):
