@@ -3,6 +3,7 @@
 import io
 import json
 import pickle
+from xml.etree import ElementTree
 
 import numpy as np
 import pandas as pd
@@ -40,6 +41,36 @@ def test_a_generated_series_is_found_continued_and_generated_again(tmp_path, cap
     np.testing.assert_allclose(numbers(again), numbers(whole), atol=1e-9)
 
 
+def test_a_generated_word_is_found_continued_drawn_and_resumed(tmp_path, capsys):
+    plant, saved = ["generate", "--rule", "X=-F[+X]f[-X]X", "--rule", "F=FF"], tmp_path / "out"
+    word, later = (printed(capsys, *plant, "--word", "--depth", depth) for depth in (4, 5))
+    (tmp_path / "word.txt").write_text(word, encoding="utf-16")
+    budget = ["--generations", 8, "--workers", 1, "--seed", 1]
+    shown = printed(capsys, "lsystem", tmp_path / "word.txt", "--words", *budget, "--out", saved)
+    assert "axiom X; X -> -F[+X]f[-X]X; F -> FF" in shown
+    assert printed(capsys, "generate", saved) == word
+    assert printed(capsys, "generate", saved, "--depth", 5) == later
+    assert json.loads(printed(capsys, "predict", saved, "--json"))["word"] == [later.strip()]
+    assert f",'{later}" in (saved / "predictions.csv").read_text()  # or a spreadsheet would run it
+    assert "Turtle drawing at depth 4" in (saved / "report.html").read_text(encoding="utf-8")
+    (path,) = ElementTree.fromstring(printed(capsys, "generate", saved, "--svg"))
+    assert path.get("d").count(",") - path.get("d").count("M") == word.count("F")
+    again = json.loads(printed(capsys, "resume", saved, tmp_path / "word.txt", "--generations", 1, "--json"))
+    assert again["model"]["rules"] == {"X": "-F[+X]f[-X]X", "F": "FF"}
+
+
+def test_the_estimator_takes_a_word_or_corners():
+    budget = {"generations": 6, "workers": 1, "random_state": 1}
+    system = skerry.LSystemReconstructor(words=True, **budget).fit(TERDRAGON.word())
+    assert system.predict(1).tolist() == [TERDRAGON.word(7)]
+    corners = TERDRAGON.drawing()[:, None].view(float)
+    system = skerry.LSystemReconstructor(path=True, **budget).fit(corners[:500])
+    assert (system.drawing_.angle, system.drawing_.step) == (120, pytest.approx(1))
+    np.testing.assert_allclose(system.predict(50), corners[500:550], atol=1e-6)
+    (chart,) = view.charts(system.result_)
+    assert [trace.label for trace in chart.traces] == ["model", "corners", "continuation"]
+
+
 def test_realisations_are_columns_that_a_seed_fixes(capsys):
     arguments = ["generate", *KOCH, "--spread", 1, "--points", 50, "--realisations", 3, "--seed", 2]
     first = printed(capsys, *arguments)
@@ -55,6 +86,12 @@ def test_realisations_are_columns_that_a_seed_fixes(capsys):
         (["--rule", "f=fX; X=f"], "is not one rule"),
         (["--rule", "f=ff", "--rule", "f=f"], "two rules"),
         (["--rule", "F=F+F"], "lower-case"),
+        (["--rule", "f=f[+f"], "not closed"),
+        ([*KOCH, "--word", "--depth", "40"], "over the limit"),
+        ([*KOCH, "--svg", "--depth", "10"], "a drawing takes"),
+        ([*KOCH, "--svg", "--angle", "nan"], "in degrees"),
+        ([*KOCH, "--svg", "--draw", "Q"], "no letter that draws"),
+        ([*KOCH, "--svg", "--word"], "one of them"),
         ([*KOCH, "--depth", "99"], "--depth"),
         ([*KOCH, "--points", "100000000000"], "at most"),
     ],

@@ -25,6 +25,28 @@ def test_points_are_those_of_the_written_word(axiom, rules, depth, count):
     assert list(zip(*path, strict=True)) == reference.counts(axiom, rules, depth, 10**6)[:count]
 
 
+@given(words.filter(len), st.dictionaries(st.sampled_from("fgXY+"), words), st.integers(0, 4))
+def test_the_word_is_the_one_that_rewriting_gives(axiom, rules, depth):
+    model, word = (
+        LSystem(axiom=axiom, rules=rules, depth=depth),
+        "".join(reference.rewrite(axiom, rules, depth)),
+    )
+    assert model.word() == word
+    assert list(model.lengths())[depth] == len(word)
+
+
+def test_a_branch_returns_to_where_it_started():
+    model = LSystem(axiom="f", rules={"f": "f[+*f]-f"}, depth=4)
+    up, wide, forks, points = 0, 0, [], []
+    for symbol in model.word():
+        up, wide = (
+            forks.pop() if symbol == "]" else (up + (symbol == "+") - (symbol == "-"), wide + (symbol == "*"))
+        )
+        forks += [(up, wide)] * (symbol == "[")
+        points += [(up, wide)] * (symbol == "f")
+    assert list(zip(*model.path(1000), strict=True)) == points
+
+
 @pytest.mark.parametrize("seed", range(6))
 def test_the_continuation_is_the_reference_one(seed):
     truth, _ = reference.make_case("two", seed)
@@ -39,6 +61,12 @@ def test_an_astronomical_word_is_never_written():
     silent = LSystem(axiom="Xf", rules={"X": "X+" * 400}, depth=MAX_DEPTH)
     assert silent.path(10).points == 1
     assert silent.deepened(1, 10)[1].points == 1
+    erased = LSystem(
+        axiom="Af", rules={"A": "B" * 200, "B": "C" * 200, "C": "D" * 200, "D": "E" * 200, "E": ""}, depth=5
+    )
+    assert erased.word() == "f"
+    with pytest.raises(InputError, match="over the limit"):
+        erased.word(4)
     assert LSystem(axiom="f", rules={"f": "f" * 900}, depth=MAX_DEPTH).path(10).points == 10
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from benchmarks.lsystem import series_of
+from benchmarks.lsystem import series_of, with_strays
 from benchmarks.lsystem_cases import Model, make_case, recovered, size
 from benchmarks.lsystem_curves import curve
 from benchmarks.lsystem_paper import as_in_the_paper, paper_case
@@ -52,6 +52,11 @@ def test_a_closed_curve_gets_its_long_axiom(name):
     np.testing.assert_allclose(result.model.sample(len(headings))[:, 0], headings, atol=1e-6)
 
 
+def test_four_long_rules_are_read_off_the_series():
+    truth, values = make_case("four_wide", 2)
+    assert recovered(truth, found_in(search(values[0], generations=60)))
+
+
 def test_a_long_series_is_explained_beyond_the_points_that_are_searched():
     headings = series_of(curve("sierpinski-triangle", 50_000), 50_000)
     result = search(headings, generations=4)
@@ -84,6 +89,7 @@ def test_rounding_and_missing_points_leave_the_model_exact(saved):
         pytest.param(lambda rng: rng.normal(size=600).cumsum(), id="random walk"),
         pytest.param(lambda rng: rng.choice([-1, 1], 30).cumsum(), id="short walk on a lattice"),
         pytest.param(lambda rng: rng.normal(size=600), id="white noise"),
+        pytest.param(lambda rng: rng.normal(size=600).cumsum() + 500 * (STEPS == 99), id="walk with a spike"),
         pytest.param(lambda rng: np.sin(0.17 * STEPS), id="sine"),
         pytest.param(lambda rng: 0.01 * STEPS + rng.normal(size=600), id="noisy trend"),
     ],
@@ -100,6 +106,32 @@ def test_a_series_that_merely_repeats_is_called_periodic(values):
     result = search(values, generations=4)
     assert result.verdict == "periodic"
     assert result.error < 1e-9
+
+
+@pytest.mark.parametrize(("tier", "seed"), [("one", 0), ("two", 0), ("two", 1), ("two", 2)])
+def test_strays_are_named_and_leave_the_model_exact(tier, seed):
+    truth, (values,) = make_case(tier, seed)
+    series, moved = with_strays(values, truth.step, seed)
+    result = search(series)
+    assert result.verdict == "exact"
+    assert recovered(truth, found_in(result))
+    assert [stray.point for stray in result.strays] == moved
+    np.testing.assert_allclose(
+        [stray.expected for stray in result.strays], np.take(values, np.subtract(moved, 1))
+    )
+
+
+@pytest.mark.parametrize("spread", [0, 0.2])
+def test_one_wild_value_does_not_hide_the_rule(spread):
+    koch = LSystem(axiom="f", rules={"f": "f+f--f+f"}, depth=4, spread=spread)
+    values = koch.sample(256, seed=0)[:, 0]
+    values[99] = 40
+    result = search(values, generations=4, horizon=3)
+    assert (result.verdict, [stray.point for stray in result.strays]) == (
+        "holds" if spread else "exact",
+        [100],
+    )
+    np.testing.assert_allclose(result.forecast, [1, 2, 0], atol=0.1)
 
 
 def test_the_held_out_points_are_not_fitted():

@@ -167,7 +167,8 @@ def _curve_chart(findings: LSystemFindings, drawing: Drawing) -> Chart:
     if len(corners) > end + 1:
         traces.append(_line("continuation", corners[end:]))
     if findings.strays:
-        traces.append(Trace("strays", *np.transpose([stray.value for stray in findings.strays]), "points"))
+        x, y = np.transpose([stray.value for stray in findings.strays])
+        traces.append(Trace("strays", x, y, "points"))
     return Chart(f"The curve, with turns of {drawing.angle:.4g}°", "", "", traces, drawing=True)
 
 

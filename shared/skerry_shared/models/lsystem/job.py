@@ -84,7 +84,7 @@ class LSystemJob(SeriesJob[LSystemFindings]):
             return self.model_copy(update={"path": list(table.columns), "data": table})
         table = table.only(self.columns or _series_in(table))
         _check_points(table)
-        known = sum(np.isfinite(list(table.columns.values())).any(axis=0).tolist())
+        known = np.count_nonzero(np.isfinite(list(table.columns.values())).any(axis=0))
         if known < MIN_POINTS:
             raise InputError(
                 f"{table.source} has {known} points with a value; give at least {MIN_POINTS}, one a row"

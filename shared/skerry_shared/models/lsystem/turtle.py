@@ -19,6 +19,7 @@ FULL_TURN = 360.0
 SHORTEST_SEGMENT = 4  # strokes, at most
 REGULAR = 0.95  # of the segments must be whole numbers of strokes,
 LOOSEST = 0.2  # to within this share of one
+LIKE_TURNS = 4.0  # degrees
 LEAST_ERROR = 1e-7  # of a length, in strokes
 
 
@@ -116,8 +117,20 @@ class Strokes(NamedTuple):
         if counts.sum() > MAX_STROKES:
             raise InputError(f"the curve is over the limit of {MAX_STROKES:,} strokes; keep its first rows")
         repeats = counts.astype(np.int64)
-        noise = math.degrees(max(error, LEAST_ERROR) / 2)
+        noise = max(math.degrees(max(error, LEAST_ERROR) / 2), _turn_noise(headings[sound & (counts > 0)]))
         return cls(np.where(sound, headings, np.nan).repeat(repeats), np.cumsum(np.append(0, repeats)), noise)
+
+
+def _turn_noise(headings: Floats) -> float:
+    """The noise of a heading by the scatter of like turns, as rounding may spare the lengths."""
+    turns = np.sort(np.abs(wrapped(np.diff(headings), FULL_TURN)))
+    clusters = (
+        np.split(turns, np.flatnonzero(np.diff(turns) > LIKE_TURNS) + 1) if len(turns) else [np.zeros(1)]
+    )
+    scatter = np.quantile(
+        np.concatenate([np.abs(cluster - np.median(cluster)) for cluster in clusters]), 0.98
+    )
+    return float(scatter) / 3 if scatter < LIKE_TURNS else 0.0
 
 
 def _in_strokes(lengths: Floats) -> tuple[Floats, float]:

@@ -47,7 +47,7 @@ def emitting_shares(letters: int) -> Floats:
     shares = np.ones(letters)
     shares[0] += 2 * (letters - 1) ** 1.5
     shares[-1] += letters - 1
-    return shares / shares.sum()
+    return shares / float(shares.sum())
 
 
 SMALLEST = 2
@@ -60,12 +60,12 @@ FAMILIES: dict[int, dict[Family, float]] = {  # by the alphabet of the island, e
         Family(3, 12, ruleless=True, mirrored=True): 1,
     },
     3: {
-        Family(3, 3): 4,
-        Family(3, 6): 6,
-        Family(3, 12): 2,
+        Family(3, 3): 3,
+        Family(3, 6): 5,
+        Family(3, 12): 1,
         Family(3, 5, ruleless=True): 1,
         Family(3, 12, ruleless=True): 1,
-        Family(3, 20, ruleless=True, mirrored=True): 2,
+        Family(3, 24, ruleless=True, mirrored=True): 2,
         Family(2, 20, mirrored=True): 0.5,
     },
     4: {

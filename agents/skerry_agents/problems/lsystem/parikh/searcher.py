@@ -113,7 +113,7 @@ class ParikhSearcher(Searcher):
             self._sample(ONE_LETTER, window, rng)
         plain = window.target.noise_free and family.free_rules == family.letters
         if plain and rng.random() < READING.get(family.letters, 0):
-            self._read(family.letters, window, rng)
+            self._read(family.letters, window, children.metric("exact")[0] == 1, rng)
         else:
             self._sample(family, window, rng)
         self.evaluations += int(candidates.examined)
@@ -143,15 +143,18 @@ class ParikhSearcher(Searcher):
                     self._candidates,
                 )
 
-    def _read(self, letters: int, window: Window, rng: np.random.Generator) -> None:
+    def _read(self, letters: int, window: Window, solved: bool, rng: np.random.Generator) -> None:
         """Desubstitute within random bounds, until the work is spent."""
         series, word = self._tilings
         series.work, work = 0, READING_WORK * self._draws // DRAWS[max(DRAWS)]
         while series.work < work and self._candidates.count < ROOM // 2:
             series.work += work // 200  # for this call itself
+            bounds = random_bounds(letters, len(window.extensions), rng)
+            if solved:  # a series that few letters explain has countless tilings by more
+                bounds = bounds._replace(work=work // 2)
             desubstitute(
                 random_alphabet(letters, rng),
-                random_bounds(letters, len(window.extensions), rng),
+                bounds,
                 self._view.stop,
                 series,
                 word,

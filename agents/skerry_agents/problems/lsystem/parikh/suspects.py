@@ -43,17 +43,16 @@ def suspect_masks(series: Series) -> list[NDArray[np.bool_]]:
         masks += [masks[-1] | ~_solid(kinds, length) for length in SOLID_LENGTHS]
     inner = ~np.isnan(moves[:-1] + moves[1:])
     distinct = {(mask & inner).tobytes(): mask & inner for mask in masks}.values()
-    ends = (
-        "maximum" if series.noise_free else "edge"
-    )  # the first point has no context, but a gap there is cheap
-    return [np.pad(mask, 1, ends) for mask in distinct if mask.mean() <= MOST_MASKED]
+    # The end points have no context to be judged by, so they are masked whenever any other is.
+    return [np.pad(mask, 1, constant_values=mask.any()) for mask in distinct if mask.mean() <= MOST_MASKED]
 
 
 def _spikes(moves: Floats) -> NDArray[np.bool_]:
     """Inner points that lie far from both their neighbours, to one side."""
     large = np.quantile(np.nan_to_num(np.abs(moves)), 0.95)
-    spikes: NDArray[np.bool_] = np.minimum(np.abs(moves[:-1]), np.abs(moves[1:])) > SPIKE * large
-    return spikes & (np.sign(moves[:-1]) != np.sign(moves[1:]))
+    far = np.minimum(np.abs(moves[:-1]), np.abs(moves[1:])) > SPIKE * large
+    spikes: NDArray[np.bool_] = far & (np.sign(moves[:-1]) != np.sign(moves[1:]))
+    return spikes
 
 
 def _kinds(moves: Floats, slack: float, period: float) -> Counts:

@@ -22,7 +22,7 @@ from skerry_shared.record import Floats
 
 STRICTNESS = 0.75  # the estimate of noise errs high, and a lower one refutes far more orders
 SLOW_WINDOW = 1024  # where extensions take the long span
-UNMASKED = 0.4  # the share of generations that take every point as it stands
+MASKED, STRICTLY_MASKED = 0.6, 0.2  # the shares of generations that leave out suspected strays
 
 
 class Choice(NamedTuple):
@@ -58,7 +58,7 @@ class Windows:
             choice = choice._replace(slack=1)
         elif strict and not self._series.noise_free:
             choice = choice._replace(slack=STRICTNESS * choice.slack)
-        if len(self._masks) > 1 and rng.random() > UNMASKED:
+        if len(self._masks) > 1 and rng.random() < (STRICTLY_MASKED if strict else MASKED):
             choice = choice._replace(mask=int(rng.integers(1, len(self._masks))))
         return self[choice]
 

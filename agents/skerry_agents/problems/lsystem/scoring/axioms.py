@@ -50,7 +50,7 @@ def _spell(blocks: list[_Block], ups: Floats, tolerance: float, period: float) -
         block, height = next(((b, h) for b, h in fitting if h is not None), (None, 0.0))
         if block is None:
             return ""
-        signs = 0 if end_height is None else round(float(wrapped(np.float64(height - end_height), period)))
+        signs = 0 if end_height is None else round(float(wrapped(np.array(height - end_height), period)))
         if abs(signs) > MOST_SIGNS:
             return ""
         axiom += "+" * signs + "-" * -signs + block.letter

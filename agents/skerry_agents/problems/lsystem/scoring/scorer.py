@@ -58,6 +58,7 @@ class Scorer:
         extras = DEAD_END * (not self._goes_on(fit)) + start_price(model, series.points)
         metrics = {
             "misfit": fit.misfit,
+            "exact": fit.exact,
             "held_out_error": held_out_error,  # before the model was mended with the help of those points
             "symbols": model.size + extras + STRAY_SYMBOLS * min(len(fit.strays), 2),  # for a rival to beat
         }

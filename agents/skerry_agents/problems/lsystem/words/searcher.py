@@ -136,7 +136,9 @@ class WordSearcher(Searcher):
         matcher.nesting[corpus.alphabet.index(LINE_END)] = -LONGEST_SIDE  # so that no side holds one
         matcher.longest, matcher.erasures = rng.choice(LONGEST_SIDES), rng.choice(ERASURES)
 
-        unknown = [places for symbol, places in corpus.places.items() if symbol not in known] or [np.zeros(1)]
+        unknown = [places for symbol, places in corpus.places.items() if symbol not in known] or [
+            np.arange(1)
+        ]
         tries = rng.choice(TRIES)
         starts = rng.choice(unknown[rng.integers(len(unknown))], tries) - rng.integers(LEAD + 1, size=tries)
         start = easiest_start(corpus.source, starts.clip(0).astype(np.int32), matcher)
