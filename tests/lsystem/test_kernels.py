@@ -140,7 +140,10 @@ def test_desubstitution_reads_the_true_matrix_off_the_series(seed, level):
     lengths = np.linalg.matrix_power(matrix, level)[:, 0]
     first = next(filter(str.isalpha, reference.rewrite("f", truth.rules, truth.depth - level)))
     candidates, rooms = Candidates.blank(), (Tiling.blank(), Tiling.blank(), Equations.blank(), Tiler.blank())
-    bounds, stop = Bounds(lengths["fXYZ".index(first)], lengths.max(), 2, 2.0, 10**8), np.zeros(1, np.uint8)
+    bounds, stop = (
+        Bounds(lengths["fXYZ".index(first)], 2, lengths.max(), 2, 2.0, 10**8, 10**6),
+        np.zeros(1, np.uint8),
+    )
     desubstitute(
         alphabet_of(4, 1, 12), bounds, stop, *rooms, window_on(values).extensions, untried(), candidates
     )

@@ -25,12 +25,12 @@ from skerry_shared.jit.structs import Int, Struct
 
 SPELLED = 96  # tiles that are read as the earlier word
 BAND = 1.4  # a call takes the tilings whose longest block is within this factor of its limit
-HIGHEST = 4  # level of the tiles; one less if a rule is unseen
-WORD_WORK = 1_000_000  # for one tiling of the series
+HIGHEST, HIGHEST_UNSEEN = 6, 3  # level of the tiles; and if a rule is unseen
 NONE = -1
 
 # What the bounds are drawn from: ranges on a log scale, and choices.
-LONGEST_TILES, WORKS = (8, 128), (3e6, 6e7)
+LONGEST_TILES, TILE_RATIOS = (8, 128), (1.7, 12)  # the second, of the longest to the shortest
+WORKS, WORD_WORKS = (3e6, 3e7), (5e4, 1e6)
 SHORTEST_RULES, LONGEST_RULES = (1, 2, 2, 3, 3, 4), (8, 8, 12, 12, 16, 40)  # in letters
 ONE_EMITS = 0.7  # the share of calls on a large alphabet that try one emitting letter only
 UNEVEN = (1.6, 1.6, 2.0, 3.0)
@@ -63,10 +63,12 @@ class Bounds(NamedTuple):
     """The part of the search that one call makes. Narrow bounds are quick, and wide ones are sure."""
 
     first_tile: int  # its length, or 0 for any
+    shortest_tile: int
     longest_tile: int
     shortest_rule: int
     uneven: float  # how much faster one block may grow than another; from level 2, the square of that
     work: int
+    word_work: int  # of that, for one tiling of the series
 
 
 def random_alphabet(letters: int, rng: np.random.Generator) -> Alphabet:
@@ -75,10 +77,19 @@ def random_alphabet(letters: int, rng: np.random.Generator) -> Alphabet:
 
 
 def random_bounds(letters: int, points: int, rng: np.random.Generator) -> Bounds:
-    longest, work = (int(np.exp(rng.uniform(*np.log(span)))) for span in (LONGEST_TILES, WORKS))
-    longest = max(min(longest, points // 4), 2)
-    first = int(rng.integers(2, longest + 1)) if letters > 3 else 0
-    return Bounds(first, longest, int(rng.choice(SHORTEST_RULES)), float(rng.choice(UNEVEN)), work)
+    spans = np.log([LONGEST_TILES, TILE_RATIOS, WORKS, WORD_WORKS])
+    longest, ratio, work, word_work = np.exp(rng.uniform(*spans.T)).tolist()
+    longest = max(min(int(longest), points // 4), 2)
+    shortest = max(int(longest / ratio), 2)
+    return Bounds(
+        first_tile=int(rng.integers(shortest, longest + 1)) if letters > 3 else 0,
+        shortest_tile=shortest,
+        longest_tile=longest,
+        shortest_rule=int(rng.choice(SHORTEST_RULES)),
+        uneven=float(rng.choice(UNEVEN)),
+        work=int(work),
+        word_work=int(word_work),
+    )
 
 
 class Equations(Struct):
@@ -110,7 +121,7 @@ def desubstitute(
 ) -> None:
     """Offer the matrices of all tilings within the bounds. The work is counted in `series.work`."""
     letters = equations.letters = alphabet.matchings.shape[1]
-    start_tiling(series, len(extensions), letters, 2, bounds.longest_tile)
+    start_tiling(series, len(extensions), letters, bounds.shortest_tile, bounds.longest_tile)
     limit = series.work + bounds.work
     while (
         candidates.count < ROOM and not stop[0] and next_tiling(series, extensions, bounds.first_tile, limit)
@@ -121,7 +132,9 @@ def desubstitute(
             word, _spell(series, extensions, equations), letters, bounds.shortest_rule, alphabet.longest_rule
         )
         word.work = series.work
-        while candidates.count < ROOM and next_tiling(word, equations.extensions, 0, series.work + WORD_WORK):
+        while candidates.count < ROOM and next_tiling(
+            word, equations.extensions, 0, series.work + bounds.word_work
+        ):
             seen = _count_sides(series, word, equations)
             for matching in alphabet.matchings if seen >= letters - 1 else alphabet.matchings[:0]:
                 word.work += 1
@@ -196,7 +209,9 @@ def _match(series: Tiling, equations: Equations, matching: Counts, seen: int, un
             equations.unseen = block
     if fastest > uneven**2 * slowest:
         return False
-    equations.highest = 2 if fastest > uneven * slowest else HIGHEST - (equations.unseen != NONE)
+    equations.highest = HIGHEST if equations.unseen == NONE else HIGHEST_UNSEEN
+    if fastest > uneven * slowest:
+        equations.highest = 2
     for block in range(equations.letters):
         for other in range(equations.letters):
             equations.matrix[block, other] = equations.sides[matching[block], other]
@@ -233,6 +248,8 @@ def _solve(
             excess = _excess(equations, level, series.lengths)
             if excess > 0 and level == 2:  # and more emitted points would only add to it
                 return work
+            if excess > 0 and unseen == NONE:
+                break
             if excess:
                 continue
             first, last = (0, 1) if unseen == NONE else (starts[emitted], starts[emitted + 1])

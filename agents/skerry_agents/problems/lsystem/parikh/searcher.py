@@ -46,8 +46,9 @@ DRAWS = {2: 80_000, 3: 200_000, 4: 400_000}  # in a generation, by the island's 
 MOST_FATIGUE = 3  # the smaller alphabets are soon exhausted, and leave their time to the largest
 REPEATS = 3  # draws for each matrix that a set of pools can give, after which fresh pools do better
 MOST_POOLS = 16
-READING = {3: 0.5, 4: 0.7, 5: 0.5}  # the share of generations that desubstitute, by the alphabet
-READING_WORK = 5_000_000
+READING = {3: 0.5, 4: 0.85, 5: 0.5}  # the share of generations that desubstitute, by the alphabet
+READING_WORK = 5_000_000  # in a generation, at first
+READING_GROWTH, MOST_READING = 0.1, 5  # the largest alphabet takes more, the longer that no model is exact
 UNSIGNED = 128
 WORK = 3_000_000  # of ordering and regression in a generation, at a few nanoseconds each
 NOISY_ROUNDINGS = 32
@@ -147,8 +148,12 @@ class ParikhSearcher(Searcher):
         """Desubstitute within random bounds, until the work is spent."""
         series, word = self._tilings
         series.work, work = 0, READING_WORK * self._draws // DRAWS[max(DRAWS)]
-        while series.work < work and self._candidates.count < ROOM // 2:
-            series.work += work // 200  # for this call itself
+        if self._letters == max(DRAWS) and not solved:
+            readings = self._view.state.array("readings", 1, np.uint16)
+            work = int(work * min(1 + READING_GROWTH * readings[0], MOST_READING))
+            readings += 1
+        while series.work < work and self._candidates.count < ROOM // 2 and not self._view.stop[0]:
+            series.work += READING_WORK // 200  # for this call itself
             bounds = random_bounds(letters, len(window.extensions), rng)
             if solved:  # a series that few letters explain has countless tilings by more
                 bounds = bounds._replace(work=work // 2)
