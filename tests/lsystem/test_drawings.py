@@ -30,14 +30,20 @@ def placed(corners, noise=0.0):
 
 
 @pytest.mark.parametrize(
-    ("name", "straight", "noise"),
-    [("koch", True, 0.02), ("levy", True, 0), ("cesaro", True, 0), ("sierpinski-triangle", False, 0)],
+    ("name", "angle", "straight", "noise"),
+    [
+        ("koch", 60, True, 0.02),
+        ("levy", 90, True, 0),
+        ("cesaro", 85, True, 0),
+        ("sierpinski-triangle", 120, False, 0),
+    ],
 )
-def test_a_curve_is_recovered_from_its_corners(name, straight, noise):
+def test_a_curve_is_recovered_from_its_corners(name, angle, straight, noise):
     truth = curve(name, 700)
     result = from_corners(placed(corners_of(truth, straight), noise), generations=8)
     assert (result.verdict, result.strays) == ("exact", [])
-    assert (result.drawing.angle, result.drawing.step) == (truth.step, pytest.approx(2.5, rel=1e-3))
+    assert (result.drawing.angle, result.drawing.step) == (angle, pytest.approx(2.5, rel=1e-3))
+    assert result.drawing.error < 2.5 * (0.01 + 2 * noise)
     assert result.size <= size(truth) + 2
 
 

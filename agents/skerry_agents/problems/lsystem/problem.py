@@ -128,7 +128,7 @@ class LSystemProblem(SearchProblem[LSystemJob, ParikhConfig | EvolutionConfig]):
         if fit.exact:
             model = model.model_copy(update={"spread": 0.0, "spread_step": 0.0})
         wrap, drawing = self._wrap(), None
-        strays = [] if verdict == "none" else self._strays(fit)
+        strays = self._strays(fit)
         if self._strokes and not self._irregular and verdict != "none":
             model, drawing, strays = aligned(model, corners_in(self.table), self._strokes)
         deeper, path = model.deepened(series.points, series.points + self.job.horizon)

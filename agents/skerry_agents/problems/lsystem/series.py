@@ -30,8 +30,13 @@ class Series:
         """`values` has a row for each realisation. With a `period`, they are angles that may wrap around."""
         known = np.isfinite(values)
         values = np.where(known, values, np.nan)
+        guide = np.fmax.reduce(values)
+        self.rounding: Floats = (  # at each point, the unit of the last digit that the file can have held
+            Digits.of(values).steps(np.nan_to_num(guide))
+            if rounding is None
+            else np.full(len(guide), rounding)
+        )
         if period:
-            guide = np.fmax.reduce(values)
             guide[known.any(axis=0)] = np.unwrap(guide[known.any(axis=0)], period=period)
             values = guide + wrapped(values - guide, period)
         self.values: Floats = values
@@ -47,9 +52,6 @@ class Series:
         self.deviation = float(values[known].std())
         typical = float(np.quantile(np.abs(self.means[rows]), 0.95))  # a wild value must not set the scale
         self.resolution = max(1e-9 * min(self.deviation, 10 * typical or math.inf), 1e-12 * typical, 1e-140)
-        self.rounding: Floats = (  # at each point, the unit of the last digit that the file can have held
-            Digits.of(values).steps(self.means) if rounding is None else np.full(self.points, rounding)
-        )
 
     @property
     def observed(self) -> Floats:
@@ -77,11 +79,12 @@ class Series:
         steps = wrapped((turn + self.period * laps) / usual, self.period)
         errors = np.abs(wrapped(turns[:STUDIED] - steps[:, None] * signs[:STUDIED], self.period))
         line = steps[(errors.mean(axis=1) + 1e-3 * np.abs(steps)).argmin()] * signs
-        misses = np.cumsum(np.append(0, wrapped(turns - line, self.period)))
-        slips = np.round((misses - np.median(misses)) / self.period) * self.period  # left behind by strays
+        misses = wrapped(turns - line, self.period)
+        # Half a turn to a stray and half a turn back must cancel, and not add up to a lap.
+        misses[1:] -= self.period * np.trunc(1.25 * (misses[1:] + misses[:-1]) / self.period)
         moved = copy.copy(self)
         moved.means = self.means.copy()
-        moved.means[rows] = self.means[rows[0]] + np.cumsum(np.append(0, line)) + misses - slips
+        moved.means[rows] = self.means[rows[0]] + np.cumsum(np.append(0, line + misses))
         return moved
 
     @cached_property

@@ -51,6 +51,11 @@ class Fit:
     def on(self, seen: int) -> "Fit":
         return self if seen == self.seen else Fit(self.given, self.rules, self.path, self.reach, seen)
 
+    @property
+    def moves(self) -> bool:
+        """A model that stays level stands for all the points, and names no strays."""
+        return bool(self.path.ups.any())
+
     @cached_property
     def unwrapped(self) -> Series:
         return self.given.unwrapped_along(self.path.ups) if self.given.period else self.given
@@ -60,7 +65,7 @@ class Fit:
         """The points seen that lie far from a fit to the others, if they are few."""
         series, path = self.unwrapped, self.path.first(self.seen)
         known = series.known[: self.seen]
-        most, worst = int(STRAY_SHARE * known.sum()), np.zeros(0, np.intp)
+        most, worst = int(STRAY_SHARE * known.sum()) * self.moves, np.zeros(0, np.intp)
         for _ in range(1 + TRIMMINGS if most else 0):
             numbers = likeliest_numbers(series.without(worst), path)
             errors = np.sqrt(variances_about(series, numbers.means(path))) * known

@@ -46,7 +46,7 @@ def verdict_on(fit: Fit, held_out_error: float) -> Verdict:
         return "none"
     ups, wides = fit.path.first(SAMPLE)
     if is_periodic(np.diff(ups) + 1j * np.diff(wides)):
-        return "periodic" if fit.exact or fit.path.ups.any() else "none"
+        return "periodic" if fit.exact or fit.moves else "none"
     return "exact" if fit.exact else "holds"
 
 
