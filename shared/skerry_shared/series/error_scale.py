@@ -13,7 +13,7 @@ from skerry_shared.series.rolling_origins import Origins, outcomes, rows_ahead
 STEADYING = 0.3  # the weight of the whole past's volatility beside that of the recent rows
 POWERS = (1.0, 0.5, 0.0)
 SEASONALITIES = (0.0, 0.5, 1.0)
-SEASON_PRICE = 2.0  # in log-likelihood
+SEASON_PRICE, LOG_PRICE = 2.0, 4.0  # in log-likelihood; a logarithm that is wrong lets the band explode
 PHASES = 24  # a longer season's scatter is smoothed to about so many parts
 QUIETEST = 0.05  # of the mean scatter: the least that any phase is taken to have
 USUAL_GROWTH, GROWTH_PRIOR = 0.6, 2.0  # a little over a random walk's, and its worth in independent stretches
@@ -56,7 +56,7 @@ class ErrorScale(Record):
             expected = scale.factors(series, origins, span, span) * slopes
             sizes = np.nansum(errors / expected, axis=0) / np.maximum(known.sum(axis=0), 1)
             misfit = np.log(np.maximum(expected * sizes, 1e-300))[known].mean()
-            return tested * misfit + SEASON_PRICE * scale.seasonality, sizes
+            return tested * misfit + SEASON_PRICE * scale.seasonality + LOG_PRICE * (scale.power == 0), sizes
 
         best = min(candidates, key=lambda scale: fitted(scale)[0])
         return best.model_copy(update={"growth": _growth(fitted(best)[1], stretches(origins, span))})

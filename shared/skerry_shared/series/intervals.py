@@ -17,8 +17,9 @@ LEVELS = (0.2, 0.5, 0.7, 0.8, USUAL_LEVEL, 0.95, 0.98)
 KNOTS = 24
 POOLED = 60  # errors that a knot's width is taken from, if there are so many
 DOUBT = 0.5  # how much wider the band is for having been measured on one independent stretch alone
+FEW_ORIGINS = 3  # whose errors have no tail yet, so that the band is doubled
 RARE = 0.1  # the usual level's multiple is near 1 unless the widths come from a few errors
-SYMMETRY_PRIOR = 40  # independent errors at which each side's own quantile counts for half
+SYMMETRY_PRIOR = 20  # independent errors at which each side's own quantile counts for half
 
 Width = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 Multiples = Annotated[list[Width], Field(min_length=len(LEVELS), max_length=len(LEVELS))]
@@ -46,7 +47,11 @@ class Band(Record):
     ) -> Self:
         """From the (origins, leads) `forecasts` of a series, in which NaN marks a gap."""
         scale = ErrorScale.of(series, origins, forecasts, floor, season)
-        return cls._calibrated(series, origins, forecasts, scale, lopsided=True, covers_breaks=True)
+        band = cls._calibrated(series, origins, forecasts, scale, lopsided=True, covers_breaks=True)
+        return band.widened(1 + min(FEW_ORIGINS / len(origins), 1) ** 2)
+
+    def widened(self, factor: float) -> Self:
+        return self.model_copy(update={"widths": [factor * width for width in self.widths]})
 
     def recalibrated(self, series: Floats, origins: Origins, forecasts: Floats) -> Self:
         """A band of the same form, from other forecasts."""

@@ -25,7 +25,8 @@ from skerry_shared.series.rolling_origins import Origins, rolling_origins
 MOST_COMPONENTS = 12_000_000  # numbers that the libraries of one committee may hold
 CALIBRATION_SHARE = 0.3  # of the work of closing
 MOST_ORIGINS = 256  # of a calibration
-SHORT = 300  # rows, below which a calibration also takes origins from before those of tuning
+SHORT = 80  # rows, below which a calibration also takes origins from before those of tuning
+HARDLY_TUNED = 0.15  # the weight beside the classical combination, up to which no origin chose the blend
 FEW_ORIGINS = 4  # say so little that the band is no narrower than the last value's
 
 
@@ -92,7 +93,10 @@ def _calibration_origins(
     if not data.is_searched:
         return rolling_origins(data.history.target, data.first, 1, count)
     first = max(rows // 3, *(genome.rows_needed for genome in genomes)) if rows < SHORT else data.first
-    return rolling_origins(data.history.target, first, data.span, count, taken)
+    tuned = sum(member.weight for member in blend if member.committee[0].rule != "classical")
+    return rolling_origins(
+        data.history.target, first, data.span, count, taken if tuned > HARDLY_TUNED else None
+    )
 
 
 def _band(objective: Objective, target: Floats, origins: Origins, paths: Floats) -> Band:
@@ -104,9 +108,8 @@ def _band(objective: Objective, target: Floats, origins: Origins, paths: Floats)
         naive = band.recalibrated(
             target, everywhere, baseline_forecasts("last value", target, everywhere, data.span)
         )
-        band = max(band, naive, key=lambda one: one.widths[-1])
-    optimism = data.cleaned.effect.optimism if data.cleaned.effect else 1.0
-    return band.model_copy(update={"widths": [optimism * width for width in band.widths]})
+        band = max(band, naive.widened(2), key=lambda one: one.widths[-1])
+    return band.widened(data.cleaned.effect.optimism) if data.cleaned.effect else band
 
 
 def _with_memory(member: Member, objective: Objective, rows: int, allowance: float) -> Member:
