@@ -16,7 +16,7 @@ SEASONALITIES = (0.0, 0.5, 1.0)
 SEASON_PRICE, LOG_PRICE = 2.0, 4.0  # in log-likelihood; a logarithm that is wrong lets the band explode
 PHASES = 24  # a longer season's scatter is smoothed to about so many parts
 QUIETEST = 0.05  # of the mean scatter: the least that any phase is taken to have
-USUAL_GROWTH, GROWTH_PRIOR = 0.6, 2.0  # a little over a random walk's, and its worth in independent stretches
+USUAL_GROWTH, GROWTH_PRIOR = 0.6, 2.0  # a little over a random walk's, and its worth in independent errors
 LARGEST_LOG = 700.0
 
 
@@ -59,7 +59,7 @@ class ErrorScale(Record):
             return tested * misfit + SEASON_PRICE * scale.seasonality + LOG_PRICE * (scale.power == 0), sizes
 
         best = min(candidates, key=lambda scale: fitted(scale)[0])
-        return best.model_copy(update={"growth": _growth(fitted(best)[1], stretches(origins, span))})
+        return best.model_copy(update={"growth": _growth(fitted(best)[1], tested / np.sqrt(span))})
 
     def transformed(self, values: Floats) -> Floats:
         if self.power == 1:
@@ -99,11 +99,6 @@ class ErrorScale(Record):
         return factors
 
 
-def stretches(origins: Origins, span: int) -> float:
-    """How many independent forecasts those from these origins are worth."""
-    return float(min(len(origins), (origins[-1] - origins[0]) / span + 1))
-
-
 def _volatility(values: Floats, origins: Origins, span: int) -> Floats:
     """How far the series moved from row to row before each origin."""
     moves = np.abs(np.diff(values, prepend=np.nan))
@@ -131,12 +126,10 @@ def _scatter_by_phase(values: Floats, season: int) -> Floats:
     return np.asarray(np.maximum((totals + 1) / (counts + 1), QUIETEST))
 
 
-def _growth(sizes: Floats, stretches: float) -> float:
+def _growth(sizes: Floats, tested: float) -> float:
     """The slope of the errors' sizes against the lead, in logarithms, shrunk towards the usual."""
     leads = np.flatnonzero(sizes > 0) + 1
     if len(leads) < 2:
         return USUAL_GROWTH
     slope = np.polyfit(np.log(leads), np.log(sizes[leads - 1]), 1, w=leads**-0.5)[0]
-    return float(
-        np.clip((stretches * slope + GROWTH_PRIOR * USUAL_GROWTH) / (stretches + GROWTH_PRIOR), 0, 1)
-    )
+    return float(np.clip((tested * slope + GROWTH_PRIOR * USUAL_GROWTH) / (tested + GROWTH_PRIOR), 0, 1))

@@ -9,7 +9,7 @@ from pydantic import Field, model_validator
 from skerry_shared.errors import InputError
 from skerry_shared.record import Floats, Record
 from skerry_shared.series.breaks import recent_break, scenarios
-from skerry_shared.series.error_scale import ErrorScale, stretches
+from skerry_shared.series.error_scale import ErrorScale
 from skerry_shared.series.rolling_origins import Origins, outcomes
 
 USUAL_LEVEL = 0.9
@@ -19,7 +19,7 @@ POOLED = 60  # errors that a knot's width is taken from, if there are so many
 DOUBT = 0.5  # how much wider the band is for having been measured on one independent stretch alone
 FEW_ORIGINS = 3  # whose errors have no tail yet, so that the band is doubled
 RARE = 0.1  # the usual level's multiple is near 1 unless the widths come from a few errors
-SYMMETRY_PRIOR = 20  # independent errors at which each side's own quantile counts for half
+SYMMETRY_PRIOR = 12  # independent errors at which each side's own quantile counts for half
 
 Width = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 Multiples = Annotated[list[Width], Field(min_length=len(LEVELS), max_length=len(LEVELS))]
@@ -79,7 +79,8 @@ class Band(Record):
             np.interp(np.arange(1, span + 1), leads, widths), 1e-3 * widths[-1] + 1e-300
         )
         shares = shares[np.isfinite(shares)]
-        doubt = 1 + DOUBT / stretches(origins, span)
+        stretches = min(len(origins), (origins[-1] - origins[0]) / span + 1)
+        doubt = 1 + DOUBT / stretches
         upper, lower = _symmetric_multiples(np.abs(shares), doubt), None
         if lopsided:
             tested = min(len(shares), origins[-1] - origins[0] + span) / np.sqrt(span)

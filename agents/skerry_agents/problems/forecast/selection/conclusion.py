@@ -120,8 +120,8 @@ def _on_the_rows(data: TuningSet, model: Model, gaps: int) -> Iterator[str]:
             "whether for good; the band covers both cases."
         )
     if data.span < data.horizon:
-        yield f"The history can test only {data.span} rows ahead; past that, the band is extrapolated."
-    if data.is_intermittent:
+        yield f"The history is too short to test leads past {data.span}; there the band is extrapolated."
+    if data.is_intermittent and model.columns[0].any():
         yield f"{data.column} is often zero, so the forecast is its expected value, which adds up to a total."
     if data.is_searched and all(genome.family != "analogs" for genome in model.genomes):
         yield "The precedents shown are the most similar past windows; the forecast does not rest on them."

@@ -27,7 +27,7 @@ CALIBRATION_SHARE = 0.3  # of the work of closing
 MOST_ORIGINS = 256  # of a calibration
 SHORT = 80  # rows, below which a calibration also takes origins from before those of tuning
 HARDLY_TUNED = 0.15  # the weight beside the classical combination, up to which no origin chose the blend
-FEW_ORIGINS = 4  # say so little that the band is no narrower than the last value's
+FEW_ORIGINS = 4  # below which the last value's errors, if larger, set the band
 
 
 class FinalModel(NamedTuple):
@@ -108,7 +108,7 @@ def _band(objective: Objective, target: Floats, origins: Origins, paths: Floats)
         naive = band.recalibrated(
             target, everywhere, baseline_forecasts("last value", target, everywhere, data.span)
         )
-        band = max(band, naive.widened(2), key=lambda one: one.widths[-1])
+        band = max(band.recalibrated(target, origins, paths), naive, key=lambda one: one.widths[-1])
     return band.widened(data.cleaned.effect.optimism) if data.cleaned.effect else band
 
 
