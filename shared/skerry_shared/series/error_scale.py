@@ -1,6 +1,5 @@
 """How the size of forecast errors varies with the level (Box and Cox), season, volatility and lead."""
 
-from itertools import product
 from typing import Self
 
 import numpy as np
@@ -11,6 +10,7 @@ from skerry_shared.series.baselines import baseline_forecasts
 from skerry_shared.series.rolling_origins import Origins, outcomes, rows_ahead
 
 STEADYING = 0.3  # the weight of the whole past's volatility beside that of the recent rows
+CALMEST = 0.25  # of the latest volatility: the least that any origin is taken to have
 POWERS = (1.0, 0.5, 0.0)
 SEASONALITIES = (0.0, 0.5, 1.0)
 SEASON_PRICE, LOG_PRICE = 2.0, 4.0  # in log-likelihood; a logarithm that is wrong lets the band explode
@@ -29,6 +29,7 @@ class ErrorScale(Record):
     season: int = Field(default=1, ge=1)
     seasonality: float = Field(default=0.0, ge=0, le=1)  # the power of each phase's scatter
     growth: float = Field(default=0.0, ge=0, le=1)  # the power of the lead, where few errors tell
+    least_volatility: float = Field(default=0.0, ge=0, allow_inf_nan=False)  # a flat start is no yardstick
 
     @classmethod
     def of(
@@ -37,13 +38,14 @@ class ErrorScale(Record):
         """The likeliest, if the errors are Laplace's. Only a series with a floor is transformed."""
         heights = series[series > floor] - floor if floor is not None else np.empty(0)
         offset = heights.min() * (0.5 if (series == floor).any() else 0.05) if len(heights) else 1.0
-        candidates = [
-            cls(power=power, floor=floor or 0.0, offset=offset, season=season, seasonality=seasonality)
-            for power, seasonality in product(
-                POWERS if len(heights) else POWERS[:1], SEASONALITIES if season > 1 else SEASONALITIES[:1]
-            )
-        ]
-        span = forecasts.shape[1]
+        span, candidates = forecasts.shape[1], []
+        for power in POWERS if len(heights) else POWERS[:1]:
+            scale = cls(power=power, floor=floor or 0.0, offset=offset, season=season)
+            least = CALMEST * float(_volatility(scale.transformed(series), np.array([len(series)]), span)[0])
+            for seasonality in SEASONALITIES if season > 1 else SEASONALITIES[:1]:
+                candidates.append(
+                    scale.model_copy(update={"seasonality": seasonality, "least_volatility": least})
+                )
         errors = np.abs(outcomes(series, origins, span) - forecasts)
         known = np.isfinite(errors)
         tested = min(origins[-1] - origins[0] + span, known.sum())
@@ -92,7 +94,8 @@ class ErrorScale(Record):
     def factors(self, series: Floats, origins: Origins, horizon: int, span: int) -> Floats:
         """For (origins, horizon), from the rows before each origin. Recent rows are at least two `span`s."""
         values = self.transformed(series[: origins[-1]])
-        factors = np.repeat(_volatility(values, origins, span)[:, None], horizon, axis=1)
+        volatility = np.maximum(_volatility(values, origins, span), self.least_volatility)
+        factors = np.repeat(np.where(volatility > 0, volatility, 1.0)[:, None], horizon, axis=1)
         if self.seasonality:
             scatter = _scatter_by_phase(values[: origins[0]], self.season)
             factors *= scatter[rows_ahead(origins, horizon) % self.season] ** self.seasonality
@@ -106,8 +109,7 @@ def _volatility(values: Floats, origins: Origins, span: int) -> Floats:
     last = origins - 1
     since = np.maximum(last - np.maximum(2 * span, origins // 6), 0)
     recent = (travelled[last] - travelled[since]) / np.maximum(counted[last] - counted[since], 1)
-    blended = recent + STEADYING * travelled[last] / np.maximum(counted[last], 1)
-    return np.where(blended > 0, blended, 1.0)
+    return np.asarray(recent + STEADYING * travelled[last] / np.maximum(counted[last], 1))
 
 
 def _scatter_by_phase(values: Floats, season: int) -> Floats:

@@ -104,7 +104,7 @@ def _band(objective: Objective, target: Floats, origins: Origins, paths: Floats)
     season = round(min(data.seasons, default=1))
     band = Band.of(target, origins, paths, data.floor, season)
     if len(origins) < FEW_ORIGINS:
-        everywhere = rolling_origins(target, 1, 1, MOST_ORIGINS)
+        everywhere = rolling_origins(target, 2, 1, MOST_ORIGINS)
         naive = band.recalibrated(
             target, everywhere, baseline_forecasts("last value", target, everywhere, data.span)
         )

@@ -29,6 +29,9 @@ class TuningSet:
     def __init__(self, job: ForecastJob, table: Table, end: int, horizon: int, seconds: float) -> None:
         self.column, *others = (name for name in table.columns if name not in job.known)
         self.calendar = sorted(job.season or (job.timeline.seasons() if job.timeline else []))
+        if job.known and not self.calendar:  # their regression needs the seasons first
+            found = candidate_periods(table.columns[self.column][:end][-AMPLE_ROWS:], end / 2.6)
+            self.calendar = nested_seasons([period.length for period in found])
         self.cleaned = cleaned(
             table, table.columns[self.column][:end], job.known, self.calendar, horizon, job.keep_spikes
         )
