@@ -106,3 +106,39 @@ def test_the_error_of_a_curve_is_that_of_the_delta_method():
     expected = np.sqrt(np.diag(jacobian @ found.covariance @ jacobian.T))
     errors = curve_error(lambda p: p[0] * X / (p[1] + X), values, np.array(found.covariance_root))
     np.testing.assert_allclose(errors, expected, rtol=1e-6)
+
+
+def test_every_end_of_many_noisy_decays_is_where_a_grid_of_refits_puts_it():
+    x, rates = np.linspace(0, 4, 10), np.geomspace(1e-7, 60, 9000)
+    targets = 5 * np.exp(-0.6 * x) + 0.5 + np.random.default_rng(0).normal(0, 0.4, (60, len(x)))
+
+    def residuals(point, group):
+        a, k, c = point
+        return targets[group] - a * np.exp(-k * x) - c, np.c_[np.exp(-k * x), -a * x * np.exp(-k * x), x**0]
+
+    def least(y, name, value):
+        decays = np.exp(-np.outer([value] if name == "k" else rates, x))
+        y, columns = (
+            (y - value * decays, 0 * decays)
+            if name == "a"
+            else (y - value * (name == "c") + 0 * decays, decays)
+        )
+        if name != "c":
+            y, columns = y - y.mean(1, keepdims=True), columns - columns.mean(1, keepdims=True)
+        return ((y * y).sum(1) - (y * columns).sum(1) ** 2 / ((columns * columns).sum(1) + 1e-300)).min()
+
+    free, linear = np.full(3, np.inf), np.array([True, False, True])
+    regression = Regression(
+        least_squares(residuals), list("akc"), np.full(60, 10), -free, free, free < 0, linear
+    )
+    optima = fit_jointly(regression, np.tile([5, 0.6, 0.5], (60, 1)), GO).points
+    crossings = 0
+    for y, found in zip(targets, estimate(regression, optima, {}, GO, profile=True).groups, strict=True):
+        floor = least(y, "k", found.parameters["k"])
+        for name, (low, high) in found.intervals.items():
+            crossings += low < 0 < high
+            ends = [end for end in (low, high) if np.isfinite(end)]
+            heights = [np.sqrt(7 * (least(y, name, end) / floor - 1)) for end in ends]
+            assert heights == pytest.approx([stats.t.ppf(0.975, 7)] * len(ends), rel=0.025)
+            assert len(ends) == 2 or found.intervals["k"][0] < 0  # a straight line fits, at a = infinity
+    assert crossings > 20

@@ -34,6 +34,8 @@ OVERSHOOT = 1.3  # the greatest height from which to step back
 STALL, MOST_STALLS = 0.02, 5  # the share of its aim below which a step has gained nothing, and how many may
 MOST_SPEEDUP, MOST_SLOWDOWN, LEAST_PACE = 4.0, 0.1, 1e-6
 RUNAWAY = 0.3  # the share of the whole way in one last step that shows a trace to have no end
+NEAR_ZERO = 0.1  # the share of its value that a quantity keeps after a step to zero, at the most
+SLIP = 0.5  # the share of its value by which the corrector may move a quantity, beyond the step
 MOST_E_FOLDS = 30.0  # in one multiplicative step
 
 
@@ -72,9 +74,10 @@ class Profiles:
             gaps = 1 - heights[live]
             reach = self.sides[live] * paces[live] * gaps * np.sqrt(self.rises[live])
 
-            arrived = np.abs(gaps) < CLOSE
+            way = np.abs(values - origins[live])
+            arrived = (np.abs(gaps) < CLOSE) & (np.abs(reach * errors) < 10 * CLOSE * way)
             stuck = (stalls[live] >= MOST_STALLS) | (paces[live] < LEAST_PACE) | (number == MOST_STEPS)
-            running = np.abs(values - earlier[live]) > RUNAWAY * np.abs(values - origins[live])
+            running = np.abs(values - earlier[live]) > RUNAWAY * way
             endless = local.unseen(gradients[:, None])[:, 0] | (running & (stalls[live] >= MOST_STALLS))
             done = arrived | stuck | endless | ~(errors > 0)
             last = np.where(endless, self.sides[live] * np.inf, values)
@@ -86,7 +89,8 @@ class Profiles:
 
             # A step stops at zero first, or it might leap a pole into another valley.
             shares = -values / (reach[~done] * errors)
-            shares = np.where((shares > LEAST_PACE) & (shares < 1), shares, 1)
+            at_zero = np.abs(values) < NEAR_ZERO * np.abs(earlier[live])
+            shares = np.where((shares > NEAR_ZERO**2) & (shares < 1) & ~at_zero, shares, 1)
             step = self._step(live, at.points[live], steps, shares, errors, floor[live], heights[live])
             taken = step.heights < OVERSHOOT
             for old, new in zip((*at, heights, earlier), (*step.fit, step.heights, values), strict=True):
@@ -114,9 +118,14 @@ class Profiles:
         def taken(rows: Indices, predicted: Floats, shares: Floats | float) -> _Step:
             own, predicted = live[rows], predicted.clip(*self.bounds)
             fit = self._corrected(own, predicted, errors[rows])
-            goals, values = (self.quantity(at, self.quantities[own])[0] for at in (predicted, points[rows]))
-            # A long step along a curved valley can send a derived quantity the wrong way.
-            fit.costs[(goals - values) * self.sides[own] * (1 - heights[rows]) < 0] = np.inf
+            goals, values, reals = (
+                self.quantity(at, self.quantities[own])[0] for at in (predicted, points[rows], fit.points)
+            )
+            # A long step along a curved valley can send the quantity the wrong way, or through infinity.
+            backwards = (goals - values) * self.sides[own] * (1 - heights[rows]) < 0
+            fit.costs[
+                backwards | (np.abs(reals - goals) > np.abs(goals - values) + SLIP * np.abs(values))
+            ] = np.inf
             reached = np.sqrt(np.maximum(fit.costs - floor[rows], 0) / self.rises[own])
             climbs = (reached - heights[rows]) / (1 - heights[rows]) / shares
             speedups = np.where(np.isfinite(climbs), 1 / np.maximum(climbs, 1 / MOST_SPEEDUP), 0)

@@ -81,9 +81,24 @@ class Scoring:
         """Scale an M-estimator's cost and curvature at this fit to those that Huber's sandwich implies."""
         if isinstance(objective := self._objective, MEstimator):
             rows = self._sample.target, self._model.values(genes, self._sample), self._weights
-            information = objective.information(*rows)
+            factor = self._small_sample_factor(genes, *rows)
+            information = objective.information(*rows) / factor
             dispersion = root_mean_square(objective.values(objective.slope, *rows) / information)
-            self._calibration = information, dispersion or 1.0
+            self._calibration = information, dispersion * factor or 1.0
+
+    def _small_sample_factor(self, genes: Floats, target: Floats, fitted: Floats, weights: Floats) -> float:
+        """Huber's K, by which standard errors grow where the parameters are many for the rows."""
+        objective, shared = self._objective, self._model.structure.shared
+        if not objective.resistant:
+            return 1.0
+        step = 1e-4 * objective.spread(fitted, weights)
+        above, below = (
+            objective.values(objective.slope, target, fitted + own, weights) for own in (step, -step)
+        )
+        curvatures, count = (above - below) * step, shared.sum() + genes[:, ~shared].size
+        return float(
+            np.nan_to_num(1 + count / len(target) * np.var(curvatures) / np.mean(curvatures) ** 2, nan=1)
+        )
 
     def dither(self, genes: Floats) -> None:
         """If rounding shows in the residuals of this fit, average it out of all later ones."""
