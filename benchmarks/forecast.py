@@ -40,6 +40,7 @@ class Options(NamedTuple):
     every: int
     peers: bool
     seed: int
+    seconds: float | None
 
 
 def forecast(history: Floats, horizon: int, seconds: float, seed: int) -> tuple[ForecastFindings, float]:
@@ -59,7 +60,9 @@ def chaos(setting: Setting, options: Options) -> str:
     steps: dict[str, list[int]] = defaultdict(list)
     held, seconds = [], []
     for case in islice(cases(setting), 0, None, options.every):
-        found, spent = forecast(case.history, len(case.future), CHAOS_SECONDS, options.seed)
+        found, spent = forecast(
+            case.history, len(case.future), options.seconds or CHAOS_SECONDS, options.seed
+        )
         steps["skerry"].append(valid_time(case, found.forecast))
         held.append(coverage(found, case.future))
         seconds.append(spent)
@@ -84,7 +87,7 @@ def real(options: Options) -> str:
     for series in SERIES[:: options.every]:
         errors: dict[str, float] = defaultdict(float)
         for history, future in series.splits():
-            found, _ = forecast(history, series.horizon, REAL_SECONDS, options.seed)
+            found, _ = forecast(history, series.horizon, options.seconds or REAL_SECONDS, options.seed)
             paths = {"naive": series.seasonal_naive(history), "skerry": np.array(found.forecast)}
             for name, peer in peers.STATISTICAL.items() if options.peers else ():
                 paths[name] = peer(history, series.seasons, series.horizon)
@@ -185,10 +188,11 @@ def main() -> None:
     parser.add_argument("--every", type=int, default=1, metavar="K", help="take every K-th case")
     parser.add_argument("--no-peers", action="store_true")
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--seconds", type=float, help="for each chaotic or real case, in place of 3 and 10")
     arguments = parser.parse_args()
     if unknown := set(arguments.suites) - SUITES.keys():
         parser.error(f"no suite {min(unknown)!r}")
-    options = Options(arguments.every, not arguments.no_peers, arguments.seed)
+    options = Options(arguments.every, not arguments.no_peers, arguments.seed, arguments.seconds)
     with threadpool_limits(1):
         summaries = [SUITES[suite](options) for suite in arguments.suites or SUITES]
     print("", *summaries, sep="\n")

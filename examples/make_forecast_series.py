@@ -1,4 +1,4 @@
-"""Write the two made-up series of docs/forecast.md: `python examples/make_forecast_series.py`."""
+"""Write the three made-up series of docs/forecast.md: `python examples/make_forecast_series.py`."""
 
 from pathlib import Path
 
@@ -35,6 +35,25 @@ def canal() -> None:
     (HERE / "canal.csv").write_text("".join(["time,level,upstream,wind\n", *lines]))
 
 
+def kiosk() -> None:
+    """Daily sales that grow with the heat, at weekends and with an offer. The last week is still to come."""
+    rng = np.random.default_rng(3)
+    days, ahead = np.arange(np.datetime64("2024-03-04"), np.datetime64("2024-09-09")), 7
+    heat = (
+        12
+        + 11 * np.sin(np.linspace(0, 2.2, len(days)))
+        + lfilter([2.5], [1, -0.6], rng.standard_normal(len(days)))
+    )
+    offer = rng.random(len(days)) < 0.2
+    sold = rng.poisson(
+        20 * np.exp(0.07 * heat) * np.where(np.is_busday(days), 1, 1.6) * np.where(offer, 1.3, 1)
+    )
+    rows = zip(days, [*sold[:-ahead], *[""] * ahead], heat, np.where(offer, "yes", "no"), strict=True)
+    lines = [f"{day},{count},{degrees:.1f},{word}\n" for day, count, degrees, word in rows]
+    (HERE / "kiosk.csv").write_text("".join(["date,sold,temperature,offer\n", *lines]))
+
+
 if __name__ == "__main__":
     convection()
     canal()
+    kiosk()

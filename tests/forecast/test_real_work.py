@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from skerry import PrecedentForecaster
 from skerry.cli import main
 from skerry.client import run
 from skerry.views import forecast as view
@@ -183,3 +184,22 @@ def test_charts_have_dates(demand):
             chart.x_label == "date"
         )
     assert next(view.charts(result)).traces[-1].x[0] == np.datetime64("2001-10-18")
+
+
+def test_stamps_a_second_apart_leave_the_period_to_the_data():
+    clean = np.sin(2 * np.pi * np.arange(305) / 40)
+    assert forecast(dated(clean[:300] + 0.02 * noise(300), "s"), 5).forecast == pytest.approx(
+        clean[300:], abs=0.05
+    )
+
+
+def test_the_three_doors_agree(capsys):
+    path, known = "examples/kiosk.csv", "temperature,offer"
+    assert (
+        main.run(f"forecast {path} --known {known} --generations 1 --seed 1 --workers 1 --json".split()) == 0
+    )
+    estimator = PrecedentForecaster(known=known, generations=1, random_state=1, workers=1)
+    estimated = estimator.fit(pd.read_csv(path)).predict().tolist()
+    assert (
+        json.loads(capsys.readouterr().out)["forecast"] == forecast(path, known=known).forecast == estimated
+    )

@@ -59,3 +59,14 @@ def test_the_mirror_of_lorenzs_attractor_keeps_z():
     assert [channel.flips for channel in history.channels] == [True, True, False]
     assert is_symmetric
     assert not with_leads_and_mirror({"z": z})[1]
+
+
+def test_a_calendar_admits_other_cycles_but_no_chance_fraction():
+    def found(values, calendar):
+        return sorted(period.length for period in candidate_periods(values, len(values) / 2.6, calendar))
+
+    assert found(np.sin(2 * np.pi * np.arange(40) / 3.6) + noise(0, 40), [4]) == [4]
+    hours = np.arange(1000)
+    tide = np.sin(2 * np.pi * hours / 12.42) + 0.2 * noise(0, 1000)
+    assert found(tide, [24, 168]) == pytest.approx([12.42, 24, 168], abs=0.02)
+    assert found(np.sin(2 * np.pi * hours[:300] / 30) + 0.2 * noise(0, 300), [7, 365.25]) == [7, 30]

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from skerry.views.blocks import Block, Chart, Grid, Headline, Remark, Trace
 from skerry.views.forecast_table import outlook
 from skerry_shared.data.timeline import Timeline
+from skerry_shared.errors import listed
 from skerry_shared.models.forecast.findings import Analog, Backtest, ForecastFindings, Score
 from skerry_shared.models.forecast.genome.description import described
 from skerry_shared.models.forecast.job import ForecastJob
@@ -24,6 +25,8 @@ def blocks(result: Result) -> Iterator[Block]:
     found, timeline = result.found(ForecastFindings), result.asked(ForecastJob).timeline
     blend = found.model.blend
     method = described(found.genome) if len(blend) == 1 else f"a blend of {len(blend)} forecasters"
+    if found.known:
+        method = f"regression on known inputs ({listed(found.known)}), plus {method}"
     yield Headline(f"{found.column}, {len(found.forecast)} ahead, by {method}")
     further = {f"{edge} {level}%": values for level, band in found.bands.items() for edge, values in band}
     yield outlook(found.forecast, found.lower, found.upper, timeline, further)

@@ -139,9 +139,7 @@ def _on_other_columns(job: ForecastJob, table: Table, data: TuningSet, model: Mo
     ahead = [one.name for one in data.history.channels[1:] if np.isfinite(table.columns[one.name][-1])]
     if ahead and not job.known and np.isnan(table.columns[data.column][-1]):
         yield f"To forecast the empty rows from their values of {listed(ahead)}, name those with --known."
-    if model.known:
-        yield f"Known inputs that the forecast uses: {listed(model.known)}."
-    elif data.cleaned.varying:
+    if data.cleaned.varying and not model.known:
         why = (
             "they did not lower the error in cross-validation"
             if data.is_searched

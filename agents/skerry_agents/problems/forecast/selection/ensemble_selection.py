@@ -78,6 +78,8 @@ class EnsembleSelection:
         is_exact = self.validation.error(plain.paths) <= EXACT
         if not is_exact and (self._tested < CONVINCING[genome.rule] or self._beats(ensemble, plain)):
             return ensemble.blend, []
+        if self._objective.data.cleaned.effect:  # which is the forecast, if nothing foretells what it leaves
+            return (ensemble if is_fixed else plain).blend, []
         remark = f"Nothing beat {described(genome)} in the trials"
         return (
             (ensemble.blend, [f"{remark}."])

@@ -22,6 +22,7 @@ SYMMETRIC = 2.0  # how much farther from the early states the mirrored ones may 
 MANY_CYCLES, FEW_CYCLES_REPEAT = 8, 0.4  # with fewer cycles, chance alone gives peaks up to this
 TALL = 0.8  # of the highest peak
 MOST_FLIPPING = 5  # channels among which every pattern of signs is tried
+SLOWER = 1.5
 MOST_HARMONICS = 4
 PROBE_ROWS, PROBE_ORIGINS = 4_000, 96
 CLEAN = 0.01  # a median error one row ahead, over the deviation, below which a series follows a law
@@ -38,26 +39,28 @@ def candidate_periods(
     if not calendar:
         return measured
 
-    def is_season(period: Period, season: float) -> bool:
-        return _drift(period.length, season, len(target)) < NEAR_SEASON
+    def is_near(period: float, season: float) -> bool:
+        return _drift(period, season, len(target)) < NEAR_SEASON
+
+    seen = [season for season in calendar if season <= longest]
+
+    def is_apart(period: Period) -> bool:
+        if only_these or not period.share:
+            return False
+        if period.length > SLOWER * max(seen, default=min(calendar)):
+            return not any(is_near(period.length, season) for season in seen)
+        is_harmonic = any(
+            is_near(period.length, season / times) for season, times in product(seen, range(1, 7))
+        )
+        return not is_harmonic and period.share > OWN_SHARE and len(target) > OWN_CYCLES * period.length
 
     seasons = [
-        Period(season, max((period.share for period in measured if is_season(period, season)), default=0.0))
-        for season in calendar
-        if season <= longest
-    ]
-    others = [
-        period
-        for period in measured
-        if not only_these
-        and period.share > (0 if period.length > 1.5 * max(calendar) else OWN_SHARE)
-        and (period.length > 1.5 * max(calendar) or len(target) > OWN_CYCLES * period.length)
-        and not any(
-            is_season(period._replace(length=period.length * multiple), season)
-            for season, multiple in product(calendar, range(1, 7))
+        Period(
+            season, max((period.share for period in measured if is_near(period.length, season)), default=0.0)
         )
+        for season in seen
     ]
-    return sorted([*seasons, *others], key=lambda period: -period.share)[:MAX_PERIODS]
+    return sorted([*seasons, *filter(is_apart, measured)], key=lambda period: -period.share)[:MAX_PERIODS]
 
 
 def nested_seasons(periods: Sequence[float]) -> list[float]:

@@ -18,8 +18,10 @@ from skerry_shared.models.forecast.preprocessing.cleaning import cleaned
 from skerry_shared.record import Floats
 from skerry_shared.series.floor import natural_floor
 from skerry_shared.series.local.methods import is_intermittent
+from skerry_shared.series.options import LONGEST_PERIOD
 
 ROWS_PER_SECOND, LEAST_ROWS, AMPLE_ROWS = 1_200, 4_000, 40_000  # that are tuned on
+YEAR = 366  # rows by which a season of the stamps may be longer than the history, and still bear on it
 STRONG = 0.1  # the share of the variance that makes a period a season
 
 
@@ -28,7 +30,10 @@ class TuningSet:
 
     def __init__(self, job: ForecastJob, table: Table, end: int, horizon: int, seconds: float) -> None:
         self.column, *others = (name for name in table.columns if name not in job.known)
-        self.calendar = sorted(job.season or (job.timeline.seasons() if job.timeline else []))
+        suggested = job.timeline.seasons() if job.timeline else []
+        self.calendar = sorted(
+            job.season or (one for one in suggested if one <= min(end + YEAR, LONGEST_PERIOD))
+        )
         if job.known and not self.calendar:  # their regression needs the seasons first
             found = candidate_periods(table.columns[self.column][:end][-AMPLE_ROWS:], end / 2.6)
             self.calendar = nested_seasons([period.length for period in found])

@@ -31,12 +31,12 @@ def cleaned(
     """`target` holds the first rows of a column of `table`, and nothing is learnt from any later row."""
     from skerry_shared.series.spikes import spikes  # it loads Numba
 
+    target = np.where(np.isfinite(target), target, np.nan)
     end = len(target) - future_rows(target)
     inputs = regressors(table, known, end)
     rows = np.empty(0, np.intp) if keep_spikes else np.flatnonzero(spikes(target[None, :end], seasons)[0])
     for columns in inputs.values():
         rows = rows[~unusual_rows(columns[:end])[rows]]
-    target = target.copy()
     target[rows] = np.nan
     effect = input_effect(target, np.hstack([*inputs.values()]), seasons, horizon) if inputs else None
     return Cleaned(target, rows, list(inputs), effect)
