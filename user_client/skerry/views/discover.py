@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from skerry.views.blocks import Block, Chart, Grid, Headline, Remark, Trace
-from skerry.views.forecast_table import outlook
+from skerry.views.forecast_table import forecast_table
 from skerry.views.regression import equation
 from skerry.views.search import course
 from skerry_shared.models.discover.findings import DiscoverFindings
@@ -51,7 +51,7 @@ def blocks(result: Result) -> Iterator[Block]:
         [(entry.family, entry.error, entry.model, entry.remark) for entry in found.ranking],
         marked=0,
     )
-    yield outlook(found.forecast, found.lower, found.upper, job.timeline)
+    yield forecast_table(found.forecast, found.lower, found.upper, job.timeline)
 
 
 def _when(row: int, found: DiscoverFindings, job: DiscoverJob) -> str:

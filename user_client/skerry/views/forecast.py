@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skerry.views.blocks import Block, Chart, Grid, Headline, Remark, Trace
-from skerry.views.forecast_table import outlook
+from skerry.views.forecast_table import forecast_table
 from skerry_shared.data.timeline import Timeline
 from skerry_shared.errors import listed
 from skerry_shared.models.forecast.findings import Analog, Backtest, ForecastFindings, Score
@@ -29,7 +29,7 @@ def blocks(result: Result) -> Iterator[Block]:
         method = f"regression on known inputs ({listed(found.known)}), plus {method}"
     yield Headline(f"{found.column}, {len(found.forecast)} ahead, by {method}")
     further = {f"{edge} {level}%": values for level, band in found.bands.items() for edge, values in band}
-    yield outlook(found.forecast, found.lower, found.upper, timeline, further)
+    yield forecast_table(found.forecast, found.lower, found.upper, timeline, further)
     if found.spikes:
         yield Remark(_on_spikes(found, timeline))
     if len(blend) > 1:

@@ -11,7 +11,7 @@ SHOWN_WHOLE = 24  # rows
 SHOWN_LEADS = 12  # of a longer forecast, evenly spread
 
 
-def outlook(
+def forecast_table(
     forecast: Sequence[float],
     lower: Sequence[float],
     upper: Sequence[float],
