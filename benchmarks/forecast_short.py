@@ -44,7 +44,7 @@ def main() -> None:
             (smape(future, np.array(found.forecast)), smape(future, theta), held)
         )
     for frequency, rows in scores.items():
-        ours, theirs, held = np.mean(rows, axis=0)
+        ours, theirs, held = np.array(rows).mean(axis=0)
         print(
             f"{frequency}, {len(rows)} series: sMAPE skerry {ours:.2f}, Theta {theirs:.2f}; "
             f"the band held {held:.0%}"

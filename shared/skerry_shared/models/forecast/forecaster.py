@@ -67,9 +67,9 @@ class Forecaster:
         """For (origins, steps, channels)."""
         series, origins, step = self._transformed.series, self._origins, self._genome.step
         low, high = (way.accumulate(series)[origins - 1, None] for way in (np.minimum, np.maximum))
-        leads = step + np.arange(0, self._horizon, step)[:, None]
-        margins = (high - low) * (MARGIN + MARGIN_PER_HISTORY * leads / origins[:, None, None])
-        return low - margins, high + margins
+        widening = (high - low) * MARGIN_PER_HISTORY * step / origins[:, None, None]
+        moves = np.hstack([MARGIN * (high - low), widening.repeat(-(-self._horizon // step), axis=1)])
+        return np.hstack([low, -moves]).cumsum(axis=1)[:, 2:], np.hstack([high, moves]).cumsum(axis=1)[:, 2:]
 
     def _openings(self, reach: int) -> Floats:
         return np.asarray(

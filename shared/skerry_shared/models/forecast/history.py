@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
-from skerry_shared.data.norms import deviation
 from skerry_shared.limits import MAX_NAME_LENGTH
 from skerry_shared.models.forecast.genome.genes import MAX_WINDOW
 from skerry_shared.record import Floats, Record
@@ -85,6 +84,11 @@ class History:
 
 
 def spread(values: Floats) -> float:
-    """The standard deviation of the known values. It is exactly 0 for a constant, and never overflows."""
+    """The standard deviation of the known values. It is exactly 0 for a constant, and never overflows.
+
+    Stored forecasts of chaos depend on its last bit, so it is not `deviation`, which rounds otherwise.
+    """
     known = values[np.isfinite(values)]
-    return deviation(known - known[0]) if len(known) else 0.0
+    offsets = known - known[:1]
+    largest = float(np.abs(offsets).max(initial=0.0))
+    return largest and largest * float((offsets / largest).std())

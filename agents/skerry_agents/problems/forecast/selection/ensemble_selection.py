@@ -139,12 +139,12 @@ class EnsembleSelection:
         tried.sort(key=lambda finalist: finalist.cost)
         temperature = TEMPERATURE / math.sqrt(self._tested)
         tried = [one for one in tried if one.cost <= tried[0].cost - temperature * math.log(LEAST_ODDS)]
-        costs, genomes, paths = zip(*self._tame(tried[: MAX_MEMBERS - 1]), strict=True)
+        costs, genomes, kept = zip(*self._tame(tried[: MAX_MEMBERS - 1]), strict=True)
         odds = np.exp((costs[0] - np.array(costs)) / temperature)
         blend = [
             Member(weight=own, committee=(one,)) for own, one in zip(odds / odds.sum(), genomes, strict=True)
         ]
-        return Ensemble(blend, mixed(blend, paths))
+        return Ensemble(blend, mixed(blend, kept))
 
     def _tame(self, finalists: list[Finalist]) -> list[Finalist]:
         """Without those that run away from the end of the history, which no trial could show."""
