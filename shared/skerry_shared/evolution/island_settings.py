@@ -9,8 +9,6 @@ from skerry_shared.record import Record
 
 Setting: TypeAlias = bool | int | float | str
 
-Role: TypeAlias = dict[str, list[Setting]]
-
 
 class IslandConfig(Record):
     """The settings of the island loop. A kind adds those of its searcher in a subclass."""
