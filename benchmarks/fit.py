@@ -4,8 +4,8 @@
     python -m benchmarks.fit                      the curves of fit_curves.py
     python -m benchmarks.fit --large              its tables of a million rows
 
-docs/fit.md describes the file. A fit counts if its sum of squares is within 1e-4 of the reference: NIST's
-certified one, or what SciPy reaches when it starts from the true parameters.
+docs/benchmarks.md describes the file. A fit counts if its sum of squares is within 1e-4 of the reference:
+NIST's certified one, or what SciPy reaches when it starts from the true parameters.
 """
 
 import argparse

@@ -41,6 +41,11 @@ class Inference(NamedTuple):
     converged: bool  # whether no step promises a gain that would stand out from the noise
     remarks: list[str]
 
+    @property
+    def profiled(self) -> bool:
+        """Whether there was time for every profile that was asked for."""
+        return HURRIED not in self.remarks
+
 
 class Quantities:
     """The parameters, and then the quantities that are derived from them."""

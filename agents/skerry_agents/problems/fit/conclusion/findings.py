@@ -84,7 +84,7 @@ def findings(context: FitContext, table: Table, equals: Floats, stop: Flag) -> F
         rows=len(data),
         loss=objective.loss,
         objective=objective,
-        interval_method="profile" if profile or wald_is_exact else "wald",
+        interval_method="profile" if wald_is_exact or (profile and inference.profiled) else "wald",
         usual_weight=1.0 if job.loss == "binomial" else 1 / float(np.mean(1 / weights)),
         adequate=not hurried and (plain if job.tolerance is None else error <= job.tolerance * model.spread),
         groups=dict(zip(labels, _groups(model, optimum, fits, inference) if labels else (), strict=True)),
