@@ -16,7 +16,9 @@ def _assignments(texts: tuple[str, ...]) -> dict[str, str]:
     return {name.strip(): value for name, _, value in parts}
 
 
-def _guesses(_context: click.Context, _option: click.Parameter, texts: tuple[str, ...]) -> dict[str, float]:
+def named_numbers(
+    _context: click.Context, _option: click.Parameter, texts: tuple[str, ...]
+) -> dict[str, float]:
     try:
         return {name: float(value) for name, value in _assignments(texts).items()}
     except ValueError:
@@ -36,6 +38,29 @@ def _bounds(
         raise click.BadParameter("write it as b1=0:500,b2=0: and leave an open end empty") from None
 
 
+parameters = options.combined(
+    click.option(
+        "--guess", multiple=True, callback=named_numbers, metavar="A=1,B=2", help="Where to look first."
+    ),
+    click.option(
+        "--bounds",
+        multiple=True,
+        callback=_bounds,
+        metavar="A=0:5,B=0:",
+        help="Limits on parameters. Equal ends hold one fixed.",
+    ),
+    click.option(
+        "--shared", default="", metavar="A,B", help="With --group: parameters common to all groups."
+    ),
+    click.option(
+        "--derive",
+        multiple=True,
+        metavar="NAME=FORMULA",
+        help='Quantities of the parameters, such as "half_life=log(2)/k", with ; between several.',
+    ),
+)
+
+
 @click.command()
 @click.option("--target", required=True, metavar="COL", help="The column that the model should give.")
 @click.option(
@@ -44,21 +69,7 @@ def _bounds(
     metavar="FORMULA",
     help='Such as "b1*(1-exp(-b2*x))". Names that are not columns are its parameters.',
 )
-@click.option("--guess", multiple=True, callback=_guesses, metavar="A=1,B=2", help="Where to look first.")
-@click.option(
-    "--bounds",
-    multiple=True,
-    callback=_bounds,
-    metavar="A=0:5,B=0:",
-    help="Limits on parameters. Equal ends hold one fixed.",
-)
-@click.option("--shared", default="", metavar="A,B", help="With --group: parameters common to all groups.")
-@click.option(
-    "--derive",
-    multiple=True,
-    metavar="NAME=FORMULA",
-    help='Quantities of the parameters, such as "half_life=log(2)/k", with ; between several.',
-)
+@parameters
 @options.fitting
 @searching
 def fit(**settings: Any) -> "Job":
