@@ -59,6 +59,15 @@ def test_a_generated_word_is_found_continued_drawn_and_resumed(tmp_path, capsys)
     assert again["model"]["rules"] == {"X": "-F[+X]f[-X]X", "F": "FF"}
 
 
+def test_generated_corners_are_found_again(tmp_path, capsys):
+    corners = printed(capsys, "generate", "--rule", "F=F+F--F+F", "--angle", 77, "--depth", 4, "--corners")
+    (tmp_path / "curve.csv").write_text(corners)
+    budget = ["--generations", 4, "--workers", 1, "--seed", 1, "--out", tmp_path / "out"]
+    assert "f -> f+f--f+f" in printed(capsys, "lsystem", tmp_path / "curve.csv", "--path", "x,y", *budget)
+    again = printed(capsys, "generate", tmp_path / "out", "--corners")
+    np.testing.assert_allclose(numbers(again), numbers(corners), atol=1e-9)
+
+
 def test_the_estimator_takes_a_word_or_corners():
     budget = {"generations": 6, "workers": 1, "random_state": 1}
     system = skerry.LSystemReconstructor(words=True, **budget).fit(TERDRAGON.word())

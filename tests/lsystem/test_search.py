@@ -131,6 +131,7 @@ def test_one_wild_value_does_not_hide_the_rule(spread):
         "holds" if spread else "exact",
         [100],
     )
+    assert result.model.rules == koch.rules
     np.testing.assert_allclose(result.forecast, [1, 2, 0], atol=0.1)
 
 

@@ -8,7 +8,7 @@ import click
 
 if TYPE_CHECKING:
     from skerry_shared.models.lsystem.findings import LSystemFindings
-    from skerry_shared.models.lsystem.model import LSystem
+    from skerry_shared.record import Floats
 
 ROWS_AT_ONCE = 10_000
 
@@ -16,6 +16,7 @@ ROWS_AT_ONCE = 10_000
 @click.command()
 @click.argument("result", required=False, type=click.Path(path_type=Path))
 @click.option("--word", "--words", "as_word", is_flag=True, help="Print the derived word, and not a series.")
+@click.option("--corners", "as_corners", is_flag=True, help="Print the corners of its drawing as CSV.")
 @click.option("--svg", "as_svg", is_flag=True, help="Print the word's turtle drawing as SVG.")
 @click.option(
     "--angle",
@@ -44,6 +45,7 @@ ROWS_AT_ONCE = 10_000
 def generate(
     result: Path | None,
     as_word: bool,
+    as_corners: bool,
     as_svg: bool,
     angle: float | None,
     letters: str | None,
@@ -56,8 +58,8 @@ def generate(
     """Print a series as CSV, a word or a drawing, from rules or from a RESULT of `skerry lsystem`."""
     from skerry_shared.models.lsystem.model import LSystem
 
-    if as_word and as_svg:
-        raise click.UsageError("--word and --svg both print; give one of them")
+    if as_word + as_corners + as_svg > 1:
+        raise click.UsageError("--word, --corners and --svg each print the model; give one of them")
     given = {name: value for name, value in fields.items() if value is not None}
     written = _rules(rules)
     if result:
@@ -65,9 +67,11 @@ def generate(
         saved = findings.model.model_dump()
         model = LSystem(**{**saved, **given, "rules": saved["rules"] | written})
         as_word |= findings.words > 0
+        if findings.drawing and angle is None:
+            angle = model.step
     elif written:
         model = LSystem(**{"axiom": next(iter(written)), "depth": 0, **given, "rules": written})
-        if "depth" not in given and (as_word or as_svg):
+        if "depth" not in given and (as_word or as_corners or as_svg):
             model = model.model_copy(update={"depth": model.least_depth(points, counted=bool) or 1})
         elif "depth" not in given:
             model = model.grown_to(points)
@@ -78,16 +82,18 @@ def generate(
         from skerry_shared.models.lsystem.turtle import svg
 
         click.echo(svg(model.drawing(angle, letters)))
+    elif as_corners:
+        _print_csv("x,y", model.drawing(angle, letters)[:, None].view(float).round(12) + 0.0)
     elif as_word:
         click.echo(model.word())
     else:
-        _print_series(model, points, realisations, seed)
+        header = "value" if realisations == 1 else ",".join(f"value{n + 1}" for n in range(realisations))
+        _print_csv(header, model.sample(points, realisations, seed))
 
 
-def _print_series(model: "LSystem", points: int, realisations: int, seed: int | None) -> None:
-    values = model.sample(points, realisations, seed)
-    click.echo("value" if realisations == 1 else ",".join(f"value{n + 1}" for n in range(realisations)))
-    for start in range(0, points, ROWS_AT_ONCE):
+def _print_csv(header: str, values: "Floats") -> None:
+    click.echo(header)
+    for start in range(0, len(values), ROWS_AT_ONCE):
         rows = values[start : start + ROWS_AT_ONCE].tolist()
         click.echo("\n".join(",".join(f"{value:.15g}" for value in row) for row in rows))
 

@@ -60,7 +60,7 @@ class Series:
 
     def without(self, rows: NDArray[np.intp]) -> Self:
         """The same series and estimates, with these points missing."""
-        rest = copy.copy(self)
+        rest = self._copy()
         rest.counts, rest.means, rest.scatter = self.counts.copy(), self.means.copy(), self.scatter.copy()
         rest.counts[rows] = rest.means[rows] = rest.scatter[rows] = 0
         rest.known = rest.counts > 0
@@ -82,10 +82,17 @@ class Series:
         misses = wrapped(turns - line, self.period)
         # Half a turn to a stray and half a turn back must cancel, and not add up to a lap.
         misses[1:] -= self.period * np.trunc(1.25 * (misses[1:] + misses[:-1]) / self.period)
-        moved = copy.copy(self)
+        moved = self._copy()
         moved.means = self.means.copy()
         moved.means[rows] = self.means[rows[0]] + np.cumsum(np.append(0, line + misses))
         return moved
+
+    def _copy(self) -> Self:
+        """A copy that keeps the estimates of rounding and noise, and works out its own linear errors."""
+        twin = copy.copy(self)
+        twin.noise_free, twin.rounding_variance = self.noise_free, self.rounding_variance
+        vars(twin).pop("linear_errors", None)
+        return twin
 
     @cached_property
     def noise_free(self) -> bool:
@@ -127,6 +134,7 @@ class Series:
             return False
         return bool(sum(np.sum(np.abs(size - np.median(size)) > slack / 2) for size in sizes) <= moves / 100)
 
+    @cached_property
     def linear_errors(self) -> Floats:
         """The errors of the best linear prediction of each mean from those before it; NaN without a mean.
 
@@ -142,11 +150,6 @@ class Series:
         errors = np.full(self.points, np.nan)
         errors[rows] = values - np.correlate(padded[:-1], weights) - constant
         return errors
-
-    @cached_property
-    def baseline_errors(self) -> Floats:
-        """The linear errors as they were first worked out, which copies of the series share."""
-        return self.linear_errors()
 
 
 def move_sizes(values: Floats, period: float) -> Floats:

@@ -86,7 +86,7 @@ class EvolutionSearcher(Searcher):
 
     def export(self, natives: Population) -> Population:
         """Those that beat a linear predictor on the window: the rest are not worth a look at all points."""
-        rival = root_mean_square(self._series.baseline_errors[: self._window], skip_nan=True)
+        rival = root_mean_square(self._series.linear_errors[: self._window], skip_nan=True)
         models = map(
             decode, genomes_of(natives)[natives.metric("misfit") < rival + 10 * self._series.resolution]
         )

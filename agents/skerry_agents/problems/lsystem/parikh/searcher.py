@@ -34,7 +34,7 @@ from skerry_agents.problems.lsystem.parikh.tilings import Tiling
 from skerry_agents.problems.lsystem.parikh.unsigned_rules import Budget, find_unsigned_rules
 from skerry_agents.problems.lsystem.parikh.windows import Window, Windows
 from skerry_agents.problems.lsystem.scoring.fitness import likeliest_numbers
-from skerry_agents.problems.lsystem.scoring.scorer import WORSE, Scorer, start_price
+from skerry_agents.problems.lsystem.scoring.scorer import WORSE, Scorer, preference_price
 from skerry_agents.problems.lsystem.signs.solver import spelled
 from skerry_shared.data.norms import root_mean_square
 from skerry_shared.evolution.island_settings import IslandConfig
@@ -221,6 +221,6 @@ class ParikhSearcher(Searcher):
             if cost < cost_limit:
                 model = spelled(rules, signs, "+-")
                 models.append(
-                    (round(cost + PRICE * start_price(model, self._scorer.series.points), 4), model)
+                    (round(cost + PRICE * preference_price(model, self._scorer.series.points), 4), model)
                 )
         return sorted(models, key=itemgetter(0))[:MODELS]

@@ -133,5 +133,5 @@ class Fit:
     def plausible(self) -> bool:
         """Whether it is closer to what it has seen than a linear prediction from point to point."""
         return self.exact or self.misfit < root_mean_square(
-            self.given.baseline_errors[: self.seen], skip_nan=True
+            self.given.linear_errors[: self.seen], skip_nan=True
         )

@@ -21,6 +21,7 @@ from skerry_shared.record import Floats
 DEAD_END = 6  # symbols that a model is charged if it cannot continue the series by as much again,
 AHEAD = 1000  # or by this many points if that is less
 SILENT_START, OVERGROWN = 2.5, 0.5
+RULE_PRICE = 1  # for its head
 DEPTH_PRICE = 0.01  # of two equal models the shallower wins
 WORSE = 1.05  # the growth of the misfit at which a model needs mending
 COMPARED = 1024  # points on which equation 4 is taken
@@ -55,7 +56,7 @@ class Scorer:
         genomes = encode(_upright(model))
         if fit.cost == math.inf or not len(genomes):
             return Population.empty()
-        extras = DEAD_END * (not self._goes_on(fit)) + start_price(model, series.points)
+        extras = DEAD_END * (not self._goes_on(fit)) + preference_price(model, series.points)
         metrics = {
             "misfit": fit.misfit,
             "exact": fit.exact,
@@ -98,12 +99,15 @@ class Scorer:
         return float(distance + PRICE * model.size / self.series.counts.sum())
 
 
-def start_price(model: LSystem, points: int) -> float:
-    """In symbols. Different letters can begin alike and go on differently, so the paper's start is preferred:
-    an emitting letter, rewritten until it has enough points.
+def preference_price(model: LSystem, points: int) -> float:
+    """In symbols: what decides between models of about one size.
+
+    Different letters can begin alike and go on differently, so the paper's start is preferred: an emitting
+    letter, rewritten until it has enough points.
     """
     overgrown = model.least_depth(points + 1) in range(model.depth)
-    return SILENT_START * model.axiom.isupper() + OVERGROWN * overgrown + DEPTH_PRICE * model.depth
+    start = SILENT_START * model.axiom.isupper() + OVERGROWN * overgrown
+    return start + DEPTH_PRICE * model.depth + RULE_PRICE * len(model.rules)
 
 
 def describe(series: Series, means: Floats) -> Floats:

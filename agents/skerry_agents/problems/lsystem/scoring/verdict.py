@@ -22,7 +22,7 @@ WHITE = 4.0  # standard errors of the correlation between neighbouring residuals
 
 
 def baseline_error(series: Series) -> float:
-    return root_mean_square(series.linear_errors()[series.training :], skip_nan=True)
+    return root_mean_square(series.linear_errors[series.training :], skip_nan=True)
 
 
 def verdict_on(fit: Fit, held_out_error: float) -> Verdict:
@@ -32,7 +32,7 @@ def verdict_on(fit: Fit, held_out_error: float) -> Verdict:
     if fit.exact:
         confirmed = held_out_error <= 3 * fit.misfit + 10 * series.resolution
     else:
-        rival = min(root_mean_square(series.linear_errors(), skip_nan=True), _trend_error(series))
+        rival = min(root_mean_square(series.linear_errors, skip_nan=True), _trend_error(series))
         allowed = LUCK * baseline_error(series)
         shorter = fit.misfit * math.exp(PRICE * size / points) < rival  # as a code for the series
         if (
@@ -62,7 +62,7 @@ def leaves_only_noise(fit: Fit) -> bool:
 
 def _beats_on_usual_points(fit: Fit) -> bool:
     """One wild value spoils the linear predictor twice, and any model once: that must not decide."""
-    own, rival = (np.abs(errors[fit.series.known]) for errors in (fit.residuals, fit.series.linear_errors()))
+    own, rival = (np.abs(errors[fit.series.known]) for errors in (fit.residuals, fit.series.linear_errors))
     usual = own <= np.quantile(own, 1 - 2 * STRAY_SHARE)
     return root_mean_square(own[usual]) < root_mean_square(np.sort(rival)[: usual.sum()])
 
