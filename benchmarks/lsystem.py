@@ -122,19 +122,17 @@ def strays(options: argparse.Namespace) -> None:
 def paths(options: argparse.Namespace) -> None:
     """Each curve, moved, scaled, turned and rounded to 1% of a step: the same drawing, about as briefly."""
     header("rows")
-    for straight in (True, False):
-        outcomes = []
-        for name in options.curves:
-            truth, rng = curve(name, GIVEN), np.random.default_rng(options.first)
-            step, start = 10 ** rng.uniform(-2, 2), complex(*rng.normal(0, 100, 2))
-            corners = start + step * np.exp(2j * np.pi * rng.random()) * corners_of(truth, straight)
-            data = {"x": corners.real, "y": corners.imag}
-            data = {axis: np.round(values / step, 2) * step for axis, values in data.items()}
-            seconds = options.seconds or CURVE_SECONDS
-            result = run(LSystemJob(data=data, path="x,y", time_limit=seconds, seed=options.first), workers=1)
-            same = result.verdict == "exact" and result.drawing.error < 0.01 * step and not result.strays
-            outcomes.append(Outcome(name, same and result.size <= size(truth) + SLACK, result))
-        row(["every stroke" if straight else "turns only"], outcomes)
+    outcomes, rng = [], np.random.default_rng(options.first)
+    for name in options.curves:
+        truth = curve(name, GIVEN)
+        step, start = 10 ** rng.uniform(-2, 2), complex(*rng.normal(0, 100, 2))
+        corners = np.exp(2j * np.pi * rng.random()) * corners_of(truth, straight=not options.turns_only)
+        corners = step * (start + corners).round(2)
+        data, seconds = {"x": corners.real, "y": corners.imag}, options.seconds or CURVE_SECONDS
+        result = run(LSystemJob(data=data, path="x,y", time_limit=seconds, seed=options.first), workers=1)
+        same = result.verdict == "exact" and result.drawing.error < 0.01 * step and not result.strays
+        outcomes.append(Outcome(name, same and result.size <= size(truth) + SLACK, result))
+    row(["turns only" if options.turns_only else "every stroke"], outcomes)
 
 
 def _from_word(case: int | str, truth: Model, given: str, seconds: float, seed: int) -> Outcome:
@@ -147,14 +145,13 @@ def _from_word(case: int | str, truth: Model, given: str, seconds: float, seed: 
 def words(options: argparse.Namespace) -> None:
     """Random bracketed systems from one word: the same word, in at most two more symbols."""
     header("rules", "wrong symbols")
-    for share in (0, STRAY_SHARE):
-        for rules in options.rules:
-            outcomes = []
-            for seed in seeds_of(options, 20):
-                truth, word = word_case(rules, seed)
-                given = with_wrong_symbols(word, share, seed)
-                outcomes.append(_from_word(seed, truth, given, options.seconds or SECONDS, seed))
-            row([rules, f"{share:.0%}"], outcomes)
+    for rules in options.rules:
+        outcomes = []
+        for seed in seeds_of(options, 20):
+            truth, word = word_case(rules, seed)
+            given = with_wrong_symbols(word, options.wrong, seed)
+            outcomes.append(_from_word(seed, truth, given, options.seconds or SECONDS, seed))
+        row([rules, f"{options.wrong:.0%}"], outcomes)
 
 
 def fractint(options: argparse.Namespace) -> None:
@@ -245,6 +242,10 @@ def main() -> None:
     parser.add_argument("--tiers", nargs="+", choices=TIERS, default=list(TARGETS))
     parser.add_argument("--curves", nargs="+", choices=CURVES, default=CURVES)
     parser.add_argument("--rules", nargs="+", type=int, default=range(1, 9), help="for `words`")
+    parser.add_argument("--wrong", type=float, default=0, help="for `words`: the share of wrong symbols")
+    parser.add_argument(
+        "--turns-only", action="store_true", help="for `paths`: no corner where it goes straight"
+    )
     parser.add_argument("--file", type=Path, default="fractint.json", help="for `fractint`")
     parser.add_argument("--cases", type=int, help="seeds for each row, in place of the part's own number")
     parser.add_argument("--first", type=int, default=1000, help="the first seed; those below were tuned to")

@@ -59,8 +59,9 @@ def test_a_generated_word_is_found_continued_drawn_and_resumed(tmp_path, capsys)
     assert again["model"]["rules"] == {"X": "-F[+X]f[-X]X", "F": "FF"}
 
 
-def test_generated_corners_are_found_again(tmp_path, capsys):
-    corners = printed(capsys, "generate", "--rule", "F=F+F--F+F", "--angle", 77, "--depth", 4, "--corners")
+@pytest.mark.parametrize("angle", [60, 77])
+def test_generated_corners_are_found_again(angle, tmp_path, capsys):
+    corners = printed(capsys, "generate", "--rule", "F=F+F--F+F", "--angle", angle, "--depth", 4, "--corners")
     (tmp_path / "curve.csv").write_text(corners)
     budget = ["--generations", 4, "--workers", 1, "--seed", 1, "--out", tmp_path / "out"]
     assert "f -> f+f--f+f" in printed(capsys, "lsystem", tmp_path / "curve.csv", "--path", "x,y", *budget)

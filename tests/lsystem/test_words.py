@@ -101,7 +101,9 @@ def test_the_axiom_is_the_shortest_at_any_depth():
     assert Derivation([island.word() + "F" * 200]).shortest_model(island.rules) is None
 
 
-@pytest.mark.parametrize(("rules", "seed"), [(1, 5), (2, 2), (4, 7), (6, 0), (6, 2), (8, 0), (8, 2)])
+@pytest.mark.parametrize(
+    ("rules", "seed"), [(1, 5), (2, 2), (2, 5000), (2, 5003), (4, 7), (6, 0), (6, 2), (8, 0), (8, 2)]
+)
 def test_a_bracketed_system_is_recovered_from_one_word(rules, seed):
     truth, word = word_case(rules, seed)
     result = search(word)

@@ -15,11 +15,9 @@ ROUND_ANGLE = 1.05  # a round angle is taken unless it fits worse by this factor
 def aligned(model: LSystem, corners: Points, strokes: Strokes) -> tuple[LSystem, Drawing, list[Stray]]:
     """The model with the angle and first heading that suit the corners, where it lies, and the strays."""
     ups = model.path(len(strokes.headings)).ups
-    round_angles = (
-        [FULL_TURN / max(round(FULL_TURN / model.step), 1), round(model.step)] if model.step else []
-    )
-    fits = {angle: _similarity(corners_along(angle * ups)[strokes.before], corners) for angle in round_angles}
-    fits[model.step] = _similarity(corners_along(model.step * ups)[strokes.before], corners)
+    turns = round(FULL_TURN / model.step) if model.step > 1 else 0  # in a full one
+    angles = [FULL_TURN / turns, round(model.step), model.step] if turns else [model.step]
+    fits = {angle: _similarity(corners_along(angle * ups)[strokes.before], corners) for angle in angles}
     least = min(error for _, _, error in fits.values())
     angle = next(
         angle

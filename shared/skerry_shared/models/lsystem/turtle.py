@@ -124,9 +124,9 @@ class Strokes(NamedTuple):
 def _turn_noise(headings: Floats) -> float:
     """The noise of a heading by the scatter of like turns, as rounding may spare the lengths."""
     turns = np.sort(np.abs(wrapped(np.diff(headings), FULL_TURN)))
-    clusters = (
-        np.split(turns, np.flatnonzero(np.diff(turns) > LIKE_TURNS) + 1) if len(turns) else [np.zeros(1)]
-    )
+    if not len(turns):
+        return 0.0
+    clusters = np.split(turns, np.flatnonzero(np.diff(turns) > LIKE_TURNS) + 1)
     scatter = np.quantile(
         np.concatenate([np.abs(cluster - np.median(cluster)) for cluster in clusters]), 0.98
     )

@@ -38,9 +38,7 @@ UNEVEN = (1.6, 1.6, 2.0, 3.0)
 
 class Alphabet(NamedTuple):
     longest_rule: int
-    namings: (
-        Counts  # for each choice of the emitting blocks: the block of each letter, and then how many emit
-    )
+    namings: Counts  # for each choice of emitting blocks: the block of each letter, and then how many emit
     matchings: Counts  # for each way to match them, the right side of each block
     rows: Counts  # by how many letters emit: all that a rule may have, in order of the points that they emit
     starts: Counts  # of those that emit each number of points
@@ -120,31 +118,28 @@ def desubstitute(
     candidates: Candidates,
 ) -> None:
     """Offer the matrices of all tilings within the bounds. The work is counted in `series.work`."""
+    outlet = (tiler, extensions, tried, candidates)
     letters = equations.letters = alphabet.matchings.shape[1]
     start_tiling(series, len(extensions), letters, bounds.shortest_tile, bounds.longest_tile)
     limit = series.work + bounds.work
-    while (
-        candidates.count < ROOM and not stop[0] and next_tiling(series, extensions, bounds.first_tile, limit)
-    ):
+    while not stop[0] and next_tiling(series, extensions, bounds.first_tile, limit):
         if series.blocks < letters or not _is_telling(series, bounds.longest_tile):
             continue
-        start_tiling(
-            word, _spell(series, extensions, equations), letters, bounds.shortest_rule, alphabet.longest_rule
-        )
+        length = _spell(series, extensions, equations)
+        start_tiling(word, length, letters, bounds.shortest_rule, alphabet.longest_rule)
         word.work = series.work
-        while candidates.count < ROOM and next_tiling(
-            word, equations.extensions, 0, series.work + bounds.word_work
-        ):
+        while next_tiling(word, equations.extensions, 0, series.work + bounds.word_work):
             seen = _count_sides(series, word, equations)
-            for matching in alphabet.matchings if seen >= letters - 1 else alphabet.matchings[:0]:
+            if seen < letters - 1:
+                continue
+            for matching in alphabet.matchings:
                 word.work += 1
-                if not _match(series, equations, matching, seen, bounds.uneven):
-                    continue
-                for naming in alphabet.namings:
-                    word.work += _solve(
-                        alphabet, naming, series, equations, tiler, extensions, tried, candidates
-                    )
+                if _match(series, equations, matching, seen, bounds.uneven):
+                    for naming in alphabet.namings:
+                        word.work += _solve(alphabet, naming, series, equations, outlet)
         series.work = word.work
+        if candidates.count == ROOM:
+            return
 
 
 @subroutine
@@ -168,13 +163,12 @@ def _spell(series: Tiling, extensions: Extensions, equations: Equations) -> int:
     length = min(series.tiles - 1, SPELLED)
     for earlier in range(length - 1, -1, -1):
         for later in range(earlier + 1, length):
-            joined = (
-                extensions[series.start[earlier], series.start[later]] > series.lengths[series.block[later]]
-            )
-            further = equations.extensions[earlier + 1, later + 1] if joined and later + 1 < length else 0
-            equations.extensions[earlier, later] = (series.block[earlier] == series.block[later]) * (
-                1 + further
-            )
+            block, run = series.block[later], 0
+            if series.block[earlier] == block:
+                joined = extensions[series.start[earlier], series.start[later]] > series.lengths[block]
+                goes_on = joined and later + 1 < length
+                run = 1 + equations.extensions[earlier + 1, later + 1] if goes_on else 1
+            equations.extensions[earlier, later] = run
     series.work += length * length // 8
     return length
 
@@ -188,9 +182,9 @@ def _count_sides(series: Tiling, word: Tiling, equations: Equations) -> int:
             equations.sides[side, block] = 0
         equations.points[side] = 0
         if side < word.blocks:
-            for place in range(word.first[side], word.first[side] + word.lengths[side]):
-                equations.sides[side, series.block[place]] += 1
             first, end = word.first[side], word.first[side] + word.lengths[side]
+            for place in range(first, end):
+                equations.sides[side, series.block[place]] += 1
             equations.points[side] = series.start[end] - series.start[first]
             seen += end < word.points
     return seen
@@ -224,12 +218,10 @@ def _solve(
     naming: Counts,
     series: Tiling,
     equations: Equations,
-    tiler: Tiler,
-    extensions: Extensions,
-    tried: Tried,
-    candidates: Candidates,
+    outlet: tuple[Tiler, Extensions, Tried, Candidates],
 ) -> int:
     """Offer each matrix that meets the equations at some level, and return the work done."""
+    tiler, extensions, tried, candidates = outlet
     lengths, unseen, letters = equations.lengths, equations.unseen, equations.letters
     emitting = naming[letters]
     candidates.examined += 1

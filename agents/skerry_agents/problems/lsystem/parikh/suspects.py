@@ -13,17 +13,8 @@ from skerry_shared.models.lsystem.turtle import wrapped
 from skerry_shared.record import Floats
 
 STUDIED = 8192
-CONTEXTS = (
-    (0, 0),
-    (1, 1),
-    (2, 2),
-    (4, 4),
-    (8, 8),
-    (6, 0),
-    (0, 6),
-    (16, 0),
-    (0, 16),
-)  # moves before and after
+# How many moves before a point and after it make up its context.
+CONTEXTS = ((0, 0), (1, 1), (2, 2), (4, 4), (8, 8), (6, 0), (0, 6), (16, 0), (0, 16))
 SOLID_LENGTHS = (10, 20)  # of a stretch that vouches for its points by recurring
 RARE = 0.02  # the share of its context, up to which a pair of moves is outvoted
 SPIKE = 2.0  # times the large moves

@@ -91,9 +91,8 @@ def _measure(ordering: Ordering, emitting: int, budget: Budget, points: int) -> 
         longest = measure_blocks(budget.counts, emitting, level, ordering.blocks)
         if longest >= points:
             filling = min(filling, max(level, 1))
-        lesser += (
-            0 < level <= filling and budget.longest_axiom > 1 and budget.longest_axiom * longest >= points
-        )
+        if budget.longest_axiom > 1:
+            lesser += 0 < level <= filling and budget.longest_axiom * longest >= points
         if level == filling + SPARE_DEPTHS:
             break
     return filling, lesser

@@ -21,6 +21,7 @@ from skerry_shared.record import Floats
 DEAD_END = 6  # symbols that a model is charged if it cannot continue the series by as much again,
 AHEAD = 1000  # or by this many points if that is less
 SILENT_START, OVERGROWN = 2.5, 0.5
+WINDING = 2.5  # for turns of more than a full circle, which save a few signs and mean nothing
 RULE_PRICE = 1  # for its head
 DEPTH_PRICE = 0.01  # of two equal models the shallower wins
 WORSE = 1.05  # the growth of the misfit at which a model needs mending
@@ -57,6 +58,8 @@ class Scorer:
         if fit.cost == math.inf or not len(genomes):
             return Population.empty()
         extras = DEAD_END * (not self._goes_on(fit)) + preference_price(model, series.points)
+        if series.period and np.abs(model.step * np.diff(fit.path.ups)).max() > series.period:
+            extras += WINDING
         metrics = {
             "misfit": fit.misfit,
             "exact": fit.exact,

@@ -64,11 +64,8 @@ class SignSolver:
 
     def aimed_at(self, target: Target) -> Regression:
         regression = self._regression
-        regression.noise_free, regression.floor, regression.period = (
-            target.noise_free,
-            target.floor,
-            target.period,
-        )
+        regression.noise_free, regression.period = target.noise_free, target.period
+        regression.floor = target.floor
         return regression
 
     def signs(self, unsigned: Genome, target: Target) -> tuple[float, Counts]:

@@ -2,7 +2,6 @@
 
 import heapq
 import math
-import string
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 
@@ -11,15 +10,12 @@ from numpy.typing import NDArray
 
 from skerry_agents.problems.lsystem.genome import STRAY_SYMBOLS
 from skerry_agents.problems.lsystem.scoring.fit import STRAY_SHARE
-from skerry_shared.models.lsystem.expansion import derive
 from skerry_shared.models.lsystem.model import MAX_DEPTH, MAX_SYMBOLS, LSystem
 from skerry_shared.models.lsystem.words import code_points
 
 LONGEST_AXIOM = 120
 SHORTEST_WITH_STRAYS = 6  # block
 SEEDS = (0, 3, 6)  # a block with strays must match for three symbols from one of these places
-LONGEST_SHORTENED = 40  # axiom, for which hidden letters are tried
-LEAST_SAVING = 2  # symbols, for which a letter is made up
 LEAST_DEPTH = 2  # of a single word: one rewriting shows no self-similarity
 
 
@@ -48,7 +44,7 @@ class Derivation:
         model = None
         for depth, blocks in reversed([*enumerate(islice(self._blocks(rules), MAX_DEPTH + 1 - later))]):
             if (later or depth >= LEAST_DEPTH) and (axiom := self.tile(blocks, limit)):
-                model, limit = _pruned(axiom, rules, depth + later), len(axiom)
+                model, limit = pruned(axiom, rules, depth + later), len(axiom)
         return model
 
     def _blocks(self, rules: Mapping[str, str]) -> Iterator[dict[str, str]]:
@@ -96,23 +92,7 @@ class Derivation:
         return strays if strays <= expected + 3 * math.sqrt(expected) else None
 
 
-def with_hidden_letters(model: LSystem) -> LSystem:
-    """A shorter model of the same word, if its axiom comes from one with a letter that no rule holds."""
-    axiom, known = model.axiom, "".join([model.axiom, *model.rules, *model.rules.values()])
-    hidden = next((letter for letter in string.ascii_uppercase if letter not in known), None)
-    if not hidden or len(axiom) > LONGEST_SHORTENED or model.depth == MAX_DEPTH:
-        return model
-    derivation, best = Derivation([axiom]), model
-    blocks = {symbol: model.rules.get(symbol, symbol) for symbol in sorted({*known})}
-    for side in sorted({axiom[start:end] for end in range(len(axiom) + 1) for start in range(end)}):
-        limit = min(model.size - LEAST_SAVING, best.size - 1) - (model.size - len(axiom) + len(side))
-        earlier = derivation.tile(blocks | {hidden: side}, limit)
-        if earlier and derive(earlier, rules := model.rules | {hidden: side}, 1) == axiom:
-            best = _pruned(earlier, rules, model.depth + 1)
-    return model if best is model else with_hidden_letters(best)
-
-
-def _pruned(axiom: str, rules: Mapping[str, str], depth: int) -> LSystem:
+def pruned(axiom: str, rules: Mapping[str, str], depth: int) -> LSystem:
     """The model with just the rules that its derivation uses, in the order in which it first does."""
     used: dict[str, str] = {}
     word = axiom

@@ -137,12 +137,8 @@ def _follow(
 
 @subroutine
 def _push(matcher: Matcher, top: int, place: int, state: int, score: float, erased: int) -> None:
-    matcher.place[top], matcher.state[top], matcher.score[top], matcher.erased[top] = (
-        place,
-        state,
-        score,
-        erased,
-    )
+    matcher.place[top], matcher.state[top] = place, state
+    matcher.score[top], matcher.erased[top] = score, erased
     matcher.choice[top], matcher.length[top], matcher.branches[top] = CLOSE, 0, 0
 
 
@@ -181,14 +177,16 @@ def support(
     """The shares of n-grams that a set of rules lengthens into factors, rewrites to none, and leaves open."""
     borne_out = refuted = undecided = 0.0
     for gram in range(len(grams)):
-        state, length = ROOT, 0
+        state, length, whole = ROOT, 0, True
         for symbol in grams[gram]:
-            length = (
-                length + matcher.lengths[row, symbol] if matcher.lengths[row, symbol] != UNKNOWN else -FRAMES
-            )
-            if length >= 0:
+            whole &= matcher.lengths[row, symbol] != UNKNOWN
+            if whole:
                 state = _after(automaton, state, matcher, row, symbol)
-        refuted += shares[gram] * (state == NOWHERE)
-        borne_out += shares[gram] * (state != NOWHERE and length > grams.shape[1])
-        undecided += shares[gram] * (state != NOWHERE and length < 0)
+                length += matcher.lengths[row, symbol]
+        if state == NOWHERE:
+            refuted += shares[gram]
+        elif not whole:
+            undecided += shares[gram]
+        elif length > grams.shape[1]:
+            borne_out += shares[gram]
     return borne_out, refuted, undecided

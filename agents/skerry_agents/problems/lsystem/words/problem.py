@@ -8,8 +8,9 @@ from numpy.typing import NDArray
 
 from skerry_agents.problems.contract import IslandContext, Searcher, SearchOutcome, SearchProblem
 from skerry_agents.problems.lsystem.scoring.verdict import CONFIRMED, SAMPLE, is_periodic
-from skerry_agents.problems.lsystem.words.derivation import Derivation, with_hidden_letters
+from skerry_agents.problems.lsystem.words.derivation import Derivation
 from skerry_agents.problems.lsystem.words.genome import chromosome, decode, is_sound
+from skerry_agents.problems.lsystem.words.hidden_letters import with_hidden_letters
 from skerry_agents.problems.lsystem.words.searcher import (
     Corpus,
     WordConfig,
@@ -71,7 +72,7 @@ class WordProblem(SearchProblem[LSystemJob, WordConfig]):
         verdict = self._verdict(decode(champions.genomes[0]))
         model = decode((self._trivial if verdict == "none" else champions).genomes[0])
         if len(derivation.words) == 1:
-            model = with_hidden_letters(model)
+            model = with_hidden_letters(model, derivation)
         places = derivation.strays(model) or []
         count = sum(map(len, places))
         return LSystemFindings(
