@@ -26,7 +26,7 @@ WARMING_SECONDS = 8
 MEASURED_SECONDS = 15
 WATCHED = ("cluster", "migration", "rabbitmq")
 HEADER = (
-    "| workers | turns/s | wait for a turn, median / p99 ms | trades/s sent / answered | "
+    "| workers | turns/s | wait for a turn, median / p99 ms | exchanges/s sent / answered | "
     + " | ".join(f"{service}, cores" for service in WATCHED)
     + " |\n"
     + "| --- " * (4 + len(WATCHED))
@@ -37,8 +37,8 @@ HEADER = (
 @dataclass(frozen=True)
 class Recording:
     report: Report
-    trades: list[Exchange]
-    trades_per_second: float
+    exchanges: list[Exchange]
+    exchanges_per_second: float
 
 
 @dataclass
@@ -55,8 +55,8 @@ def record(job: Job) -> Recording:
     reports = [
         one.report for one in messages if isinstance(one, Sync) and one.report and one.report.checkpoint
     ]
-    trades = [one for one in messages if isinstance(one, Exchange)]
-    return Recording(reports[-1], trades, len(trades) / result.seconds)
+    exchanges = [one for one in messages if isinstance(one, Exchange)]
+    return Recording(reports[-1], exchanges, len(exchanges) / result.seconds)
 
 
 class Replayer:
@@ -67,10 +67,12 @@ class Replayer:
     def __init__(self, name: str, mailbox: Mailbox, recording: Recording, tally: Tally) -> None:
         self._agent = WorkerAgent(name, self)
         self._mailbox, self._recording, self._tally = mailbox, recording, tally
-        offset = random.Random(name).randrange(len(recording.trades))
-        self._trades: Iterator[Exchange] = itertools.islice(itertools.cycle(recording.trades), offset, None)
+        offset = random.Random(name).randrange(len(recording.exchanges))
+        self._exchanges: Iterator[Exchange] = itertools.islice(
+            itertools.cycle(recording.exchanges), offset, None
+        )
         self._turn: Turn | None = None
-        self._ends_at = self._trades_at = self._free_at = self._idle_since = time.monotonic()
+        self._ends_at = self._exchanges_at = self._free_at = self._idle_since = time.monotonic()
 
     def start(self, turn: Turn) -> None:
         now = time.monotonic()
@@ -95,18 +97,18 @@ class Replayer:
             else:
                 deliver(self._agent, raw, now)
         posts = self._agent.tick(now)
-        if self._turn and now >= max(self._trades_at, self._free_at):  # one at a time, as a real worker's
+        if self._turn and now >= max(self._exchanges_at, self._free_at):  # one at a time, as a real worker's
             self._free_at = now + GIVEN_UP_AFTER
-            posts.append(self._trade(self._turn))
-            self._trades_at = max(self._trades_at, now - 0.5) + 1 / self._recording.trades_per_second
+            posts.append(self._exchange(self._turn))
+            self._exchanges_at = max(self._exchanges_at, now - 0.5) + 1 / self._recording.exchanges_per_second
         for post in posts:
             self._mailbox.send(post.address, post.encode(self._mailbox.address))
 
-    def _trade(self, turn: Turn) -> Post:
-        trade = next(self._trades)
-        island = trade.island + turn.id.archipelago * len(turn.checkpoint.islands)
+    def _exchange(self, turn: Turn) -> Post:
+        exchange = next(self._exchanges)
+        island = exchange.island + turn.id.archipelago * len(self._recording.report.checkpoint.islands)
         self._tally.sent += 1
-        return Post(MIGRATION, trade.model_copy(update={"job": turn.id.job, "island": island}))
+        return Post(MIGRATION, exchange.model_copy(update={"job": turn.id.job, "island": island}))
 
 
 def measure(project: Project, recording: Recording, workers: int) -> str:

@@ -12,7 +12,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from skerry.preparing import prepare
-from skerry_agents.cluster.job import JobState, OpenJob
+from skerry_agents.cluster.job import OpenJob
+from skerry_agents.cluster.job_state import JobState
 from skerry_agents.migration.agent import MigrationAgent
 from skerry_agents.problems import problem_class
 from skerry_agents.problems.contract import SearchOutcome

@@ -1,8 +1,9 @@
 from collections import Counter
 
 from skerry_agents.cluster.agent import ClusterAgent
-from skerry_agents.cluster.job import HURRIED_CONCLUSION, MAX_HISTORIES, MAX_STRIKES
+from skerry_agents.cluster.job import HURRIED_CONCLUSION, MAX_STRIKES
 from skerry_agents.cluster.scheduler import LEASE_SECONDS
+from skerry_agents.cluster.summaries import MAX_HISTORIES
 from skerry_shared.protocol.messages.commands import Cancel, GetResult, ListWorkers
 from skerry_shared.protocol.messages.turns import CONCLUSION
 from skerry_shared.protocol.results import Improvement

@@ -5,56 +5,24 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Self
 
-from pydantic import ConfigDict, Field
-
 from skerry_agents.cluster.configuring import reconfigure
-from skerry_agents.cluster.stages import Stages
+from skerry_agents.cluster.job_state import Archipelago, JobState
 from skerry_shared.data.table import Table
 from skerry_shared.errors import InputError
-from skerry_shared.evolution.population import NOBODY, Population
-from skerry_shared.evolution.survival import fittest, on_front
+from skerry_shared.evolution.population import Population
+from skerry_shared.evolution.survival import fittest
 from skerry_shared.limits import MAX_WORKERS
 from skerry_shared.protocol.jobs import Job
 from skerry_shared.protocol.messages.blobs import Blob
-from skerry_shared.protocol.messages.commands import Ending, JobSpec, Progress
+from skerry_shared.protocol.messages.commands import JobSpec
 from skerry_shared.protocol.messages.turns import CONCLUSION, INTERIM, Checkpoint, IslandState, Report, TurnId
-from skerry_shared.protocol.results import Highlight, Improvement, Outcome, Summary, thinned
-from skerry_shared.record import Record
+from skerry_shared.protocol.results import Outcome, thinned
 
 SHORTEST_TURN = 0.5
 LONGEST_TURN = 2.0
 SPENT = 0.02  # seconds too few to be worth a turn
 HURRIED_CONCLUSION = 0.15
 MAX_STRIKES = 8
-MAX_HISTORIES = 256  # islands that a result describes; it must fit in a message
-
-
-class JobState(Record):
-    """What is stored of an open job, besides its spec and its islands."""
-
-    model_config = ConfigDict(frozen=False)
-
-    id: str
-    submitted: float
-    outcome: Outcome | None = None  # set when the search is over
-    failure: str | None = None
-    bad_input: bool = False
-    seconds: float = 0.0
-    evaluations: int = 0
-    workers: set[str] = set()
-    strikes: int = 0  # workers lost in a row while they held its turns
-    concluding: bool = False  # the champions have gone to a worker, so later ones would miss the findings
-    conclusions: int = 0  # attempts so far
-    champions: bytes = b""
-    improvements: list[Improvement] = []
-    round: dict[int, Report] = {}  # the reports of the archipelagos that wait for the others
-    hangs: int = 0
-    stages: Stages = Field(default_factory=Stages)
-
-
-class Archipelago(Record):
-    turn: int  # the number of its next turn
-    checkpoint: Checkpoint
 
 
 class UnreadableJob(Job):
@@ -209,7 +177,7 @@ class OpenJob:
         changed, solved = sorted(self.state.round), any(one.solved for one in self.state.round.values())
         self._merge_round(now)
         if self.job.cooperation.variety:
-            reconfigure(self._islands(changed), self._islands(sorted(self.archipelagos)))
+            reconfigure(self.islands(changed), self.islands(sorted(self.archipelagos)))
         if solved or out_of_time or all(map(self._exhausted, self.archipelagos.values())):
             self.close("solved" if solved else "finished", now)
         return changed
@@ -233,7 +201,7 @@ class OpenJob:
                     state.improvements = thinned([*state.improvements, found.model_copy(update=when)])
             evaluations += report.evaluations
 
-    def _islands(self, archipelagos: Iterable[int]) -> list[IslandState]:
+    def islands(self, archipelagos: Iterable[int]) -> list[IslandState]:
         return [island for number in archipelagos for island in self.archipelagos[number].checkpoint.islands]
 
     def count(self, report: Report, now: float) -> None:
@@ -274,57 +242,6 @@ class OpenJob:
             reason = f"{MAX_STRIKES} workers in a row died on this job; give them more memory or less data"
             self.fail(reason, now)
             self.root.fail(reason, now)  # or else each of its other parts might kill as many
-
-    def progress(self, *, ended: bool = False, compiling: bool = False) -> Progress:
-        state = self.state
-        members = [self, *self.parts.values()]
-        best = next((one.state.improvements[-1] for one in members if one.state.improvements), None)
-        workers = set().union(*(one.state.workers for one in members))
-        shown = state.outcome if ended or state.outcome == "cancelled" else None
-        return Progress(
-            id=self.id,
-            kind=self.spec.kind,
-            status=shown or ("running" if workers else "queued"),
-            ended=ended,
-            submitted=state.submitted,
-            seconds=state.seconds,
-            time_limit=self.job.seconds if math.isfinite(self.job.seconds) else None,
-            evaluations=state.evaluations,
-            workers=len(workers),
-            compiling=compiling,
-            best=best and Highlight(text=best.text, error=best.error),
-            failure=state.failure,
-            parts=state.stages.planned,
-            parts_started=state.stages.started,
-            parts_ended=state.stages.started - len(self.parts),
-            interims=self.interim.count,
-        )
-
-    def ending(self, findings: Blob | None) -> Ending:
-        state = self.state
-        islands = [one.history for one in self._islands(self.archipelagos)]
-        winner = state.improvements[-1].island if state.improvements else NOBODY
-        islands.sort(key=lambda one: (one.number != winner, -one.evaluations))
-        described = [one for one in islands[:MAX_HISTORIES] if one.evaluations]
-        summary = Summary(
-            id=self.id,
-            kind=self.spec.kind,
-            status=state.outcome or "running",
-            seconds=state.seconds,
-            evaluations=state.evaluations,
-            workers=len(state.workers),
-            failure=state.failure,
-            bad_input=state.bad_input,
-            notes=self.spec.notes,
-            job=self.spec.job,
-            improvements=state.improvements,
-            winner=None if winner == NOBODY else winner,
-            islands=sorted(described, key=lambda one: one.number),
-        )
-        part = self.spec.part.name if self.spec.part else None
-        traits = Population.unpack(state.champions).traits
-        front = traits[["size", "cost"]][on_front(traits)].tolist()
-        return Ending(summary=summary, findings=findings, data=self.spec.data, part=part, front=front)
 
     def _exhausted(self, archipelago: Archipelago) -> bool:
         done = min((island.history.generations for island in archipelago.checkpoint.islands), default=0)

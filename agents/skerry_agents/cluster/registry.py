@@ -4,8 +4,10 @@ import logging
 import math
 import time
 
-from skerry_agents.cluster.job import HURRIED_CONCLUSION, JobState, OpenJob
+from skerry_agents.cluster.job import HURRIED_CONCLUSION, OpenJob
+from skerry_agents.cluster.job_state import JobState
 from skerry_agents.cluster.store import Store
+from skerry_agents.cluster.summaries import ending_of, progress_of
 from skerry_shared.errors import InputError, SkerryError
 from skerry_shared.limits import MAX_OPEN_JOBS
 from skerry_shared.protocol.messages.blobs import Blob
@@ -176,7 +178,7 @@ class JobRegistry:
     def end(self, job: OpenJob, findings: Blob | None) -> None:
         del self.jobs[job.id]
         self._release_interim(job, findings)
-        self.store.end(job.progress(ended=True), job.ending(findings))
+        self.store.end(progress_of(job, ended=True), ending_of(job, findings))
         if parent := job.parent:
             del parent.parts[job.id]
             parent.state.stages.found += findings is not None
@@ -190,7 +192,7 @@ class JobRegistry:
         job = self.jobs.get(job_id)
         if job is None:
             return self.store.final_progress(job_id)
-        return job.progress(compiling=not compiling.isdisjoint([job_id, *job.parts]))
+        return progress_of(job, compiling=not compiling.isdisjoint([job_id, *job.parts]))
 
     def refresh_interim(self, job_id: str) -> None:
         if job := self.jobs.get(job_id):
@@ -199,7 +201,7 @@ class JobRegistry:
 
     def interim(self, job_id: str) -> Ending:
         job = self.jobs.get(job_id)
-        return job.ending(job.interim.findings) if job else self.store.ending(job_id)
+        return ending_of(job, job.interim.findings) if job else self.store.ending(job_id)
 
     def ending(self, job_id: str) -> Ending:
         if job_id in self.jobs:

@@ -8,7 +8,8 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from skerry_agents.cluster.job import Archipelago, JobState, OpenJob
+from skerry_agents.cluster.job import OpenJob
+from skerry_agents.cluster.job_state import Archipelago, JobState
 from skerry_agents.cluster.schema_migration import from_schema_1
 from skerry_shared.errors import InputError, SkerryError
 from skerry_shared.limits import MIB

@@ -82,7 +82,7 @@ class Summary(Record):
     job: dict[str, JsonValue] = {}
     improvements: list[Improvement] = []
     islands: list[IslandHistory] = []
-    winner: int | None = None  # the island on which the best chromosome arose, unless it was a starter
+    winner: int | None = None  # the island on which the best chromosome arose, unless it was an initial one
 
 
 class Result(Summary):

@@ -1,0 +1,36 @@
+"""What is stored of an open job."""
+
+from pydantic import ConfigDict, Field
+
+from skerry_agents.cluster.stages import Stages
+from skerry_shared.protocol.messages.turns import Checkpoint, Report
+from skerry_shared.protocol.results import Improvement, Outcome
+from skerry_shared.record import Record
+
+
+class JobState(Record):
+    """All but its spec and its islands."""
+
+    model_config = ConfigDict(frozen=False)
+
+    id: str
+    submitted: float
+    outcome: Outcome | None = None  # set when the search is over
+    failure: str | None = None
+    bad_input: bool = False
+    seconds: float = 0.0
+    evaluations: int = 0
+    workers: set[str] = set()
+    strikes: int = 0  # workers lost in a row while they held its turns
+    concluding: bool = False  # the champions have gone to a worker, so later ones would miss the findings
+    conclusions: int = 0  # attempts so far
+    champions: bytes = b""
+    improvements: list[Improvement] = []
+    round: dict[int, Report] = {}  # the reports of the archipelagos that wait for the others
+    hangs: int = 0
+    stages: Stages = Field(default_factory=Stages)
+
+
+class Archipelago(Record):
+    turn: int  # the number of its next turn
+    checkpoint: Checkpoint
