@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from skerry.client import Client as Client
+    from skerry.estimators.dynamics import DynamicsRegressor as DynamicsRegressor
     from skerry.estimators.fit import ModelFitter as ModelFitter
     from skerry.estimators.forecast import PrecedentForecaster as PrecedentForecaster
     from skerry.estimators.formula import FormulaClassifier as FormulaClassifier
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
     from skerry_shared.errors import SkerryError as SkerryError
     from skerry_shared.evolution.island_settings import Cooperation as Cooperation
     from skerry_shared.models.discover.job import DiscoverJob as DiscoverJob
+    from skerry_shared.models.dynamics.job import DynamicsJob as DynamicsJob
     from skerry_shared.models.fit.job import FitJob as FitJob
     from skerry_shared.models.forecast.job import ForecastJob as ForecastJob
     from skerry_shared.models.formula.job import FormulaJob as FormulaJob
@@ -25,6 +27,8 @@ _HOMES = {
     "Client": "skerry.client",
     "Cooperation": "skerry_shared.evolution.island_settings",
     "DiscoverJob": "skerry_shared.models.discover.job",
+    "DynamicsJob": "skerry_shared.models.dynamics.job",
+    "DynamicsRegressor": "skerry.estimators.dynamics",
     "FitJob": "skerry_shared.models.fit.job",
     "ForecastJob": "skerry_shared.models.forecast.job",
     "FormulaJob": "skerry_shared.models.formula.job",

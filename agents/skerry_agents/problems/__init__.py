@@ -13,6 +13,7 @@ PROBLEMS = {
     "panel-tuning": f"{__name__}.panel.tuning:TuningProblem",
     "panel-batch": f"{__name__}.panel.problem:BatchProblem",
     "lsystem": f"{__name__}.lsystem.problem:LSystemProblem",
+    "dynamics": f"{__name__}.dynamics.problem:DynamicsProblem",
     "discover": f"{__name__}.discover.problem:DiscoverProblem",
 }
 

@@ -23,6 +23,7 @@ KINDS = {
     "panel-tuning": Kind(f"{_MODELS}.panel.job:TuningJob", f"{_MODELS}.panel.findings:TuningFindings"),
     "panel-batch": Kind(f"{_MODELS}.panel.job:BatchJob", f"{_MODELS}.panel.findings:BatchFindings"),
     "lsystem": Kind(f"{_MODELS}.lsystem.job:LSystemJob", f"{_MODELS}.lsystem.findings:LSystemFindings"),
+    "dynamics": Kind(f"{_MODELS}.dynamics.job:DynamicsJob", f"{_MODELS}.dynamics.findings:DynamicsFindings"),
     "discover": Kind(f"{_MODELS}.discover.job:DiscoverJob", f"{_MODELS}.discover.findings:DiscoverFindings"),
 }
 

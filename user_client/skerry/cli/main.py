@@ -15,6 +15,7 @@ SECTIONS = {
         "fit.fit",
         "forecast.forecast",
         "lsystem.lsystem",
+        "dynamics.dynamics",
         "discover.discover",
     ],
     "Use data and results": [

@@ -1,0 +1,1 @@
+"""Fitting a system's parameters and initial state to its trajectories."""

@@ -1,0 +1,1 @@
+"""Integration of a system and its sensitivities, in one kernel for all systems."""

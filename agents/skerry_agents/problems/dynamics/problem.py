@@ -1,0 +1,133 @@
+"""Differential equations: a plain computation if they are given, or else a search for each state's rate."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from skerry_agents.problems.contract import CompositeProblem, Problem, SearchOutcome
+from skerry_agents.problems.dynamics.conclusion import findings
+from skerry_agents.problems.dynamics.fitting.given import GivenModel
+from skerry_agents.problems.dynamics.fitting.shooting import Deadline
+from skerry_agents.problems.dynamics.search.rates import Rate
+from skerry_agents.problems.dynamics.search.refitting import refitted
+from skerry_agents.problems.dynamics.search.sample import Sample
+from skerry_agents.problems.dynamics.search.selection import Candidate, Selection
+from skerry_shared.data.table import Table
+from skerry_shared.expression.grammar import parse
+from skerry_shared.expression.printing import to_text
+from skerry_shared.expression.simplification import simplify
+from skerry_shared.expression.tree import Number
+from skerry_shared.models.dynamics.findings import DynamicsFindings, FrontSystem
+from skerry_shared.models.dynamics.job import DynamicsJob
+from skerry_shared.models.dynamics.system import parse_system
+from skerry_shared.models.formula.findings import FormulaFindings
+from skerry_shared.models.formula.job import FormulaJob
+from skerry_shared.protocol.jobs import Job
+from skerry_shared.protocol.parts import Part, Stage
+from skerry_shared.protocol.results import Result
+
+SEARCH_SHARE = 0.7  # of the time for concluding; the rest is for the last fit and its intervals
+OPERATORS = "+ - * / pow sqrt exp log sin cos tanh abs"
+MOST_NODES = 30  # of a rate
+
+
+class DynamicsProblem(CompositeProblem[DynamicsJob]):
+    def __init__(self, job: DynamicsJob, table: Table) -> None:
+        super().__init__(job, table)
+        self._states = job.columns or []
+        self._runs = job.trajectories(table, self._states)
+        self._slope = "'" * (1 + max(name.count("'") for name in table.names))  # no column's name
+
+    @classmethod
+    def of(cls, job: DynamicsJob, table: Table) -> Problem[Any]:
+        return GivenProblem(job, table) if job.model else cls(job, table)
+
+    @classmethod
+    def warm_up_jobs(cls) -> Iterator[Job]:
+        times = np.arange(12.0)
+        yield DynamicsJob(data={"t": times, "x": 0.8**times}, time="t", model="x' = -k*x", generations=1)
+
+    @cached_property
+    def _sample(self) -> Sample:
+        return Sample(self._states, self.job.known, list(self._runs.values()), self.job.tolerance)
+
+    def plan(self, stage: int, earlier: Mapping[str, Result]) -> Stage | None:
+        """No islands are needed if sparse regression already gives the rows to the last digits."""
+        if stage:
+            return None
+        (selection := Selection(self._sample)).begin()
+        if selection.is_exact(selection.best):
+            return None
+        features = [*self._states, *self.job.inputs]
+        job = FormulaJob(
+            target=self._slope,
+            features=features,
+            labels=[],
+            loss="squared",
+            operators=OPERATORS,
+            max_size=MOST_NODES,
+        )
+        parts = [Part(state, job) for place, state in enumerate(self._states) if self._has_slopes(place)]
+        return Stage(parts) if parts else None
+
+    def part_table(self, part: Part) -> Table:
+        return self._sample.slopes(self._states.index(part.name), self._slope)
+
+    def conclude(self, outcome: SearchOutcome) -> DynamicsFindings:
+        job, selection = self.job, Selection(self._sample)
+        deadline = Deadline.after(SEARCH_SHARE * job.closing_share * job.seconds, outcome.stop)
+        offered = {
+            self._states.index(state): list(_rates(part.found(FormulaFindings).examples()))
+            for state, part in outcome.parts.items()
+            if part.findings
+        }
+        start = list(_rates([job.start[state] for state in self._states if state in job.start]))
+        sound = len(start) == len(self._states) and all(
+            {*parse(rate).names()} <= {*self._states, *job.known} for rate in job.start.values()
+        )
+        selection.search(offered, start if sound else (), deadline)
+        pick, supported = selection.picked()
+        fitted = refitted(selection, pick, list(self._runs.values()), outcome.stop)
+        found = findings(job, self.table, list(self._runs), fitted, outcome.stop)
+        front = [_member(selection, one, pick, found) for one in selection.front(pick)]
+        self.evaluations = selection.evaluations
+        return found.model_copy(update={"front": front, "supported": supported})
+
+    def _has_slopes(self, place: int) -> bool:
+        return self._sample.slopes(place, self._slope).rows >= 8
+
+
+class GivenProblem(Problem[DynamicsJob]):
+    @classmethod
+    def warm_up_jobs(cls) -> Iterator[Job]:
+        return DynamicsProblem.warm_up_jobs()
+
+    def conclude(self, outcome: SearchOutcome) -> DynamicsFindings:
+        job, system = self.job, parse_system(self.job.model or "")
+        runs = job.trajectories(self.table, system.channels)
+        model = GivenModel(job, system, list(runs.values()))
+        fitted = model.fitted(outcome.rng, Deadline.after(SEARCH_SHARE * job.seconds, outcome.stop))
+        self.evaluations = sum(search.evaluations for search in model.searches)
+        return findings(job, self.table, list(runs), fitted, outcome.stop)
+
+
+def _rates(formulas: list[str]) -> Iterator[Rate]:
+    for formula in formulas:
+        with suppress(ArithmeticError, ValueError):  # some constant is beyond floats
+            yield Rate.of(parse(formula))
+
+
+def _member(
+    selection: Selection, candidate: Candidate, pick: Candidate, found: DynamicsFindings
+) -> FrontSystem:
+    rates = zip(selection.sample.states, candidate.rates, strict=True)
+    equations = {state: to_text(simplify(rate.formula(map(Number, rate.values)))) for state, rate in rates}
+    return FrontSystem(
+        equations=found.equations if candidate is pick else equations,
+        size=candidate.size,
+        error=float(np.sqrt(np.mean(selection.residuals(candidate) ** 2))),
+        score=selection.nats(candidate) - selection.nats(pick),
+    )

@@ -1,0 +1,1 @@
+"""The search for equations: candidate rates, and the pick among systems of them."""

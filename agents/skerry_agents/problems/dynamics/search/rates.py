@@ -1,0 +1,153 @@
+"""A candidate rate as a sum of terms with free constants, and the length of its description."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property, reduce
+from itertools import combinations_with_replacement, count
+
+from skerry_shared.expression.printing import to_text
+from skerry_shared.expression.simplification import Monomial, canonical, summands
+from skerry_shared.expression.tree import ONE, ZERO, Apply, Expression, Name, Number, apply
+from skerry_shared.limits import MAX_NAME_LENGTH
+
+MOST_DEGREE, MOST_MONOMIALS = 4, 40
+TERM_NATS, FACTOR_NATS, FUNCTION_NATS, QUOTIENT_NATS, ROOT_NATS = 0.5, 0.5, 2.5, 2.0, 2.5
+REPEAT_SHARE = 0.3  # of a term's price, if another rate has it too, as when one state turns into another
+SLOT = Name("?" * (MAX_NAME_LENGTH + 1))  # where a constant goes; too long to be the name of a column
+
+
+@dataclass(frozen=True)
+class Term:
+    """A coefficient times a shape. Terms are equal if their shapes are."""
+
+    shape: Expression  # with SLOT for each constant
+    constants: tuple[float, ...] = ()  # from left to right
+
+    @cached_property
+    def key(self) -> str:
+        return to_text(canonical(self.shape))
+
+    def filled(self, values: Iterator[Expression] | None = None) -> Expression:
+        """With these in the place of its constants, or else their values."""
+        values = values or map(Number, self.constants)
+        return (
+            self.shape.rewritten(lambda node: next(values) if node == SLOT else node)
+            if self.constants
+            else self.shape
+        )
+
+    def nats(self, variables: int) -> float:
+        """To state its shape, among so many variables."""
+        return TERM_NATS + _nats(self.shape, FACTOR_NATS + math.log(variables))
+
+
+@dataclass(frozen=True)
+class Rate:
+    terms: tuple[Term, ...] = ()
+    coefficients: tuple[float, ...] = ()
+
+    @classmethod
+    def of(cls, formula: Expression) -> "Rate":
+        """With every number free but whole and half exponents, and factors of 1 within functions."""
+        terms, coefficients = [], []
+        for monomial in summands(formula):
+            if monomial.coefficient:
+                constants: list[float] = []
+                terms.append(Term(_product(monomial.powers, constants), tuple(constants)))
+                coefficients.append(monomial.coefficient)
+        return cls(tuple(terms), tuple(coefficients))
+
+    @cached_property
+    def key(self) -> tuple[str, ...]:
+        return tuple(sorted(term.key for term in self.terms))
+
+    @property
+    def values(self) -> list[float]:
+        pairs = zip(self.coefficients, self.terms, strict=True)
+        return [value for coefficient, term in pairs for value in (coefficient, *term.constants)]
+
+    def with_values(self, values: Iterator[float]) -> "Rate":
+        pairs = [(next(values), tuple(next(values) for _ in term.constants)) for term in self.terms]
+        terms = [
+            Term(term.shape, own) if own else term for term, (_, own) in zip(self.terms, pairs, strict=True)
+        ]
+        return Rate(tuple(terms), tuple(coefficient for coefficient, _ in pairs))
+
+    def without(self, place: int) -> "Rate":
+        return Rate(*(part[:place] + part[place + 1 :] for part in (self.terms, self.coefficients)))  # type: ignore[arg-type]
+
+    def formula(self, constants: Iterator[Expression]) -> Expression:
+        """With these for its `values`."""
+        products = [
+            next(constants) if term.shape == ONE else next(constants) * term.filled(constants)
+            for term in self.terms
+        ]
+        return reduce(Expression.__add__, products) if products else ZERO
+
+
+def constant_names(taken: Sequence[str]) -> Iterator[Expression]:
+    return (Name(f"c{number}") for number in count(1) if f"c{number}" not in taken)
+
+
+def structure_nats(rates: Sequence[Rate], variables: int) -> float:
+    nats, stated = 0.0, set()
+    for term in (term for rate in rates for term in rate.terms):
+        nats += term.nats(variables) * (REPEAT_SHARE if term.key in stated else 1)
+        stated.add(term.key)
+    return nats
+
+
+def library(variables: Sequence[str]) -> list[Term]:
+    """Monomials up to the highest degree that leaves them few, and a wave in each variable."""
+    degree = max(
+        d for d in range(2, MOST_DEGREE + 1) if d == 2 or math.comb(len(variables) + d, d) <= MOST_MONOMIALS
+    )
+    products = [some for size in range(degree + 1) for some in combinations_with_replacement(variables, size)]
+    shapes = [_product({Name(name): some.count(name) for name in some}, []) for some in products]
+    return [
+        *map(Term, shapes),
+        *(Term(apply(wave, Name(name))) for name in variables for wave in ("sin", "cos")),
+    ]
+
+
+def _product(powers: Mapping[Expression, float], constants: list[float]) -> Expression:
+    """`constants` gains those that become slots, in the order of the tree."""
+    sides: list[list[Expression]] = [[], []]
+    for base, power in sorted(powers.items(), key=lambda factor: factor[1] < 0):
+        shape = _freed(base, constants)
+        if power % 0.5:
+            constants.append(abs(power))
+        raised = shape**SLOT if power % 0.5 else shape if abs(power) == 1 else shape ** abs(power)
+        sides[power < 0].append(raised)
+    above, below = (reduce(Expression.__mul__, side) if side else ONE for side in sides)
+    return above / below if sides[1] else above
+
+
+def _freed(node: Expression, constants: list[float]) -> Expression:
+    if not isinstance(node, Apply):
+        return node
+    if node.operator in ("add", "sub"):
+        return _sum(node, constants)
+    return apply(node.operator, *[_sum(operand, constants) for operand in node.operands])
+
+
+def _sum(node: Expression, constants: list[float]) -> Expression:
+    def freed(monomial: Monomial) -> Expression:
+        if abs(monomial.coefficient) == 1:
+            shape = _product(monomial.powers, constants)
+            return shape if monomial.coefficient > 0 else -shape
+        constants.append(monomial.coefficient)
+        return SLOT * _product(monomial.powers, constants) if monomial.powers else SLOT
+
+    return reduce(Expression.__add__, map(freed, summands(node)))
+
+
+def _nats(node: Expression, variable: float) -> float:
+    match node:
+        case Apply("pow", (base, Number(power))):
+            return _nats(base, variable) + (variable * min(power - 1, 4) if power.is_integer() else ROOT_NATS)
+        case Apply(operator, operands):
+            own = {"mul": 0.0, "neg": 0.0, "add": 1.0, "div": QUOTIENT_NATS}.get(operator, FUNCTION_NATS)
+            return own + sum(_nats(operand, variable) for operand in operands)
+    return variable if isinstance(node, Name) and node != SLOT else 0.0

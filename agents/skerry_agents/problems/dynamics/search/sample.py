@@ -1,0 +1,150 @@
+"""The rows that a search sees, with a smooth curve through each state and a weight for each row."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from skerry_agents.problems.dynamics.fitting.given import likeliest_noise
+from skerry_agents.problems.dynamics.fitting.shooting import EXACT, Shooting, sizes_of
+from skerry_agents.problems.dynamics.integration.integrator import Effort
+from skerry_agents.problems.dynamics.search.smoothing import Smooth, smoothed
+from skerry_shared.data.table import Table
+from skerry_shared.errors import InputError
+from skerry_shared.expression.evaluation import evaluate
+from skerry_shared.expression.tree import Expression
+from skerry_shared.models.dynamics.trajectory import PIECE, Trajectory
+from skerry_shared.record import Floats
+from skerry_shared.regression.objectives import Growing, Normal
+
+MOST_ROWS, MOST_RUNS = 900, 8
+SLIGHT_CHANGE = 0.01  # of a column's variance: rows that differ by less can be thinned out
+QUIET = 0.02  # of a column's size: the least value at which its noise is taken to stop shrinking
+LOUD = 0.25  # relative noise beyond which a smooth curve is too unsure to weigh the rows by
+WINDOW = 25  # rows over which a rate is integrated
+NODES, NODE_WEIGHTS = np.polynomial.legendre.leggauss(3)
+
+
+class Sample:
+    def __init__(
+        self, states: Sequence[str], known: Sequence[str], runs: Sequence[Trajectory], tolerance: float | None
+    ) -> None:
+        self.states, self.known = states, known
+        whole = [run.take(slice(run.measured_rows)) for run in runs if _traces_every_state(run)]
+        if not whole:
+            raise InputError("no trajectory has every column at two or more times; name fewer with --columns")
+        chosen = whole[:: -(-len(whole) // MOST_RUNS)]
+        self.runs = [_excerpt(run, MOST_ROWS // len(chosen)) for run in chosen]
+        self.scales = np.nan_to_num(sizes_of(self.runs), nan=1.0)
+        self.roots = [np.ones(run.values.shape) for run in self.runs]
+        self.curves = [self._curves(place) for place in range(len(states))]  # by state, and then by run
+        noisy = all(smooth.noisy for curves in self.curves for smooth in curves)
+        effort = Effort(1e-5 if noisy else 1e-8, 300, 4 if noisy else 12)
+        self.shooting = Shooting(self.runs, self.roots, effort, max(tolerance or 0, 10 * EXACT))
+
+    def weighs(self, place: int) -> bool:
+        """Whether the noise of a state grows with its size."""
+        return bool((self.roots[0][:, place] != 1).any())
+
+    def _curves(self, place: int) -> list[Smooth]:
+        """It also weighs the state's rows, if their noise clearly grows with their size."""
+        rows = [(run.times[run.seen[:, place]], run.values[run.seen[:, place], place]) for run in self.runs]
+        curves = [smoothed(times, values, np.ones(len(times))) for times, values in rows]
+        values = np.concatenate([own for _, own in rows])
+        for _ in range(2):
+            fitted = np.concatenate(
+                [smooth.curve(times) for smooth, (times, _) in zip(curves, rows, strict=True)]
+            )
+            if not any(smooth.noisy for smooth in curves) or not values.any():
+                break
+            noise = likeliest_noise(
+                [Normal(), Growing.starting(values)], values, fitted, np.ones(len(values))
+            )
+            if not isinstance(noise, Growing) or noise.scale > LOUD:
+                break
+            floor = max(noise.shape, QUIET * self.scales[place])
+            for index, (run, roots) in enumerate(zip(self.runs, self.roots, strict=True)):
+                seen = run.seen[:, place]
+                roots[seen, place] = 1 / np.hypot(floor, curves[index].curve(run.times[seen]))
+                curves[index] = smoothed(*rows[index], roots[seen, place])
+        return curves
+
+    def smooth_at(self, index: int, shares: Floats) -> dict[str, Floats]:
+        """The time, inputs and smoothed states at these shares of the way from each row to the next."""
+        run = self.runs[index]
+        elapsed = np.diff(run.times)[:, None] * shares
+        times = (run.times[:-1, None] + elapsed).ravel()
+        inputs = np.einsum("rip,rsp->irs", run.pieces[:-1], elapsed[..., None] ** np.arange(PIECE))
+        columns = dict(zip(self.known, [times, *inputs.reshape(len(inputs), len(times))], strict=True))
+        for state, curves in zip(self.states, self.curves, strict=True):
+            curve = curves[index].curve
+            columns[state] = curve(times.clip(curve.t[0], curve.t[-1]))
+        return columns
+
+    @cached_property
+    def columns(self) -> dict[str, Floats]:
+        """Halfway between the rows of all runs."""
+        parts = [self.smooth_at(index, np.array([0.5])) for index in range(len(self.runs))]
+        return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+    @cached_property
+    def initial(self) -> Floats:
+        """Of each run, as in a point of `shooting`."""
+        return np.array(
+            [own[i].curve(own[i].curve.t[0]) for i in range(len(self.runs)) for own in self.curves]
+        )
+
+    def slopes(self, place: int, name: str) -> Table:
+        """The smoothed columns with the derivative of one state, but for the ends, where it is unsure."""
+        times = np.split(self.columns[self.known[0]], np.cumsum([len(run) - 1 for run in self.runs])[:-1])
+        slopes = []
+        for smooth, own in zip(self.curves[place], times, strict=True):
+            knots, edge = np.unique(smooth.curve.t), len(own) // 40 * smooth.noisy
+            slopes.append(
+                np.where((knots[edge] <= own) & (own <= knots[-1 - edge]), smooth.curve(own, 1), np.nan)
+            )
+        table = Table({**self.columns, name: np.concatenate(slopes)})
+        return table.take(np.isfinite(table.columns[name]))
+
+    @np.errstate(all="ignore")
+    def integrals(self, place: int, terms: Sequence[Expression]) -> Floats:
+        """One state's equation in weak form: each term's integral along the curves, and then the state.
+
+        Each window of rows has a constant of integration, which is projected out.
+        """
+        blocks = []
+        for index, (run, roots) in enumerate(zip(self.runs, self.roots, strict=True)):
+            columns, halves = self.smooth_at(index, (1 + NODES) / 2), np.diff(run.times) / 2
+            values = np.array([evaluate(term, columns, len(NODES) * len(halves)) for term in terms])
+            steps = values.reshape(len(terms), len(halves), -1) @ NODE_WEIGHTS * halves
+            matrix = np.column_stack([np.pad(steps.cumsum(axis=1), ((0, 0), (1, 0))).T, run.values[:, place]])
+            seen = np.flatnonzero(run.seen[:, place])
+            for rows in np.array_split(seen, max(len(seen) // WINDOW, 1)):
+                own = roots[rows, place]
+                blocks.append(
+                    own[:, None] * (matrix[rows] - np.average(matrix[rows], axis=0, weights=own**2))
+                )
+        return np.concatenate(blocks)
+
+
+def _traces_every_state(run: Trajectory) -> bool:
+    return all(len(np.unique(run.times[seen])) > 1 for seen in run.seen.T)
+
+
+def _excerpt(run: Trajectory, most: int) -> Trajectory:
+    """The first rows, after thinning out any that follow each other more closely than the states need."""
+    stride, variances = 1, np.nanvar(run.values, axis=0)
+
+    def change(lag: int) -> Floats:
+        squares = np.square(run.values[lag:] - run.values[:-lag])
+        return np.asarray(np.nansum(squares, axis=0) / np.isfinite(squares).sum(axis=0).clip(1))
+
+    thinnable = run.seen.mean(axis=0).min() > 0.5 and not run.inputs.size
+    while (
+        thinnable
+        and len(run) > stride * most
+        and (change(2 * stride) - change(1) < SLIGHT_CHANGE * variances).all()
+    ):
+        stride *= 2
+    excerpt = run.take(slice(0, stride * most, stride))
+    return excerpt if _traces_every_state(excerpt) and np.isfinite(excerpt.inputs).any(axis=0).all() else run
