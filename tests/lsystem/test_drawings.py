@@ -112,6 +112,13 @@ def test_other_values_are_not_taken_to_wrap(values):
     assert period_of(values.astype(float)) == 0
 
 
+def test_a_guess_that_values_wrap_is_dropped_if_no_model_bears_it_out():
+    headings = (90.0 * RNG(0).choice([-1, 1], 300)).cumsum() % 360
+    result = search(headings, generations=2)
+    assert period_of(headings) == 360
+    assert (result.verdict, result.wrap, result.model.level) == ("none", None, pytest.approx(headings.mean()))
+
+
 def test_half_turns_and_more_wrap_to_the_nearest():
     np.testing.assert_allclose(wrapped(np.array([270.0, -190, 725]), 360), [-90, 170, 5])
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -123,6 +124,10 @@ class LSystemProblem(SearchProblem[LSystemJob, ParikhConfig | EvolutionConfig]):
     def conclude(self, outcome: SearchOutcome) -> LSystemFindings:
         series, champions = self._series, outcome.champions + self._flat
         verdict = self._assessed(champions).verdict
+        if verdict == "none" and series.period and self.job.wrap is None and not self.job.path:
+            # No model bore out the guess that the values wrap.
+            plain = LSystemProblem(self.job.model_copy(update={"wrap": 0}), self.table)
+            return plain.conclude(replace(outcome, champions=Population.empty()))
         chosen = self._flat if verdict == "none" else champions
         fit, model = self._fit(chosen), decode(genomes_of(chosen)[0])
         if fit.exact:

@@ -20,6 +20,7 @@ PROBES = 24
 PROBE_LENGTHS = (24, 48)
 LEAST_FREEDOM = 30  # degrees of it, for a variance between realisations to be trusted
 LAGS = 24
+LEAST_JUMPS = 3  # by about a full turn, that show headings to wrap
 SECTORS = 120  # of a full turn: two turns in one sector are taken for the same
 
 
@@ -174,12 +175,16 @@ def period_of(values: Floats) -> float:
         sector = period / SECTORS
         low = -period / 2 if values.min(initial=0) < -sector else 0
         jumps = np.abs(moves) > period / 2 + sector
-        if np.mean(np.abs(values - low - period / 2) > period / 2 + sector) > 0.02 or not jumps.any():
+        if (
+            np.mean(np.abs(values - low - period / 2) > period / 2 + sector) > 0.02
+            or jumps.sum() < LEAST_JUMPS
+        ):
             continue
         sectors = np.round(moves / sector).astype(np.int64) % SECTORS
-        usual = np.bincount(sectors[~jumps], minlength=SECTORS) > 0.002 * len(moves)
+        usual = np.bincount(sectors[~jumps], minlength=SECTORS) > max(0.002 * len(moves), 1)
         near = usual | np.roll(usual, 1) | np.roll(usual, -1)
-        if usual.mean() <= 1 / 3 and near[sectors[jumps]].mean() >= 0.7:
+        near[[-2, -1, 0, 1, 2]] = False  # a spike of about a full turn is no wrap
+        if usual.mean() <= 1 / 4 and near[sectors[jumps]].mean() >= 0.7:
             return period
     return 0.0
 
