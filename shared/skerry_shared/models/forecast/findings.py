@@ -102,7 +102,7 @@ class ForecastFindings(Findings):
 
     @property
     def holds(self) -> bool:
-        return self.rows - self.gaps >= FEWEST_SEARCHED
+        return self.rows - self.gaps - len(self.spikes) >= FEWEST_SEARCHED
 
     def predictions(self, table: Table | None = None, horizon: int | None = None) -> dict[str, Floats]:
         """The forecast and its band after the stored history, or after a `table` that takes its place."""

@@ -7,6 +7,7 @@ import numpy as np
 from skerry_agents.problems.forecast.selection.final_model import FinalModel
 from skerry_agents.problems.forecast.selection.scores import scores
 from skerry_agents.problems.forecast.tuning.tuning_set import TuningSet
+from skerry_agents.problems.forecast.tuning.validation import EXACT
 from skerry_shared.data.table import Table
 from skerry_shared.errors import listed
 from skerry_shared.models.forecast.findings import Analog, Backtest, Edges, ForecastFindings, Spike
@@ -14,6 +15,7 @@ from skerry_shared.models.forecast.forecaster import Forecaster
 from skerry_shared.models.forecast.genome.genes import Genome
 from skerry_shared.models.forecast.job import ForecastJob
 from skerry_shared.models.forecast.model import Model
+from skerry_shared.record import Floats
 from skerry_shared.series.breaks import recent_break
 from skerry_shared.series.intervals import USUAL_LEVEL
 
@@ -35,7 +37,7 @@ def findings(
     usual, gaps = edges(USUAL_LEVEL), int(np.isnan(target[:rows]).sum())
     validated = scores(final.target, final.origins, final.paths, data.periods)
     remarks = [*final.remarks, *_on_the_rows(data, model, gaps), *_on_other_columns(job, table, data, model)]
-    if clipped := int(np.count_nonzero(forecast == model.floor)) * (not data.is_intermittent):
+    if clipped := not data.is_intermittent and _rows_below_the_floor(model, forecast):
         remarks.append(
             f"The forecast was clipped at the floor of {model.floor:g} ({clipped} of {horizon} rows)."
         )
@@ -70,6 +72,13 @@ def _forecaster(model: Model, committee: tuple[Genome, ...], horizon: int) -> Fo
     """From the last known row."""
     history = model.history.before(len(model.history) - model.history.blank_end).adjusted()
     return Forecaster(history, committee, np.array([len(history)]), horizon)
+
+
+def _rows_below_the_floor(model: Model, forecast: Floats) -> int:
+    if model.floor is None or forecast.min() > model.floor:
+        return 0
+    free = model.model_copy(update={"floor": None}).forecast(model.history, len(forecast))
+    return int(np.count_nonzero(free < model.floor - EXACT * np.abs(free).max()))
 
 
 def _leaves_the_range(model: Model, horizon: int) -> bool:

@@ -93,7 +93,9 @@ class EnsembleSelection:
 
     def _decided(self, ranked: Ranked) -> Ensemble:
         best, cost = ranked[0]
-        if not self._objective.data.is_clean and cost > math.log(2 * EXACT):
+        # A few smooth rows look like a law, too.
+        follows_a_law = self._objective.data.is_clean and self._tested >= PRIOR_ROWS
+        if not follows_a_law and cost > math.log(2 * EXACT):
             best = self._pruned(best, cost) if self._objective.job.channels == "auto" else best
             rivals = [
                 one for one in ranked[1:] if set(one[0].channels) <= set(best.channels) and one[0] != best
