@@ -13,9 +13,10 @@ from skerry.cli import options
 @options.time
 @click.option("--degree", type=click.IntRange(0, 30), metavar="N", help="Fix the polynomial trend's degree.")
 @click.option("--pieces", type=click.IntRange(1, 1000), metavar="N", help="Fix the spline trend's pieces.")
+@options.reading
 @options.as_json
 def diagnose(as_json: bool, **arguments: Any) -> None:
-    """Describe a series: its trend, periods, chaos and noise."""
+    """Describe a series: its trend, steps, seasons, chaos and noise."""
     import json
 
     from skerry.diagnose import diagnosis, view

@@ -1,1 +1,1 @@
-"""What sort of series this is, before any search: its trend, periods, chaos and noise."""
+"""What sort of series this is, before any search: its level, seasons, chaos and noise."""

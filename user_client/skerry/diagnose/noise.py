@@ -1,4 +1,4 @@
-"""Tests of whether what a trend leaves is independent, normal noise."""
+"""Tests of whether a remainder is independent, normal noise."""
 
 import math
 from typing import NamedTuple
@@ -7,6 +7,9 @@ import numpy as np
 from scipy.special import chdtrc, ndtr
 
 from skerry_shared.record import Floats
+
+LEVEL = 0.05  # of the tests
+LAGS = 10
 
 
 class Outcome(NamedTuple):
@@ -29,6 +32,31 @@ def abbe_test(values: Floats) -> Outcome:
     rows = len(values)
     ratio = float(np.mean(np.diff(values) ** 2) / (2 * values.var(ddof=1)))
     return Outcome(ratio, _two_sided((ratio - 1) / math.sqrt((rows - 2) / (rows**2 - 1))))
+
+
+def ljung_box_test(values: Floats) -> Outcome:
+    """The first autocorrelations together, each over its own variance, which volatile spells raise."""
+    centred, lags = values - values.mean(), min(LAGS, len(values) // 5)
+    products = (centred[lag:] * centred[:-lag] for lag in range(1, lags + 1))
+    statistic = sum(float(each.sum() ** 2 / (each @ each)) for each in products if each.any())
+    return Outcome(statistic, float(chdtrc(lags, statistic)))
+
+
+def is_autocorrelated(values: Floats) -> bool:
+    """By either test, at half the level each. In a short series Abbe's sees what the other misses."""
+    return min(abbe_test(values).p_value, ljung_box_test(values).p_value) < LEVEL / 2
+
+
+def skewness_and_kurtosis(values: Floats) -> tuple[float, float]:
+    """Both are 0 for a normal law."""
+    scores = (values - values.mean()) / values.std()
+    return float(np.mean(scores**3)), float(np.mean(scores**4) - 3)
+
+
+def jarque_bera_test(values: Floats) -> Outcome:
+    skewness, kurtosis = skewness_and_kurtosis(values)
+    statistic = len(values) * (skewness**2 / 6 + kurtosis**2 / 24)
+    return Outcome(statistic, float(chdtrc(2, statistic)))
 
 
 def pearson_test(values: Floats) -> Outcome:

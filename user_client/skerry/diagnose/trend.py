@@ -1,10 +1,11 @@
-"""The slow part of a series, as a polynomial and as a cubic spline. The series has a variance of 1."""
+"""Least-squares trends, as a polynomial and as a cubic spline. The series has a variance of 1."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 import numpy as np
 from numpy.polynomial import Legendre
+from numpy.typing import NDArray
 from scipy.interpolate import make_lsq_spline
 
 from skerry_shared.record import Floats
@@ -13,7 +14,6 @@ MAX_DEGREE = 15
 PIECES = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32)
 ROWS_PER_COEFFICIENT = 6
 FITTED_ROWS = 20_000  # a longer series is fitted on a sample
-HARMONICS = (1, 2, 3)
 CUBIC = 3
 EXACT = 1e-20  # of the variance: what is left below this is rounding
 
@@ -25,15 +25,11 @@ class Trend(NamedTuple):
     criterion: float  # Schwarz's: lower is better
 
 
-def without_periods(times: Floats, values: Floats, lengths: Sequence[float]) -> Floats:
-    """The series less its waves, which would otherwise hide a slight trend or pass for one."""
-    angles = [2 * np.pi * k * times / length for length in lengths for k in HARMONICS if 2 * k <= length]
-    if not angles:
-        return values
-    waves = np.column_stack([wave(angle) for angle in angles for wave in (np.sin, np.cos)])
-    terms = np.column_stack([waves, np.ones_like(times), times / times[-1]])
-    weights = np.linalg.lstsq(terms.T @ terms, terms.T @ values, rcond=1e-10)[0]
-    return np.asarray(values - waves @ weights[:-2])
+def sampled_rows(count: int) -> NDArray[np.intp]:
+    """All, or the ends and a random sample, since a regular one could fall in step with a period."""
+    if count <= FITTED_ROWS:
+        return np.arange(count)
+    return np.union1d(np.random.default_rng(0).choice(count, FITTED_ROWS, replace=False), [0, count - 1])
 
 
 def polynomial_trend(times: Floats, values: Floats, degree: int | None = None) -> Trend:
@@ -61,15 +57,11 @@ def _best(
     extra_coefficients: int,
     fit: Callable[[Floats, Floats, int], Callable[[Floats], Floats]],
 ) -> Trend:
-    sample = np.arange(len(times))
-    if len(sample) > FITTED_ROWS:  # at random, since a regular sample could fall in step with a period
-        sample = np.union1d(
-            np.random.default_rng(0).choice(sample, FITTED_ROWS, replace=False), sample[[0, -1]]
-        )
+    sample = sampled_rows(len(times))
     x, y = times[sample], values[sample]
     curves = {order: fit(x, y, order) for order in orders}
     rests = {order: y - curve(x) for order, curve in curves.items()}
-    price = np.log(len(x)) / _independent_rows(rests[max(rests)])
+    price = np.log(len(x)) / max(_independent_rows(rests[max(rests)]), max(rests) + extra_coefficients)
     criteria = {
         order: np.log(max(float(np.mean(rest**2)), EXACT)) + price * (order + extra_coefficients)
         for order, rest in rests.items()
@@ -84,4 +76,4 @@ def _independent_rows(rest: Floats) -> float:
     if rest.var() < EXACT:
         return len(rest)
     correlation = np.clip(rest[1:] @ rest[:-1] / (rest @ rest), 0, 1)
-    return max(1.0, float(len(rest) * (1 - correlation) / (1 + correlation)))
+    return float(len(rest) * (1 - correlation) / (1 + correlation))
