@@ -352,7 +352,7 @@ def test_an_exact_or_a_large_fit_is_not_its_own_equivalent():
 def test_outcomes_that_a_threshold_parts_have_no_estimates():
     result = fitted("1/(1 + exp(-(a + b*x)))", 1.0 * (X > 4), generations=30)
     assert (result.status, result.undetermined) == ("finished", ["a", "b"])
-    assert "without one error" in result.remarks[0]
+    assert "without one error" in result.remarks[-1]
 
 
 def test_groups_are_resumed_from_their_own_fits():

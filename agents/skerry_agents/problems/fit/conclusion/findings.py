@@ -5,15 +5,14 @@ from typing import Any
 import numpy as np
 
 from skerry_agents.problems.contract import Flag
-from skerry_agents.problems.fit.conclusion.losses import advice, question_weights
-from skerry_agents.problems.fit.conclusion.optimum import Optimum, optimum_of
-from skerry_agents.problems.fit.conclusion.residuals import CLEAR, dispersion_remarks, pattern
-from skerry_agents.problems.fit.context import COMMON_ROWS, FitContext
-from skerry_agents.problems.fit.model.lowered import Model
+from skerry_agents.problems.fit.conclusion.diagnosis import PATTERN, faults_of, noise_remarks
+from skerry_agents.problems.fit.conclusion.losses import question_weights
+from skerry_agents.problems.fit.conclusion.optimum import EXACT, Optimum, optimum_of
+from skerry_agents.problems.fit.context import FitContext
+from skerry_agents.problems.fit.model.lowered import ROUNDING, Model
 from skerry_agents.regression.inference.estimation import Inference, estimate
-from skerry_shared.data.norms import deviation, root_mean_square
+from skerry_shared.data.norms import deviation
 from skerry_shared.data.table import Table
-from skerry_shared.errors import InputError
 from skerry_shared.expression.grammar import parse
 from skerry_shared.expression.printing import to_text
 from skerry_shared.expression.simplification import fold_signs
@@ -24,17 +23,8 @@ from skerry_shared.regression.estimates import Estimates, derived_quantities
 from skerry_shared.regression.findings import sampled
 
 PLOTTED_ROWS = 2000
-ADVICE_ROWS = 1024
-LARGEST_DECADE = 295
-EXACT_ENOUGH = 1e-8  # of the spread: below it, any pattern is rounding
 DISTINCT = 0.1  # standard errors by which an equivalent must differ
 HURRIED = "Time ran out before the fit had been finished on every row; allow more seconds."
-PATTERN = "The residuals show a pattern: the model misses part of what the data does."
-SEPARATED = "The model parts the 0s from the 1s without one error, so steeper curves fit ever better."
-UNCONVERGED = (
-    "The fit has not reached an optimum. If a number is near the limits of floating point, "
-    "count the input from a nearer origin, as in x - 2000."
-)
 
 
 def findings(context: FitContext, table: Table, equals: Floats, stop: Flag) -> FitFindings:
@@ -43,52 +33,39 @@ def findings(context: FitContext, table: Table, equals: Floats, stop: Flag) -> F
     labels = () if job.group is None else table.category(job.group).labels
     optimum = optimum_of(context, equals, labels, stop)
     hurried = optimum.sample is not data or bool(labels and stop[0])
-    fitted, weights = model.values(optimum.genes, data), model.prior_weights(data)
-    error = root_mean_square(data.target - fitted, data.weights)
-    if not np.isfinite(error):
-        raise InputError("the fitted model is undefined on a few rows; leave them out, or set bounds")
-    inexact = error > EXACT_ENOUGH * model.spread
-    if job.weights is not None and job.loss is None and inexact and not stop[0]:
+    if job.weights is not None and job.loss is None and not optimum.exact and not stop[0]:
         question_weights(model, optimum.genes, job.weights)
 
-    scoring = optimum.scoring
-    scoring.calibrate(optimum.genes)
+    scoring, weights = optimum.scoring, model.prior_weights(data)
     derived = derived_quantities(job.derive, scoring.names)
     wald_is_exact = not (model.structure.nonlinear or optimum.objective.reweighted or derived or job.bounds)
-    profile = inexact and not hurried and job.profile_work <= MAX_PROFILE_WORK and not wald_is_exact
+    profile = job.profile_work <= MAX_PROFILE_WORK and not (optimum.exact or hurried or wald_is_exact)
     inference = estimate(scoring.regression, scoring.points(optimum.genes), derived, stop, profile=profile)
     # An exact fit has errors of the size of rounding, which would set any two values apart.
-    distinct = DISTINCT if inexact or optimum.objective.known else DISTINCT * EXACT_ENOUGH / model.rounding
+    distinct = DISTINCT * (EXACT / ROUNDING if optimum.exact and not optimum.objective.known else 1)
     fits = _with_equivalents(inference.groups, [*map(scoring.points, optimum.equivalents)], distinct)
-
-    plain, remarks = _diagnosis(model, optimum, inference, stop) if inexact else (True, [])
-    plain &= not inference.doubts.undetermined.any()
-    remarks = [*inference.doubts.remarks(scoring.names, labels), *inference.remarks, *remarks]
-    goodness = _goodness(model, optimum, fitted, inference.rank)
-    if job.sigma is not None and optimum.objective.known:
-        remarks += dispersion_remarks(goodness["chi_squared"], len(data) - inference.rank, "the sigmas")
-    elif job.loss == "binomial" and job.weights is not None:
-        pearson = float(np.square(optimum.objective.residuals(data.target, fitted, weights)).sum())
-        remarks += dispersion_remarks(pearson, len(data) - inference.rank, "binomial errors")
-    if job.loss == "binomial" and goodness["chi_squared"] < 1e-6 and np.isin(data.target, (0, 1)).all():
-        plain, remarks = False, [SEPARATED, *remarks]
-    objective = optimum.objective.fitted(data.target, fitted, weights, inference.rank)
     overall = inference.shared if labels else fits[0]
+
+    faults = list(faults_of(model, optimum, inference, stop))
+    remarks = [*inference.doubts.remarks(scoring.names, labels), *inference.remarks, *faults]
+    remarks += noise_remarks(model, optimum, inference, PATTERN in faults, stop) + [HURRIED] * hurried
+    adequate = not faults and not inference.doubts.undetermined.any()
+    if job.tolerance is not None:
+        adequate = optimum.error <= job.tolerance * model.spread
     return FitFindings(
         **dict(overall),
         **{name: getattr(job, name) for name in ("model", "target", "weights", "sigma", "group")},
-        **goodness,
+        **_goodness(model, optimum, inference.rank),
         **sampled(_plotted(model, table), job.keep_rows),
         formula=_formula(job.model, overall),
-        error=error,
         rows=len(data),
-        loss=objective.loss,
-        objective=objective,
+        loss=optimum.objective.loss,
+        objective=optimum.objective.fitted(data.target, optimum.curve, weights, inference.rank),
         interval_method="profile" if wald_is_exact or (profile and inference.profiled) else "wald",
         usual_weight=1.0 if job.loss == "binomial" else 1 / float(np.mean(1 / weights)),
-        adequate=not hurried and (plain if job.tolerance is None else error <= job.tolerance * model.spread),
+        adequate=adequate and not hurried,
         groups=dict(zip(labels, _groups(model, optimum, fits, inference) if labels else (), strict=True)),
-        remarks=remarks + [HURRIED] * hurried,
+        remarks=remarks,
     )
 
 
@@ -115,47 +92,23 @@ def _with_equivalents(fits: list[Estimates], others: list[Floats], distinct: flo
     return [fit.model_copy(update={"equivalents": own}) for fit, own in zip(fits, listed, strict=True)]
 
 
-def _diagnosis(model: Model, optimum: Optimum, inference: Inference, stop: Flag) -> tuple[bool, list[str]]:
-    """Whether the fit is an optimum that leaves only noise, and remarks on its residuals."""
-    job, sample = model.job, model.data.excerpt(COMMON_ROWS)
-    genes = optimum.genes[: len(sample.starts)]
-    extreme = ((optimum.genes != 0) & (np.abs(np.log10(np.abs(optimum.genes))) > LARGEST_DECADE)).any()
-    faults = [UNCONVERGED] * bool((extreme or not inference.converged) and not stop[0])
-    faults += [PATTERN] * (pattern(model, sample, optimum.objective, genes) >= CLEAR)
-    if job.loss not in (None, "squared") or job.sigma is not None or stop[0]:
-        return not faults, faults
-    sample = sample.excerpt(ADVICE_ROWS)
-    noise = np.nan_to_num(inference.noise_ratios, posinf=1).clip(1e-3)[sample.groups]
-    return not faults, faults + advice(
-        model,
-        sample.reweighted(sample.weights / noise**2),
-        genes[: len(sample.starts)],
-        stop,
-        PATTERN in faults,
-    )
-
-
-def _goodness(model: Model, optimum: Optimum, fitted: Floats, rank: int) -> dict[str, Any]:
-    data, weights = model.data, model.prior_weights(model.data)
-    objective, error = (
-        optimum.objective.fitted(data.target, fitted, weights),
-        root_mean_square(data.target - fitted, data.weights),
-    )
-    spread = deviation(data.target, data.weights)
-    misfit = float(objective.values(objective.misfit, data.target, fitted, weights).sum())
+def _goodness(model: Model, optimum: Optimum, rank: int) -> dict[str, Any]:
+    data, error = model.data, optimum.error
+    rows = data.target, optimum.curve, model.prior_weights(data)
+    objective, spread = optimum.objective.fitted(*rows), deviation(data.target, data.weights)
     return {
+        "error": error,
         "rss": error * error * model.mean_weight * len(data),
         "r_squared": 1 - (error / spread) ** 2 if spread else None,
-        "aic": 2 * float(objective.costs(data.target, fitted, weights).sum())
-        + 2 * (rank + objective.parameters),
-        "chi_squared": 2 * misfit if objective.known else None,
+        "aic": 2 * float(objective.costs(*rows).sum()) + 2 * (rank + objective.parameters),
+        "chi_squared": 2 * objective.values(objective.misfit, *rows).sum() if objective.known else None,
         "parameter_count": rank,
     }
 
 
 def _groups(model: Model, optimum: Optimum, fits: list[Estimates], inference: Inference) -> list[GroupFit]:
     data = model.data
-    errors = model.spread * np.sqrt(data.means(model.residuals(optimum.genes, data) ** 2))
+    errors = model.spread * np.sqrt(data.means(((data.target - optimum.curve) / model.spread) ** 2))
     return [
         GroupFit(**dict(fit), formula=_formula(model.job.model, fit), rows=rows, error=error, noise=noise)
         for fit, rows, error, noise in zip(

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 from numpy.polynomial.legendre import legvander
-from scipy.special import betainc, chdtrc
+from scipy.special import betainc
 
 from skerry_agents.problems.fit.model.lowered import Model
 from skerry_agents.problems.fit.sample import Sample
@@ -45,14 +45,3 @@ def _lack_of_fit(misses: Floats, parameters: int) -> float:
     basis = np.linalg.qr(legvander(np.linspace(-1, 1, len(misses)), terms - 1))[0]
     left = 1 - np.square(misses @ basis).sum() / (misses @ misses)
     return float(betainc(freedom / 2, terms / 2, max(left, 0)))
-
-
-def dispersion_remarks(chi_squared: float, freedom: int, source: str) -> list[str]:
-    """Whether the rows scatter as much as `source` says, where the size of the errors is taken as known."""
-    if freedom <= 0 or UNLIKELY < chdtrc(freedom, chi_squared) < 1 - UNLIKELY:
-        return []
-    ratio = math.sqrt(chi_squared / freedom)
-    return [
-        f"The rows scatter {ratio:.2g} times as much as {source} allow, "
-        f"so the intervals are too {'narrow' if ratio > 1 else 'wide'} by about that."
-    ]
