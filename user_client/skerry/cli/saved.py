@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 from skerry.cli import options
+from skerry.cli.fit import named_numbers
 
 _result = click.argument("saved", metavar="RESULT.json", type=click.Path(path_type=Path))
 _overwrite = click.option("--overwrite", is_flag=True, help="Let --out replace a file.")
@@ -17,6 +18,13 @@ _overwrite = click.option("--overwrite", is_flag=True, help="Let --out replace a
     "--horizon", type=click.IntRange(min=1), metavar="H", help="Steps ahead.  [default: as searched]"
 )
 @click.option("--time", metavar="COL", help="The stamps in DATA, or none.  [default: as searched]")
+@click.option(
+    "--initial",
+    multiple=True,
+    callback=named_numbers,
+    metavar="X=1,Y=0",
+    help="For dynamics: where to start.",
+)
 @options.reading
 @click.option(
     "--out", type=click.Path(path_type=Path), metavar="FILE", help="Write there instead of printing."
@@ -28,6 +36,7 @@ def predict(
     data: str | None,
     horizon: int | None,
     time: str | None,
+    initial: dict[str, float],
     out: Path | None,
     overwrite: bool,
     as_json: bool,
@@ -53,7 +62,7 @@ def predict(
         changes = reading | ({"time": time} if isinstance(job, SeriesJob) else {})
         job = type(job)(**result.job | {name: value for name, value in changes.items() if value is not None})
         _, table = arranged(job, read(job, data))
-    columns = predictions.predict(result, table, horizon, time)
+    columns = predictions.predict(result, table, horizon, time, initial)
     text = json.dumps(columns) + "\n" if as_json else predictions.as_csv(columns)
     if out:
         folder.write(out, text)

@@ -24,10 +24,21 @@ _NUMBER = re.compile(r"[-+]?[\d.]+(e[-+]?\d+)?")
 
 
 def predict(
-    result: Result, table: Table | None = None, horizon: int | None = None, time: str | None = None
+    result: Result,
+    table: Table | None = None,
+    horizon: int | None = None,
+    time: str | None = None,
+    initial: dict[str, float] | None = None,
 ) -> Columns:
     """Predictions for the rows of `table`, or for the steps after a series, each with its stamp."""
     job = result.asked()
+    if result.kind == "dynamics":
+        from skerry_shared.models.dynamics.findings import DynamicsFindings
+
+        found_columns = result.found(DynamicsFindings).predictions(table, horizon, initial, time)
+        return {name: _cells(values) for name, values in found_columns.items()}
+    if initial:
+        raise InputError(f"a {result.kind} result has no initial state; leave out --initial")
     if not isinstance(job, SeriesJob):
         if horizon is not None or time is not None:
             raise InputError(f"a {result.kind} result predicts rows of DATA; leave out --horizon and --time")
