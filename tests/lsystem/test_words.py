@@ -101,6 +101,11 @@ def test_the_axiom_is_the_shortest_at_any_depth():
     assert Derivation([island.word() + "F" * 200]).shortest_model(island.rules) is None
 
 
+def test_a_longer_axiom_beats_one_that_needs_a_stray():
+    model = LSystem(axiom="X-", rules={"B": "Xf", "X": "B[X]+X"}, depth=6)
+    assert Derivation([model.word()]).shortest_model(model.rules) == model
+
+
 @pytest.mark.parametrize(
     ("rules", "seed"), [(1, 5), (2, 2), (2, 5000), (2, 5003), (4, 7), (6, 0), (6, 2), (8, 0), (8, 2)]
 )

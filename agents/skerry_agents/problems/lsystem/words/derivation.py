@@ -4,6 +4,7 @@ import heapq
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,7 +17,14 @@ from skerry_shared.models.lsystem.words import code_points
 LONGEST_AXIOM = 120
 SHORTEST_WITH_STRAYS = 6  # block
 SEEDS = (0, 3, 6)  # a block with strays must match for three symbols from one of these places
+WORK = 1_500  # places that are visited for one set of rules
 LEAST_DEPTH = 2  # of a single word: one rewriting shows no self-similarity
+
+
+class Tiling(NamedTuple):
+    axiom: str  # empty if there is none
+    cost: int  # in symbols, with the price of its strays
+    work: int
 
 
 class Derivation:
@@ -41,10 +49,13 @@ class Derivation:
         """The model with these rules and the shortest axiom, if any gives the first word."""
         later = len(self.words) - 1
         limit = min(MAX_SYMBOLS if later else LONGEST_AXIOM, MAX_SYMBOLS - sum(map(len, rules.values())))
-        model = None
+        model, cheapest, work = None, math.inf, WORK
         for depth, blocks in reversed([*enumerate(islice(self._blocks(rules), MAX_DEPTH + 1 - later))]):
-            if (later or depth >= LEAST_DEPTH) and (axiom := self.tile(blocks, limit)):
-                model, limit = pruned(axiom, rules, depth + later), len(axiom)
+            if later or depth >= LEAST_DEPTH:
+                tiling = self.tile(blocks, int(min(limit, cheapest)), work)
+                work -= tiling.work
+                if tiling.axiom and tiling.cost <= cheapest:
+                    model, cheapest = pruned(tiling.axiom, rules, depth + later), tiling.cost
         return model
 
     def _blocks(self, rules: Mapping[str, str]) -> Iterator[dict[str, str]]:
@@ -59,14 +70,14 @@ class Derivation:
                 if None not in parts and sum(map(len, filter(None, parts))) <= len(self.words[0]):
                     blocks[symbol] = "".join(filter(None, parts))
 
-    def tile(self, blocks: Mapping[str, str], limit: int) -> str | None:
+    def tile(self, blocks: Mapping[str, str], limit: int, work: int = WORK) -> Tiling:
         """The cheapest row of at most `limit` blocks that makes up the first word."""
         word, longest = self.words[0], max(map(len, blocks.values()), default=0)
         heap, visited = [(0, 0, "")], set[int]()
-        while heap and len(visited) < 8 * limit:
+        while heap and len(visited) <= min(4 * limit, work):
             cost, place, axiom = heapq.heappop(heap)
             if place == len(word):
-                return axiom
+                return Tiling(axiom, cost, len(visited))
             if place not in visited and (limit - len(axiom)) * longest >= len(word) - place:
                 visited.add(place)
                 for symbol, block in blocks.items():
@@ -74,7 +85,7 @@ class Derivation:
                         heapq.heappush(
                             heap, (cost + 1 + STRAY_SYMBOLS * strays, place + len(block), axiom + symbol)
                         )
-        return None
+        return Tiling("", 0, len(visited))
 
     def _mismatches(self, block: str, place: int) -> int | None:
         """How many symbols of the block differ from the word's there, if strays could explain that many."""

@@ -31,7 +31,7 @@ def _earlier_axioms(model: LSystem, hidden: str) -> Iterator[LSystem]:
     blocks = {symbol: symbol for symbol in derivation.alphabet} | model.rules
     for side in _factors(model.axiom):
         rules = model.rules | {hidden: side}
-        axiom = derivation.tile(blocks | rules, len(model.axiom) - len(side) - LEAST_SAVING)
+        axiom = derivation.tile(blocks | rules, len(model.axiom) - len(side) - LEAST_SAVING).axiom
         if axiom and derive(axiom, rules, 1) == model.axiom:
             yield pruned(axiom, rules, model.depth + 1)
 

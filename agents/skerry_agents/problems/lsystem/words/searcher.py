@@ -154,7 +154,7 @@ class WordSearcher(Searcher):
             )
             if refuted <= MOST_REFUTED and (rules := self._rules(row)):
                 judged.append((1 + refuted / 2 - borne_out, rules))
-                if undecided <= MOST_UNDECIDED:
+                if undecided <= MOST_UNDECIDED and not self._stop[0]:
                     children += self._solution(rules)
         for share, rules in sorted(judged, key=lambda pair: pair[0])[:KEPT]:
             model = LSystem(axiom=next(iter(rules)), rules=rules, depth=0)
