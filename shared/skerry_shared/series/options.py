@@ -8,7 +8,7 @@ from pydantic import BeforeValidator, Field, FiniteFloat
 from skerry_shared.data.reading import comma_separated
 from skerry_shared.data.table import Table
 from skerry_shared.data.timeline import Timeline
-from skerry_shared.errors import InputError
+from skerry_shared.errors import InputError, listed
 from skerry_shared.protocol.jobs import Found, SeriesJob
 from skerry_shared.record import Floats
 
@@ -50,7 +50,7 @@ class ForecastOptions(SeriesJob[Found], Generic[Found]):
         if self.column is None:
             if len(names := table.others(taken)) != 1:
                 raise InputError(
-                    f"{table.source} has {len(names)} columns of numbers; "
+                    f"{table.source} has {len(names)} columns of numbers ({listed(names, 5)}); "
                     "name the one to forecast with --column"
                 )
             return names[0]
