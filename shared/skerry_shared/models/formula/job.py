@@ -30,6 +30,7 @@ MAX_TARGETS = 64
 MAX_GROUPS = 2000
 CLOSING_SECONDS = 0.1
 CLOSING_SECONDS_PER_ROW = ((4096, 6e-5), (2**40, 4e-7))  # the rows that the pick is made on, and all rows
+GROUPED_CLOSING = 3  # times as long
 ALWAYS_ALLOWED = frozenset({"neg"})
 
 
@@ -78,7 +79,7 @@ class FormulaJob(PriorKnowledge, Job[FormulaFindings]):
     @property
     def closing_share(self) -> float:
         needed = CLOSING_SECONDS + sum(min(self.rows, most) * each for most, each in CLOSING_SECONDS_PER_ROW)
-        return min(needed * (1 + (self.loss != "squared")) / self.seconds, 0.5)
+        return min(needed * (GROUPED_CLOSING if self.group else 1) / self.seconds, 0.5)
 
     @property
     def allowed(self) -> frozenset[str]:
