@@ -5,6 +5,7 @@ import pytest
 
 from skerry.client import run
 from skerry_shared.errors import InputError
+from skerry_shared.expression.constants import plainest
 from skerry_shared.expression.evaluation import evaluate
 from skerry_shared.expression.grammar import parse
 from skerry_shared.expression.tree import Apply
@@ -271,6 +272,11 @@ def test_a_large_table_is_sampled_but_its_error_is_taken_on_every_row():
         ({"operators": "+,sine"}, "did you mean 'sin'"),
         ({"operators": ""}, "empty"),
         ({"weights": "b"}, "negative"),
+        ({"sigma": "b"}, "above 0"),
+        ({"group": "a"}, "column that repeats"),
+        ({"group": "a", "features": ["a"]}, "is the group"),
+        ({"loss": "binomial"}, "between 0 and 1"),
+        ({"target": "y,c"}, "no column 'c'"),
     ],
 )
 def test_bad_input_is_named(options, message):
@@ -285,3 +291,14 @@ def test_a_mostly_empty_column_costs_no_rows_unless_it_is_asked_for():
     assert (result.job["features"], result.job["rows"]) == (["x"], 80)
     assert any("Mostly empty" in note and "rare" in note for note in result.notes)
     assert search(data, features=["x", "rare"]).job["rows"] == 30
+
+
+def test_few_arbitrary_constants_are_taken_for_plain_ones():
+    constants = np.random.default_rng(0).uniform(0.2, 20, 500)
+    assert np.mean([plainest(value, 1e-5 * value)[1] > 0 for value in constants]) < 0.1
+
+
+def test_constants_that_trade_off_are_one_where_the_data_allows():
+    data = table("b*sin(a)", a=(0.01, 0.3), b=(1, 5))
+    data["y"] *= np.random.default_rng(1).normal(1, 1e-5, 200)
+    assert search(data, generations=1, start="0.999*b*sin(1.001*a)").formula == "b*sin(a)"

@@ -8,7 +8,7 @@ from typing import Annotated, ClassVar, Self
 import numpy as np
 from pydantic import BeforeValidator, Field
 
-from skerry_shared.data.category import NO_LABEL
+from skerry_shared.data.category import NO_LABEL, Category
 from skerry_shared.data.table import Table
 from skerry_shared.errors import InputError, listed
 from skerry_shared.expression.grammar import MAX_LENGTH, definitions, parse_list
@@ -28,6 +28,7 @@ from skerry_shared.regression.weights import rows_that_weigh
 MAX_STARTS = 100
 MAX_TARGETS = 64
 MAX_GROUPS = 2000
+FEWEST_IN_A_GROUP = 3  # rows, in the largest
 CLOSING_SECONDS = 0.1
 CLOSING_SECONDS_PER_ROW = ((4096, 6e-5), (2**40, 4e-7))  # the rows that the pick is made on, and all rows
 GROUPED_CLOSING = 3  # times as long
@@ -184,10 +185,8 @@ class FormulaJob(PriorKnowledge, Job[FormulaFindings]):
             axes={"row": np.arange(table.rows, dtype=float)},
         )
         needed = rows_that_weigh(needed, self.weights, self.sigma)
-        if self.group and len(needed.categories[self.group].labels) > MAX_GROUPS:
-            raise InputError(
-                f"{self.group!r} has over {MAX_GROUPS:,} labels; search on a sample of the groups"
-            )
+        if self.group:
+            _check_groups(self.group, needed.categories[self.group])
         kept = table if needed.rows == table.rows else table.take(needed.axes["row"].astype(np.intp))
         return replace(kept, notes=needed.notes)
 
@@ -211,9 +210,19 @@ def _targets(table: Table, names: list[str]) -> list[str]:
     return list(dict.fromkeys(map(table.find, names)))
 
 
+def _check_groups(name: str, groups: Category) -> None:
+    if len(groups.labels) > MAX_GROUPS:
+        raise InputError(f"{name!r} has over {MAX_GROUPS:,} labels; search on a sample of the groups")
+    if np.bincount(groups.codes).max() < FEWEST_IN_A_GROUP:
+        raise InputError(f"no label in {name!r} has {FEWEST_IN_A_GROUP} rows; group by a column that repeats")
+
+
 def _with_classes_as_numbers(table: Table, target: str) -> tuple[Table, tuple[str, str] | None]:
     """A target of two words is 1 for the later in the alphabet, as in scikit-learn."""
-    if not inputs.holds_words(table, target) or len(table.categories[target].labels) != 2:
+    classes = len(table.categories[target].labels) if inputs.holds_words(table, target) else 0
+    if 2 < classes <= inputs.FEW_LABELS and classes < table.rows / inputs.ROWS_PER_LABEL:
+        raise InputError(f"{target!r} has {classes} classes, and a formula tells only two apart; merge some")
+    if classes != 2:
         table.resolve(target)
         return table, None
     no, yes = sorted(table.categories[target].labels)
