@@ -17,6 +17,7 @@ from skerry_shared.errors import InputError
 from skerry_shared.expression.evaluation import evaluate
 from skerry_shared.expression.grammar import parse
 from skerry_shared.expression.operators import OPERATORS
+from skerry_shared.expression.printing import to_text
 from skerry_shared.expression.tree import Apply, Name
 from skerry_shared.models.formula.findings import FormulaFindings
 from skerry_shared.models.formula.job import FormulaJob
@@ -251,6 +252,9 @@ def test_a_resumed_search_begins_from_the_earlier_unknowns():
 def test_the_search_uses_a_function_that_only_the_user_gave_it(define, law):
     result = search(table_of(law, define=define), define=define, operators=f"+,-,*,{define.split('(')[0]}")
     assert agrees(result.formula, law, define)
+    shown = result.found(FormulaFindings).with_definitions
+    assert define.split("(")[0] in shown
+    assert agrees(to_text(parse(shown, define)), law, define)
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ from skerry_agents.problems.contract import Flag
 from skerry_agents.problems.formula.evaluation.fitting import AT_RANDOM, SETBACK, FitSettings, fit_and_prune
 from skerry_agents.problems.formula.evaluation.press import has_pole, press_ratio
 from skerry_agents.problems.formula.evaluation.workspace import EXACT, SIZES, Workspace
-from skerry_agents.problems.formula.genome.complexity import complexity, nodes
+from skerry_agents.problems.formula.genome.complexity import admissible, complexity, nodes
 from skerry_agents.problems.formula.genome.genes import MAX_GENES, Genome, Genomes
 from skerry_agents.problems.formula.genome.hashing import key_and_niche
 from skerry_agents.problems.formula.genome.simplification import simplify
@@ -97,7 +97,11 @@ def fit_all(
         fitted += tape.length > 0
         if loss == math.inf or (tape.count >= rows and genome.length > 1):
             continue
-        if nodes(genome, loss > TIDY_LOSS) > workspace.space.max_nodes:
+        # The fit may have taken a free exponent out of bounds.
+        if (
+            not admissible(workspace.space, genome)
+            or nodes(genome, loss > TIDY_LOSS) > workspace.space.max_nodes
+        ):
             continue
         own["size"] = _size(workspace, genome)
         own["key"], own["niche"] = key_and_niche(workspace.space, workspace.hashes, genome)

@@ -11,7 +11,7 @@ from skerry_agents.problems.formula.evaluation.batches import fit_all, mutate_al
 from skerry_agents.problems.formula.evaluation.fitting import AT_RANDOM, FitSettings
 from skerry_agents.problems.formula.evaluation.workspace import EXACT, Workspace
 from skerry_agents.problems.formula.genome.genes import Genome, Genomes
-from skerry_agents.problems.formula.knowledge.constraints import restrict, set_up
+from skerry_agents.problems.formula.knowledge.constraints import forbid_nested_functions, restrict, set_up
 from skerry_agents.regression.likelihood import LoweredObjective
 from skerry_agents.regression.tape import METHODS, NO_SLOT
 from skerry_shared.evolution.population import Population
@@ -47,13 +47,16 @@ class Evaluator:
         self._workspace.program.tape.floor = EXACT * 1e-6
         set_up(self._workspace.space, job, dataset)
 
-    def restrict(self, operators: frozenset[str], whole: bool = True) -> None:
+    def restrict(self, operators: frozenset[str], whole: bool = True, flat: bool = False) -> None:
         """From now on, make and accept only formulas with those of these operators that the job allows.
 
-        Unless they are `whole` formulas for the job's target, their unit is not known.
+        Unless they are `whole` formulas for the job's target, their unit is not known. In `flat` ones, no
+        function is within another: such formulas approximate anything, and crowd out the law.
         """
         restrict(self._workspace.space, self._job, operators)
         self._workspace.space.has_units &= whole
+        if flat:
+            forbid_nested_functions(self._workspace.space)
 
     def children(
         self,

@@ -106,7 +106,7 @@ def admissible(space: SearchSpace, genome: Genome) -> bool:
     """Whether it keeps to the constraints, or could if its coefficients came out as 1."""
     if not 0 < genome.length < MAX_GENES:
         return False
-    unknown = 0
+    unknown = present = 0
     for index in range(genome.length):
         gene, joined = genome.genes[index], _follows_a_sibling(genome, index)
         if gene.depth > MAX_DEPTH or not abs(gene.value) < (math.inf if gene.kind == TERM else MAX_EXPONENT):
@@ -114,7 +114,7 @@ def admissible(space: SearchSpace, genome: Genome) -> bool:
         if gene.kind == TERM:
             allowed = space.adds or not joined or gene.argument > 0
             unknown = unknown if gene.depth else gene.argument
-            allowed &= unknown < space.unknown_count
+            present |= 1 << unknown
         else:
             plain = gene.state == PINNED and is_whole(gene.value * (2.0 if space.roots else 1.0))
             product = joined or (gene.value > 1.0 and not space.powers)
@@ -125,4 +125,4 @@ def admissible(space: SearchSpace, genome: Genome) -> bool:
                 allowed &= _keeps_to(space.nesting[rule], genome, index)
         if not allowed:
             return False
-    return nodes(genome, False) <= space.max_nodes
+    return present == (1 << space.unknown_count) - 1 and nodes(genome, False) <= space.max_nodes

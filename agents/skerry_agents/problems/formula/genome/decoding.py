@@ -12,9 +12,11 @@ from skerry_agents.problems.formula.genome.function_set import function_set
 from skerry_agents.problems.formula.genome.genes import COLUMN, GROUP, TERM, Genome
 from skerry_agents.problems.formula.genome.rewrite_rules import respelled
 from skerry_agents.problems.formula.knowledge.template_analysis import analysis
+from skerry_shared.expression.printing import SHORT, quoted, to_text
 from skerry_shared.expression.simplification import fold_signs, simplify
-from skerry_shared.expression.tree import ZERO, Expression, Number
+from skerry_shared.expression.tree import ZERO, Expression, Name, Number
 from skerry_shared.models.formula.job import FormulaJob
+from skerry_shared.models.formula.knowledge.options import KnowledgeFindings
 
 SAFE_LOG = 300.0  # no product can overflow while the logs of all its scales add up to less
 CHECKED_ROWS = slice(256)
@@ -44,12 +46,13 @@ class Decoder:
     """A genome as a tree, with the number that takes each coefficient to the user's units.
 
     In each pair of brackets one term, the leader, gets the coefficient 1. Columns that are `shrunk` are
-    divided by a power of ten, so that their own powers stay within floats.
+    divided by a power of ten, so that their own powers stay within floats. With `calls`, the user's functions
+    are not written out: each call is a name, which is its text.
     """
 
-    def __init__(self, genome: Genome, dataset: Dataset, shrunk: bool = False) -> None:
+    def __init__(self, genome: Genome, dataset: Dataset, shrunk: bool = False, calls: bool = False) -> None:
         self._dataset = dataset
-        self._shrunk = shrunk
+        self._shrunk, self._calls = shrunk, calls
         self._functions = function_set(dataset.job.define)
         self.nodes: list[Node] = []
         path = [Node(-1, GROUP, 1.0, 0, 0)]
@@ -129,7 +132,12 @@ class Decoder:
             axis = self._dataset.axes[factor.column]
             base = axis.written if self._divisor(axis) == 1 else axis.written / self._divisor(axis)
         elif function := self._functions.get(factor.kind):
-            base = function.call(*self._sums(factor.children, function.arity, coefficients))
+            arguments = self._sums(factor.children, function.arity, coefficients)
+            base = function.call(*arguments)
+            if self._calls and function.operator is None:
+                base = Name(
+                    f"{function.name}({', '.join(_text_with_calls(one, self._dataset) for one in arguments)})"
+                )
         else:
             base = self._sum(factor.children, coefficients)
         return base if factor.value == 1 else base**factor.value
@@ -158,14 +166,29 @@ def printable(
     return plain if np.allclose(values[0], values[1], rtol=1e-9, atol=1e-12 * dataset.deviation) else shrunk
 
 
-def printable_unknowns(genome: Genome, dataset: Dataset, exact: dict[int, float]) -> dict[str, Expression]:
-    """The bodies of the template's unknowns, by heads such as f(a, b)."""
-    if template := dataset.job.bound_template:
-        with suppress(ArithmeticError, ValueError):
-            bodies = Decoder(genome, dataset).bodies(exact)
-            printed = (respelled(simplify(body), dataset.job, dataset.table) for body in bodies)
-            return dict(zip(template.heads, printed, strict=True))
-    return {}
+def in_own_terms(genome: Genome, dataset: Dataset, exact: dict[int, float]) -> KnowledgeFindings:
+    """The bodies of the template's unknowns, and the formula with its calls of the user's functions."""
+    job, functions, with_calls = dataset.job, {}, None
+    with suppress(ArithmeticError, ValueError):
+        if template := job.bound_template:
+            bodies = (
+                respelled(simplify(body), job, dataset.table)
+                for body in Decoder(genome, dataset).bodies(exact)
+            )
+            functions = dict(zip(template.heads, map(to_text, bodies), strict=True))
+        elif job.define:
+            formula = Decoder(genome, dataset, calls=True).formula(exact)
+            with_calls = (
+                _text_with_calls(formula, dataset) if set(formula.names()) - set(dataset.table) else None
+            )
+    return KnowledgeFindings(functions=functions, with_definitions=with_calls)
+
+
+def _text_with_calls(formula: Expression, dataset: Dataset) -> str:
+    text = to_text(simplify(formula), SHORT)
+    for call in set(formula.names()) - set(dataset.table):
+        text = text.replace(quoted(call), call)
+    return text
 
 
 def _order(node: Node) -> tuple[object, ...]:

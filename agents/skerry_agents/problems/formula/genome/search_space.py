@@ -17,7 +17,7 @@ from skerry_shared.record import Floats
 POSITIVE, WITH_ZEROS, SIGNED = range(3)
 DECK = 256
 MAX_RECIPES = KINDS
-MAX_NESTING_RULES = 32
+MAX_NESTING_RULES = 33  # the user's, and an island's own
 MAX_TEMPLATE_INPUTS = 32
 MAX_SUBSTITUTIONS = 16
 NO_INSTRUCTION = -1

@@ -11,6 +11,7 @@ class FormulaConfig(IslandConfig):
     largest: int = 22  # complexity
     palette: int | None = None  # the first of the families of functions that it keeps to in turn
     transforms: bool = False  # it fits a power or the logarithm of the target
+    reduces: bool = False  # it takes a change of variables whenever there is one
 
 
 _EXPLORER: dict[str, list[Setting]] = {
@@ -54,11 +55,12 @@ ROLES = (
     ),
     _role(_EXPLORER, patrons=[3], stride=[6]),
     _role(_EXPLORER, patrons=[4], stride=[12], palette=[0, 3], largest=[18, 24], founders=[64], brood=[128]),
+    _role(_EXPLORER, reduces=[True], transforms=[True], patience=[3], progress=[0.7], stride=[3]),
 )
 
 # A template splits the search, so most islands seek one of its unknowns.
 TEMPLATE_ROLES = (
     ROLES[0],
-    *ROLES[3:],
+    *ROLES[3:7],
     _role(_EXPLORER, patrons=[1], palette=[0, 2, 4, 6], stride=[8], rows=[48, 64]),
 )

@@ -63,7 +63,10 @@ class FormulaSearcher(Searcher):
         self._data = self._subproblem.data
         self._groups = (self._data, *self._subproblem.other_groups)
         self._evaluator = common.evaluator(island.stop, self._subproblem.dataset)
-        self._evaluator.restrict(operators_for(common, island), whole=self._subproblem.context.is_empty)
+        flat = (island.config.palette is not None or island.config.reduces) and island.epoch % 4 != 3
+        self._evaluator.restrict(
+            operators_for(common, island), whole=self._subproblem.context.is_empty, flat=flat
+        )
         optimizer, price = common.job.optimizer, 1.0 / self._data.shape[1]
         self._settings = FitSettings(
             ITERATIONS * (1 if optimizer == FitSettings.optimizer else SLOWER_OPTIMIZERS),

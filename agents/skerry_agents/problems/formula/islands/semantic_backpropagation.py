@@ -103,7 +103,7 @@ class Context:
 def split_off_unknown(genes: Genes, unknown: int) -> tuple[Context, Genes]:
     """Take out all the terms of one unknown function of a template."""
     taken = _arguments(genes) == unknown
-    part = genes[taken] if taken.any() else gene(TERM, 0, 0.0)
+    part = genes[taken]
     part["argument"][part["depth"] == 0] = 0
     return Context(genes[~taken], argument=unknown), part
 

@@ -104,20 +104,17 @@ def subproblem_for(
 
     reweighted = trusted and (objective.resistant or loss > PRECISE)
     special, power = None, list(POWERS)[(island.epoch + island.epoch // len(PALETTES)) % len(POWERS)]
+    transforms = config.transforms and not (config.reduces and island.epoch % 2)
     if not config.recruits:  # an island that takes in others' formulas keeps to their columns
         with suppress(ArithmeticError, ValueError), np.errstate(all="ignore"):
             elite = genes_of(genomes_of(island.elite)[0]) if len(island.elite) else None
-            if reduction := substitutions.drawn(island.epoch, elite, rng):
+            if reduction := substitutions.drawn(island.epoch, elite, rng, config.reduces):
                 new = substitutions.applied(reduction, rows, data, may_divide=not (reweighted and settled))
                 plain = Subproblem(new.dataset, new.data[0], new.context, tuple(new.data[1:]))
                 reweighted = reweighted and not new.context.depth
             elif elite is not None:
                 special = _part_of(elite, plain, rows[0], objective if trusted else None, rng)
-            if (
-                config.transforms
-                and POWERS[power] in common.job.allowed
-                and not (settled or common.job.template)
-            ):
+            if transforms and POWERS[power] in common.job.allowed and not (settled or common.job.template):
                 special = _raised(plain, power)
     if special and np.isfinite(special.data[:FIRST_INPUT]).all():
         return special
@@ -155,13 +152,13 @@ def _emphasised(
 
 
 def _raised(plain: Subproblem, power: float) -> Subproblem | None:
-    """A target of one sign raised to a power, with weights that keep its errors as they were."""
+    """The target to a power, with weights that keep its errors. Only a reciprocal keeps both signs apart."""
     data = plain.data.copy()
-    if not ((data[TARGET] > 0).all() or (data[TARGET] < 0).all()):
+    if power > -1 and not ((data[TARGET] > 0).all() or (data[TARGET] < 0).all()):
         return None
     magnitude = np.abs(data[TARGET])
     softened = magnitude + np.median(magnitude) * (power > 1)
-    data[TARGET] = np.log(magnitude) if power == LOGARITHM else magnitude**power
+    data[TARGET] = np.log(magnitude) if power == LOGARITHM else data[TARGET] ** power
     data[WEIGHT] = data[GIVEN_WEIGHT] = data[GIVEN_WEIGHT] * softened ** (1 - power) / (abs(power) or 1)
     undoing = plain.context.inside(EXP, 1.0) if power == LOGARITHM else plain.context.inside(GROUP, 1 / power)
     return Subproblem(plain.dataset, data, undoing)

@@ -68,6 +68,12 @@ def restrict(space: SearchSpace, job: FormulaJob, operators: frozenset[str]) -> 
     space.roots, space.powers = bool({"sqrt", "pow"} & allowed), "pow" in allowed
 
 
+def forbid_nested_functions(space: SearchSpace) -> None:
+    functions = (1 << KINDS) - (1 << GROUP + 1)
+    np.asarray(space.nesting)[space.nesting_rules] = functions, functions, 0
+    space.nesting_rules += 1
+
+
 @lru_cache(maxsize=256)
 def _choices(
     wanted: frozenset[str], permitted: frozenset[str], listed: bool, define: str | None

@@ -4,9 +4,9 @@ import random
 from enum import IntEnum
 
 from skerry_agents.problems.formula.evaluation.workspace import Workspace
-from skerry_agents.problems.formula.genome.genes import MAX_GENES, TERM, Genome, copy, end_of, graft, push
+from skerry_agents.problems.formula.genome.genes import MAX_GENES, Genome, copy, end_of, graft
 from skerry_agents.problems.formula.mutations import growth, reshaping
-from skerry_agents.problems.formula.mutations.fragments import scope, small_coefficient
+from skerry_agents.problems.formula.mutations.fragments import scope
 from skerry_agents.problems.formula.mutations.function_replacement import replace_function
 from skerry_agents.problems.formula.mutations.sampling import below
 from skerry_agents.problems.formula.mutations.score_test import rejoin
@@ -46,15 +46,13 @@ def any_mutation() -> int:
 
 @subroutine
 def _take_terms(taken: Genome, genome: Genome, unknown: int, of_it: bool) -> None:
-    """The terms of one unknown function, or of all the others. A function with none gets a constant."""
+    """The terms of one unknown function, or of all the others."""
     taken.length = term = 0
     while term < genome.length:
         end = end_of(genome, term)
         if (genome.genes[term].argument == unknown) == of_it:
             graft(taken, taken.length, 0, genome, term, end)
         term = end
-    if of_it and not taken.length:
-        push(taken, TERM, 0, small_coefficient())
 
 
 @subroutine
@@ -107,7 +105,7 @@ def mutate(
     _take_terms(workspace.donor, mate, workspace.unknown, True)
     copy(child, workspace.original)
     workspace.fragment.length = workspace.score_test.width = 0
-    if not _apply(workspace, mutation, child, data, scale):
+    if not (child.length and workspace.donor.length) or not _apply(workspace, mutation, child, data, scale):
         return False
     rejoin(workspace, child)
     return True

@@ -137,13 +137,23 @@ def scale_ratio(workspace: Workspace, column: int, other: int) -> float:
 def difference(
     workspace: Workspace, data: Floats, depth: int, column: int, scale: float, centred: float
 ) -> None:
-    """A column less another, or, with the chance `centred`, less its own value in some row."""
+    """A column less another, or, with the chance `centred`, less its value in some row, often rounded."""
     fragment = workspace.fragment
     push(fragment, TERM, depth, scale)
     push_column(fragment, depth + 1, column, 1.0)
     other = any_column(scope(workspace))
     if other == column or chance(centred):
-        push(fragment, TERM, depth, -scale * data[value_row(column), below(data.shape[1])])
+        centre, unit = (
+            data[value_row(column), below(data.shape[1])],
+            math.exp(workspace.space.columns[column].log_scale),
+        )
+        step = 10.0 ** math.floor(math.log10(2.0 * workspace.space.columns[column].spread * unit)) / unit
+        push(
+            fragment,
+            TERM,
+            depth,
+            -scale * (step * math.floor(centre / step + 0.5) if chance(0.6) else centre),
+        )
         return
     push(
         fragment,

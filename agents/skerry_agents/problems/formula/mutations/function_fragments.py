@@ -113,7 +113,7 @@ def _argument(workspace: Workspace, parent: Genome, data: Floats, depth: int, ki
         shifted = chance(SHIFTED)
         columns = min(some_columns() + shifted, scope(workspace).count + (not shifted) * 2)
         term = monomial(workspace, parent, depth, log_uniform(0.1, facts.reach), columns)
-        if chance(0.8 if periodic else 0.3):
+        if shifted or chance(0.8 if periodic else 0.3):
             largest = FASTEST_WAVE if periodic else NATURAL_RANGE[1]
             fragment.genes[term].value = plain_coefficient(workspace, fragment, term, largest)
         if shifted:

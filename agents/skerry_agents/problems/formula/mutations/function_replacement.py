@@ -24,7 +24,7 @@ from skerry_agents.problems.formula.genome.genes import (
     owner_of,
     push,
 )
-from skerry_agents.problems.formula.genome.search_space import POSITIVE, value_row
+from skerry_agents.problems.formula.genome.search_space import POSITIVE, SIGNED, value_row
 from skerry_agents.problems.formula.mutations import fragments, function_fragments
 from skerry_agents.problems.formula.mutations.fragments import scope
 from skerry_agents.problems.formula.mutations.sampling import (
@@ -114,15 +114,16 @@ def _redraw(workspace: Workspace, inner: int) -> None:
 
 
 @subroutine
-def _design(workspace: Workspace, data: Floats, first: int) -> int:
-    """Fill the Jacobian with a constant and logs of positive columns, weighted, and count them."""
+def _design(workspace: Workspace, data: Floats, first: int, signed: bool) -> int:
+    """Fill the Jacobian with a constant and the columns' log magnitudes, weighted, and count them."""
     test, log_fit, jacobian = workspace.score_test, workspace.log_fit, workspace.program.tape.jacobian
     for row in range(test.width):
         jacobian[0, row] = log_fit.wanted[row]
     count = 1
     for offset in range(scope(workspace).count):
         column = later_column(scope(workspace), first, offset)
-        if count <= MOST_POWERS and workspace.space.columns[column].domain == POSITIVE:
+        domain = workspace.space.columns[column].domain
+        if count <= MOST_POWERS and (domain == POSITIVE or (signed and domain == SIGNED)):
             logarithm, out = data[value_row(column) + 1, test.start :], jacobian[count]
             for row in range(test.width):
                 out[row] = log_fit.wanted[row] * logarithm[row]
@@ -150,33 +151,37 @@ def _log_loss(workspace: Workspace, data: Floats) -> float:
 
 
 @subroutine
-def _fit_powers(workspace: Workspace, child: Genome, data: Floats, term: int, first: int) -> None:
+def _fit_powers(
+    workspace: Workspace, child: Genome, data: Floats, term: int, first: int, signed: bool
+) -> None:
     """Give the term the monomial that goes best with the fragment."""
     test, log_fit, tape = workspace.score_test, workspace.log_fit, workspace.program.tape
     _log_loss(workspace, data)
     agreement = dot(test.direction, log_fit.wanted, test.width)
-    count = _design(workspace, data, first)
+    count = _design(workspace, data, first, signed)
     for row in range(test.width):
         tape.jacobian[count, row] = log_fit.miss[row]
     set_basis(test, tape, count)
     substitute(tape, count, count)
     child.genes[term].value *= math.copysign(math.exp(tape.move[0]), agreement)
     for slot in range(1, count):
-        power = tape.move[slot]
-        whole = float(math.floor(power + 0.5))
-        index = insert(child, term + 1, COLUMN, child.genes[term].depth + 1, whole, log_fit.columns[slot])
-        if abs(power - whole) > ROUND_ENOUGH:
+        power, column = tape.move[slot], log_fit.columns[slot]
+        step = 2.0 if workspace.space.columns[column].domain == SIGNED else 1.0  # which keeps the sign
+        whole = step * math.floor(power / step + 0.5)
+        index = insert(child, term + 1, COLUMN, child.genes[term].depth + 1, whole, column)
+        if step == 1.0 and abs(power - whole) > ROUND_ENOUGH:
             child.genes[index].value, child.genes[index].state = power, RELAXED
 
 
 @subroutine
 def replace_function(workspace: Workspace, child: Genome, parent: Genome, data: Floats) -> bool:
     test, term, first = workspace.score_test, _strip(child), any_column(scope(workspace))
+    signed = chance(0.5)  # whether even powers of signed columns are tried too
     if not linearise_at(workspace, child, data, term, True):
         return False
     for row in range(test.width):
         workspace.log_fit.wanted[row] = test.sensitivity[row] + test.residual[row]
-    set_basis(test, workspace.program.tape, _design(workspace, data, first))
+    set_basis(test, workspace.program.tape, _design(workspace, data, first, signed))
     least, inner, general = math.inf, 0, chance(ANY_FACTOR)
     for attempt in range(int(log_uniform(TRIES_PER_SHAPE, MOST_TRIES))):
         if general:
@@ -191,7 +196,7 @@ def replace_function(workspace: Workspace, child: Genome, parent: Genome, data: 
     if least == math.inf:
         return False
     copy(workspace.fragment, workspace.best_fragment)
-    _fit_powers(workspace, child, data, term, first)
+    _fit_powers(workspace, child, data, term, first, signed)
     graft(child, term + 1, child.genes[term].depth + 1, workspace.fragment, 1, workspace.fragment.length)
     child.genes[term].state = RELAXED
     return True

@@ -67,6 +67,8 @@ def add_term(workspace: Workspace, child: Genome, data: Floats) -> bool:
     if chance(0.5):
         coefficient = _best_of_several(workspace, child, data, False, guided)
         fragment.genes[0].value = coefficient or size
+        if coefficient and chance(0.5):
+            score_test.extend_whole_greedily(workspace, data)
     elif guided:
         score_test.extend_greedily(workspace, data, fragments.monomial(workspace, child, 0, size, below(2)))
     else:

@@ -164,11 +164,25 @@ def _times_columns(test: ScoreTest, data: Floats, out: Floats, fragment: Genome,
 @subroutine
 def extend_greedily(workspace: Workspace, data: Floats, term: int) -> None:
     """Multiply the last term of the fragment by the columns that help most, and set its best coefficient."""
-    test, space, fragment = workspace.score_test, workspace.space, workspace.fragment
-    unknown = space.unknowns[workspace.unknown]
+    test = workspace.score_test
     for row in range(test.width):
         test.direction[row] = test.sensitivity[row]
-    _times_columns(test, data, test.direction, fragment, term)
+    _times_columns(test, data, test.direction, workspace.fragment, term)
+    _add_columns(workspace, data, term)
+
+
+@subroutine
+def extend_whole_greedily(workspace: Workspace, data: Floats) -> None:
+    """The same for a fragment that is one term, with functions in it."""
+    workspace.fragment.genes[0].value = 1.0
+    if set_direction(workspace, data):
+        _add_columns(workspace, data, 0)
+
+
+@subroutine
+def _add_columns(workspace: Workspace, data: Floats, term: int) -> None:
+    test, space, fragment = workspace.score_test, workspace.space, workspace.fragment
+    unknown = space.unknowns[workspace.unknown]
     best, coefficient = _score(test, test.direction)
     for _ in range(1 + below(ROUNDS)):
         chosen, its_exponent, first, to_beat = -1, 0.0, below(unknown.count), best * WORTHWHILE

@@ -58,7 +58,7 @@ def findings_of(selection: Selection, hurried: bool) -> FormulaFindings:
         **own.model_dump(exclude={"score", "constants"}),
         **job.model_dump(include={"weights", "sigma", "group", "classes"}),
         **dict(
-            job.in_known_terms(objective.response(pick.model.formula), job.targets[0], pick.model.unknowns)
+            job.with_quantities(pick.model.own_terms, objective.response(pick.model.formula), job.targets[0])
         ),
         **sampled(common.sample(shown, PLOTTED_ROWS), job.keep_rows),
         target=job.targets[0],

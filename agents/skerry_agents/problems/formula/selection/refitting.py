@@ -12,7 +12,7 @@ from skerry_agents.problems.formula.data.common_view import LAW_LOSS, CommonView
 from skerry_agents.problems.formula.data.dataset import Dataset
 from skerry_agents.problems.formula.data.view import NORMAL_ENTROPY, View
 from skerry_agents.problems.formula.evaluation.evaluator import genomes_of
-from skerry_agents.problems.formula.genome.decoding import Decoder, printable, printable_unknowns
+from skerry_agents.problems.formula.genome.decoding import Decoder, in_own_terms, printable
 from skerry_agents.problems.formula.genome.genes import COLUMN, PINNED, Genomes
 from skerry_agents.problems.formula.islands.initial_solutions import power_law_attempt
 from skerry_agents.problems.formula.islands.semantic_backpropagation import columns_in, genes_of
@@ -26,6 +26,7 @@ from skerry_shared.expression.evaluation import evaluate
 from skerry_shared.expression.simplification import simplify
 from skerry_shared.expression.tree import Expression, Number
 from skerry_shared.models.formula.inputs import GroupConstants
+from skerry_shared.models.formula.knowledge.options import KnowledgeFindings
 from skerry_shared.record import Floats
 from skerry_shared.regression.objective import Objective
 
@@ -43,7 +44,7 @@ class Model:
 
     formula: Expression
     constants: GroupConstants = field(default_factory=dict)
-    unknowns: dict[str, Expression] = field(default_factory=dict)  # of the template
+    own_terms: KnowledgeFindings = field(default_factory=KnowledgeFindings)
 
     def response(self, objective: Objective) -> Expression:
         """What it predicts of the target."""
@@ -189,7 +190,7 @@ class Refitter:
             return None
         meant, printed = view.predictions(self.evaluator, genomes), view.dataset.values(formula, view.rows)
         slack = (FAITHFUL + math.sqrt(genomes[0].loss)) * dataset.deviation
-        model = Model(formula, unknowns=printable_unknowns(genomes[0], dataset, form.exact))
+        model = Model(formula, own_terms=in_own_terms(genomes[0], dataset, form.exact))
         return model if np.allclose(printed, meant, rtol=FAITHFUL, atol=slack) else None
 
     def _group_model(self, genomes: Genomes, view: View) -> Model | None:

@@ -31,7 +31,7 @@ from skerry_shared.record import Floats
 SURVEY_ROWS = 1024  # enough to tell a variable's size and sign
 IN_GROUPS = 0.75  # the share of epochs in dimensionless groups, when there are units
 FIRST_SYMMETRIC_EPOCH = 1  # most laws are found before then, in less time than a surrogate takes
-IN_SYMMETRIC_VARIABLES = 0.5
+IN_SYMMETRIC_VARIABLES = 0.3  # the share of epochs, on an island that is not eager for them
 IN_SUBEXPRESSIONS = 0.25
 MOST_SUBEXPRESSIONS = 3
 
@@ -57,7 +57,9 @@ class Substitutions:
         self._names = [axis.name for axis in dataset.axes[: dataset.inputs]]
         self._variable = lru_cache(maxsize=256)(self._new_variable)
 
-    def drawn(self, epoch: int, elite: Genes | None, rng: np.random.Generator) -> Reduction | None:
+    def drawn(
+        self, epoch: int, elite: Genes | None, rng: np.random.Generator, eager: bool = False
+    ) -> Reduction | None:
         """Parts of the `elite`, dimensionless groups, the variables that a symmetry leaves, or none."""
         if self._dataset.job.template:
             return None
@@ -67,7 +69,11 @@ class Substitutions:
             groups = dimensionless_groups(self._dataset, rng)
             if groups and (groups.variables or not epoch):
                 return groups
-        if epoch >= FIRST_SYMMETRIC_EPOCH and rng.random() < IN_SYMMETRIC_VARIABLES and self._symmetric:
+        if (
+            epoch >= FIRST_SYMMETRIC_EPOCH
+            and (eager or rng.random() < IN_SYMMETRIC_VARIABLES)
+            and self._symmetric
+        ):
             # The last are the shortest, but the first are the surest.
             return self._symmetric[int(rng.integers(len(self._symmetric), size=2).max())]
         return None

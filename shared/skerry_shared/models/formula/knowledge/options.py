@@ -1,6 +1,5 @@
 """The options and findings of a formula job that concern what the user knows beforehand."""
 
-from collections.abc import Mapping
 from functools import lru_cache
 from typing import Annotated, Self
 
@@ -11,7 +10,6 @@ from skerry_shared.data.table import Table
 from skerry_shared.errors import InputError, listed
 from skerry_shared.expression.evaluation import evaluate
 from skerry_shared.expression.grammar import MAX_LENGTH
-from skerry_shared.expression.printing import to_text
 from skerry_shared.expression.tree import ONE, Expression
 from skerry_shared.limits import MAX_COLUMNS
 from skerry_shared.models.formula.knowledge.constant_units import Quantity, UnitInference, quantities
@@ -40,6 +38,7 @@ class KnowledgeFindings(Record):
     unit: str | None = None  # of the target
     quantities: list[Quantity] = []  # the formula's constants that carry a unit
     functions: dict[Text, FormulaText] = {}  # the template's unknowns, by heads such as f(a, b)
+    with_definitions: Text | None = None  # the formula, rounded, with its calls of the user's own functions
 
 
 class PriorKnowledge(RegressionFields):
@@ -104,15 +103,14 @@ class PriorKnowledge(RegressionFields):
                 )
         return self.model_copy(update={"column_units": units}), table
 
-    def in_known_terms(
-        self, formula: Expression, target: str, unknowns: Mapping[str, Expression]
+    def with_quantities(
+        self, found: KnowledgeFindings, formula: Expression, target: str
     ) -> KnowledgeFindings:
-        functions = {head: to_text(body) for head, body in unknowns.items()}
         if not self.column_units:
-            return KnowledgeFindings(functions=functions)
+            return found
         unit = self.column_units.get(target, Unit())
-        return KnowledgeFindings(
-            unit=str(unit), quantities=quantities(formula, self.column_units, unit), functions=functions
+        return found.model_copy(
+            update={"unit": str(unit), "quantities": quantities(formula, self.column_units, unit)}
         )
 
     def _read_units(self, table: Table, used: list[str]) -> tuple[Table, dict[str, Unit]]:
