@@ -13,6 +13,7 @@ from skerry_agents.problems.formula.selection.refitting import Candidate, Model,
 from skerry_agents.problems.formula.selection.stepwise import curved_terms
 from skerry_shared.expression.tree import Apply, Expression, Name, Number
 from skerry_shared.record import Floats
+from skerry_shared.regression.objectives import Logit
 
 IMMATERIAL = 0.003  # a formula that leaves so little of the variance needs no test against a plane
 LAW_LIKE = 0.6  # nats a row that a formula gains on a constant, if it explains 70% of the variance
@@ -24,6 +25,7 @@ UNITS_PER_ROW = 3.0  # of complexity, that can fit one row
 # What the luck of a search may explain of a formula's lead over the plane.
 LUCK_SHARE, FREE_UNITS = 0.5, 3  # of the price of its complexity beyond a single term
 LUCK_PER_COLUMN, FREE_COLUMNS = 0.7, 2  # nats
+LUCK_OF_CLASSES = 1.5  # times as much, since a yes or no tells so little
 BENEFIT_OF_DOUBT = 1.5  # nats that a linear formula on fewer columns may be behind the plane
 
 
@@ -38,6 +40,7 @@ def scored(refitter: Refitter, rivals: list[Candidate]) -> list[Candidate]:
     ranked = _ranked(rivals, evidence, unit, UNITS_PER_ROW * evidence)
     best, log_link = ranked[0], has_log_link(refitter.objective)
     column_luck = LUCK_PER_COLUMN * max(inputs - FREE_COLUMNS, 0)
+    column_luck *= LUCK_OF_CLASSES if isinstance(refitter.objective, Logit) else 1
     luck = column_luck + LUCK_SHARE * unit * max(best.complexity - FREE_UNITS, 0)
     subsets = [place for place, rival in enumerate(ranked) if _is_linear(rival.model.formula, log_link)]
 

@@ -6,7 +6,7 @@ from itertools import combinations
 
 import numpy as np
 
-from skerry_agents.problems.formula.data.dataset import Dataset
+from skerry_agents.problems.formula.data.dataset import Axis, Dataset
 from skerry_agents.problems.formula.selection.linear_baseline import LEAST_FREEDOM, LinearModel, standardised
 from skerry_shared.data.category import Rows
 from skerry_shared.expression.tree import Expression, Name, apply
@@ -16,6 +16,7 @@ FEWEST_ROWS = 50
 MOST_TERMS = 6
 MOST_CROSSED = 16  # columns whose products are offered
 MOST_OFFERED = 200
+LONG_TAIL = 5.0  # standard deviations
 NEW_DIRECTION = 1e-8
 TERM_NATS = 1.5  # that a term must gain, beyond the choice of it
 CONSISTENT = 1.0  # standard errors of that gain, so that it does not rest on a few rows
@@ -23,7 +24,7 @@ CONSISTENT = 1.0  # standard errors of that gain, so that it does not rest on a 
 
 def curved_terms(dataset: Dataset, rows: Rows, plane: LinearModel) -> tuple[list[Expression], float]:
     """The terms to add, and the nats that choosing them cost."""
-    offered, chosen = list(_offered(dataset))[:MOST_OFFERED], list[Expression]()
+    offered, chosen = list(_offered(dataset, rows))[:MOST_OFFERED], list[Expression]()
     if not offered or len(rows) < FEWEST_ROWS:
         return chosen, 0.0
     price = math.log(len(offered)) + TERM_NATS
@@ -56,14 +57,22 @@ def _left_out_squares(residuals: Floats, freedom: Floats) -> Floats:
     return np.square(residuals / np.maximum(freedom, LEAST_FREEDOM))
 
 
-def _offered(dataset: Dataset) -> Iterator[Expression]:
-    allowed, axes = dataset.job.allowed, dataset.axes[: dataset.inputs]
-    for axis in (axis for axis in axes if not axis.is_indicator and not axis.origin):
+def _offered(dataset: Dataset, rows: Rows) -> Iterator[Expression]:
+    allowed = dataset.job.allowed
+    axes = [axis for axis in dataset.axes[: dataset.inputs] if not axis.origin]
+    for axis in (axis for axis in axes if not axis.is_indicator):
         if axis.low > 0 and "log" in allowed:
             yield apply("log", Name(axis.name))
         elif axis.low == 0 and "sqrt" in allowed:
             yield apply("sqrt", Name(axis.name))
-        if "pow" in allowed:
-            yield Name(axis.name) ** 2
-    if len(axes) <= MOST_CROSSED and "mul" in allowed:
-        yield from (Name(first.name) * Name(second.name) for first, second in combinations(axes, 2))
+
+    def is_tame(axis: Axis) -> bool:
+        """A new row from a long tail would send a square or a product far off."""
+        with np.errstate(all="ignore"):
+            return bool(np.abs(standardised(dataset.table[axis.name][None, rows])[0]).max() < LONG_TAIL)
+
+    tame = [axis for axis in axes if axis.is_indicator or is_tame(axis)]
+    if "pow" in allowed:
+        yield from (Name(axis.name) ** 2 for axis in tame if not axis.is_indicator)
+    if len(tame) <= MOST_CROSSED and "mul" in allowed:
+        yield from (Name(first.name) * Name(second.name) for first, second in combinations(tame, 2))
