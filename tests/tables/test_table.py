@@ -8,7 +8,7 @@ from skerry.tables import as_table
 from skerry_shared.data.category import Category
 from skerry_shared.data.norms import root_mean_square
 from skerry_shared.data.precision import rounding_steps
-from skerry_shared.data.rows import held_out, merged_repeats
+from skerry_shared.data.rows import row_hashes
 from skerry_shared.data.table import Table
 
 MIXED = {
@@ -44,23 +44,11 @@ def test_plain_numbers_are_packed_as_stores_hold_them():
     assert Table.unpack(stored).pack() == stored
 
 
-def test_a_split_keeps_repeats_and_groups_together_in_any_order():
-    rng = np.random.default_rng(0)
-    x = rng.integers(200, size=1000).astype(float)
-    table = Table({"x": x}, categories={"g": Category.of_numbers(x // 10)})
-    order = rng.permutation(1000)
-    for group, key in ((None, x), ("g", x // 10)):
-        held = held_out(table, 0.2, group)
-        assert 170 < held.sum() < 230
-        assert not set(key[held]) & set(key[~held])
-        assert_array_equal(held_out(table.take(order), 0.2, group), held[order])
-
-
-def test_repeats_are_merged_with_their_weights():
-    table = Table({"x": np.array([3.0, 0.0, 3.0, -0.0, 1.0]), "w": np.arange(5.0)})
-    merged, counts = merged_repeats(table, "w")
-    assert [merged.columns["x"].tolist(), merged.columns["w"].tolist()] == [[3, 0, 1], [2, 4, 4]]
-    assert counts.tolist() == [2, 2, 1]
+def test_rows_have_one_hash_if_their_numbers_and_labels_are_alike():
+    table = Table({"x": np.array([3.0, 0.0, 3.0, -0.0, 3.0])}, categories={"g": Category.of("aaaab")})
+    hashes = row_hashes(table)
+    assert [hashes.tolist().index(one) for one in hashes] == [0, 1, 0, 1, 4]
+    assert_array_equal(row_hashes(table.take(slice(None, None, -1))), hashes[::-1])
 
 
 def test_each_value_has_its_own_rounding_step():
