@@ -245,3 +245,53 @@ def test_uneven_times_are_sorted_within_groups_and_not_filled():
     table, time = at_uneven_times(as_table(data), None, "run")
     assert (table.columns[time].tolist(), table.columns["y"].tolist()) == ([0, 8, 0.5, 1], [2, 0, 3, 1])
     assert table.origins == {"day": "2024-01-01"}
+
+
+def _series(read, header, stamps, newest_first=True):
+    rows = [f"{stamp},{i + i % 3 / 4}" for i, stamp in enumerate(stamps)]
+    return read("\n".join([f"{header},y", *(rows[::-1] if newest_first else rows)]))
+
+
+@pytest.mark.parametrize(
+    ("stamps", "time", "following"),
+    [
+        ([f"{year}{'*' * (year > 2020)}" for year in range(2000, 2023)], None, "2023"),
+        ([f"{year}{' (p)' * (year > 2021)}" for year in range(2000, 2023)], None, "2023"),
+        ([f"{year % 100:02}" for year in range(1985, 2020)], "d", "2020"),
+        (MONTHS.strftime("%y%m"), "d", "2021-01-01"),
+        (MONTHS.strftime("%m%Y"), "d", "2021-01-01"),
+        ([int(month.timestamp()) for month in MONTHS], "d", "2021-01-01"),
+        (HOURS[:240].strftime("%m/%d/%Y %H:%M"), None, "2023-05-11"),
+    ],
+)
+def test_rarer_stamps_keep_every_row_in_order(read, stamps, time, following):
+    table = in_time_order(_series(read, "d", stamps), time, ["y"])
+    assert_array_equal(np.floor(table.columns["y"]), np.arange(len(stamps)))
+    assert table.timeline.future(1)[0].startswith(following)
+
+
+def test_any_number_in_a_label_can_show_that_it_runs_backwards(read):
+    table = _series(read, "d", DAYS.strftime("%Y:%m:%d %H:%M:%S"))
+    with pytest.raises(InputError, match="give --time d"):
+        in_time_order(table, None, ["y"])
+    assert in_time_order(table, "d", ["y"]).columns["y"][0] == 0
+
+
+@pytest.mark.parametrize(
+    "stamps",
+    [
+        [f"{month:%Y}" * (month.month == 1) + f",{month:%b}" for month in MONTHS],
+        [f"{hour:%Y-%m-%d}" * (hour.hour == 0) + f",{hour:%H:%M}" for hour in HOURS[:96]],
+        [f"{hour:%Y-%m-%d}" * (hour.hour == 0) + f",{hour.hour}" for hour in HOURS[:96]],
+    ],
+)
+def test_a_year_or_day_that_is_written_once_holds_for_the_rows_below(read, stamps):
+    table = _series(read, "a,b", stamps, newest_first=False)
+    assert_array_equal(np.floor(in_time_order(table, None, ["y"]).columns["y"]), np.arange(len(stamps)))
+
+
+def test_stamps_that_would_leave_out_most_rows_draw_a_question(read):
+    table = _series(read, "d", [f"{hour:%Y-%m-%d}" * (hour.hour == 0) for hour in HOURS[:96]], False)
+    with pytest.raises(InputError, match="without a stamp"):
+        in_time_order(table, None, ["y"])
+    assert in_time_order(table, "none").rows == 96

@@ -300,3 +300,22 @@ def test_a_result_remembers_how_its_file_was_read(tmp_path):
             predict, [f"{tmp_path}/out/result.json", f"{tmp_path}/new.csv", "--json", *more]
         )
         assert json.loads(done.stdout)["prediction"] == [pytest.approx(expected), None]
+
+
+@pytest.mark.parametrize("code", ["-200", "-6999", "888888", "-888.8"])
+def test_a_code_on_no_list_draws_a_question(read, code):
+    cells = [code if row in (7, 19) else f"{15 + 3 * np.sin(row):.1f}" for row in range(40)]
+    text = "\n".join(["y", *cells])
+    with pytest.raises(InputError, match=f"give --missing {code} "):
+        read(text).resolve("y")
+    assert np.isnan(read(text, missing=code).columns["y"]).sum() == 2
+    assert "y" in read(text.replace(code, "0")).columns
+    assert "y" in read(text.replace(code, "4321", 1).replace(code, "15")).columns  # a lone spike
+
+
+@pytest.mark.parametrize("footer", [["mean"], ["sum", "mean"], ["mean", "sum"]])
+def test_a_row_of_means_is_no_data_whatever_its_label(read, footer):
+    values = np.random.default_rng(0).integers(10, 990, (12, 2))
+    rows = [*values, *(getattr(values, name)(axis=0).round(2) for name in footer)]
+    table = read("\n".join(["site,x,y", *(f"s{i},{x},{y}" for i, (x, y) in enumerate(rows))]))
+    assert table.columns["y"].tolist() == values[:, 1].tolist()

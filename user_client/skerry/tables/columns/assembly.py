@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from skerry.tables.columns.dates import dates_in_numbers, is_date, past_midnight
+from skerry.tables.columns.dates import dates_in_numbers, filled_down, is_date, past_midnight
 from skerry.tables.columns.numbers import TOTAL, number
 from skerry.tables.columns.sentinels import sentinels
 from skerry.tables.columns.text_column import Axis, Content, Flawed, TextColumn
@@ -112,13 +112,9 @@ def _named(columns: Sequence[Column], source: str) -> list[tuple[str, Column]]:
 
 
 def _numbers(content: Content | TextColumn) -> np.ndarray[Any, Any] | None:
-    return (
-        content.numbers()
-        if isinstance(content, TextColumn)
-        else content
-        if isinstance(content, np.ndarray)
-        else None
-    )
+    if isinstance(content, TextColumn):
+        return content.numbers()
+    return content if isinstance(content, np.ndarray) else None
 
 
 def _names_rows(content: Content | TextColumn) -> bool:
@@ -155,7 +151,10 @@ def _totals(columns: Sequence[Column]) -> list[int]:
         )
 
     dated = bool(stamps) or any(text.holds == "dates" for text in texts)
-    return total_rows([values for column, values in numbers if not column.is_index], is_odd, dated)
+    has_labels = any(text.holds == "words" for text in texts)
+    return total_rows(
+        [values for column, values in numbers if not column.is_index], is_odd, dated, has_labels
+    )
 
 
 def _without(content: Content | TextColumn, rows: list[int]) -> Content | TextColumn:
@@ -212,4 +211,6 @@ def _join_clocks(columns: Sequence[Column]) -> None:
                 continue
             at_midnight = not (days.instants > days.instants.astype("M8[D]")).any()
             if at_midnight and not (clock.values > DAY / SECOND).any():
-                dates.content = Stamps(days.instants + np.round(clock.values * SECOND).astype("m8[us]"))
+                dates.content = Stamps(
+                    filled_down(days.instants) + np.round(clock.values * SECOND).astype("m8[us]")
+                )

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from datetime import datetime, time, timedelta
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -136,8 +137,9 @@ def read_dates(cells: Sequence[str]) -> Stamps:
         np.array([*reading.values(), None], "datetime64[us]")[_places(days, [*reading, ""])] + since_midnight
         for reading in readings
     ]
-    if len(local) > 1:
-        local = [stamps for stamps in local if _is_steady(stamps)]
+    for unit in ("D", "us"):  # hours that run on through the night settle what days alone cannot
+        if len(local) > 1:
+            local = [stamps for stamps in local if _is_steady(stamps.astype(f"M8[{unit}]"))]
     if len(local) != 1:
         example = next(day for day in readings[0] if readings[0][day] != readings[1][day])
         cell = cells[days.index(example)]
@@ -166,14 +168,22 @@ def read_clocks(cells: Sequence[str]) -> Floats | None:
     return np.array([seconds[cell] for cell in cells])
 
 
+def filled_down(part: NDArray[Any]) -> NDArray[Any]:
+    """Reports and merged cells give a year or a day only where it changes."""
+    return np.asarray(part[np.maximum.accumulate(np.arange(len(part)) * np.isfinite(part))])
+
+
+def is_monotonic(stamps: NDArray[Any]) -> bool:
+    stamps = stamps[np.isfinite(stamps)]
+    return bool((stamps[1:] >= stamps[:-1]).all() or (stamps[1:] <= stamps[:-1]).all())
+
+
 def past_midnight(seconds: Floats) -> Floats:
     """Times of day that count on into the next day, if that puts them in order."""
     known = ~np.isnan(seconds)
     unwrapped = seconds.copy()
     unwrapped[known] = np.unwrap(seconds[known], period=DAY / SECOND)
-    moves = np.diff(unwrapped[known])
-    in_order = (moves >= 0).all() or (moves <= 0).all()
-    return unwrapped if in_order and not (seconds > DAY / SECOND).any() else seconds
+    return unwrapped if is_monotonic(unwrapped) and not (seconds > DAY / SECOND).any() else seconds
 
 
 def really_are_dates(cells: Sequence[str]) -> bool:
@@ -302,5 +312,5 @@ def _parts(day: str) -> str:
 
 def _is_steady(stamps: Instants) -> bool:
     """Read with day and month swapped, a series that runs for long leaps back and forth."""
-    steps = np.abs(np.diff(np.unique(stamps[~np.isnat(stamps)].astype("datetime64[D]"))).astype(np.int64))
+    steps = np.abs(np.diff(np.unique(stamps[~np.isnat(stamps)])).astype(np.int64))
     return len(steps) > 0 and bool(steps.max() <= 4 * np.median(steps))

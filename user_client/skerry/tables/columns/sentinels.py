@@ -18,11 +18,27 @@ _CODES = [
 _SMALL_CODES = (-1, -9)  # only where nothing else is negative
 _FILL_VALUES = (1e20, 1e39)  # of netCDF and its kin
 _FEWEST_OTHERS = 5
+_FAR = 10  # times the range of the others
 
 
 def sentinels(values: Floats) -> list[float]:
-    """The usual codes among the values that lie far from all the others."""
+    """The codes among the values that lie far from all the others."""
     ends = np.array([np.fmin.reduce(values, initial=np.inf), np.fmax.reduce(values, initial=-np.inf)])
+    return _usual_codes(values, ends) or [end for end in ends.tolist() if _is_own_code(values, end)]
+
+
+def _is_own_code(values: Floats, end: float) -> bool:
+    """Whether an extreme that is on no list recurs or has a run of nines, very far from varied values."""
+    others = values != end
+    is_marked = np.count_nonzero(others) < len(values) - 1 or "999" in f"{abs(end):.7g}"[:4]
+    if not end or not np.isfinite(end) or not is_marked:
+        return False
+    low, high = (float(bound.reduce(values, where=others, initial=np.nan)) for bound in (np.fmin, np.fmax))
+    is_far = max(low - end, end - high) > max(_FAR * (high - low), abs(end) / 2)
+    return is_far and len(np.unique(values[others])) > 2 * _FEWEST_OTHERS
+
+
+def _usual_codes(values: Floats, ends: Floats) -> list[float]:
     if not _could_be_codes(ends).any():
         return []
     values = values[np.isfinite(values)]

@@ -15,6 +15,7 @@ from skerry.tables.columns.dates import (
     fits_format,
     is_clock,
     is_date,
+    is_monotonic,
     read_clocks,
     read_dates,
     read_formatted,
@@ -45,6 +46,7 @@ _BLANKS = {"", "NA"}
 _NO_LABELS = MISSING - {"none"}
 _FLAGS = {"false": 0.0, "true": 1.0, "": np.nan}
 _NUMBERED_LABEL = re.compile(r"[A-Za-z]\d+|\d+[A-Za-z+]")
+_FOOTNOTED = re.compile(r"\d+[^\d.,%]+")
 _WITH_UNIT = re.compile(r"(.*\d)(\s?)([^\d\s.,)-][^\d]{0,14}[23]?)")
 
 
@@ -85,8 +87,7 @@ class TextColumn:
         self._place = place
         self._rows = 0
         self._numbers: list[Floats] = []
-        self._flaws: dict[int, str] = {}  # by row
-        self._could_be_labels = True  # every flaw so far is one, as 136A is among 135 and 137
+        self._flaws: dict[int, tuple[str, str]] = {}  # by row: the cell, and what is wrong with it
         self._texts: list[str] = [""]  # of all but numbers
         self._places: list[Rows] = []  # of each row's text
 
@@ -128,10 +129,15 @@ class TextColumn:
 
     def content(self, left_out: Sequence[int] = ()) -> Content:
         if (values := self.numbers()) is not None:
-            flaw = next((flaw for row, flaw in self._flaws.items() if row not in left_out), None)
-            if flaw and self._could_be_labels and not self._is_named and are_whole(values):
-                return None
-            return Flawed(flaw) if flaw else np.delete(values, left_out) if left_out else values
+            flaws = {row: flaw for row, flaw in self._flaws.items() if row not in left_out}
+            if not flaws:
+                return np.delete(values, left_out) if left_out else values
+            if not self._is_named and are_whole(values):
+                cells = {row: cell for row, (cell, _) in flaws.items()}
+                labels = _footnoted_labels(values, cells, left_out)
+                if labels or all(map(_NUMBERED_LABEL.fullmatch, cells.values())):  # as 136A among 135 and 137
+                    return labels
+            return Flawed(next(iter(flaws.values()))[1])
         if self.holds is None:
             return Category.of([""] * (self._rows - len(left_out)))
         if self.holds == "prose":
@@ -243,10 +249,11 @@ class TextColumn:
             self.note = f"the {name} in {example!r} marks thousands"
 
     def _blame(self, row: int, cells: Sequence[str], lines: Sequence[int], complaint: str) -> None:
-        self._could_be_labels &= bool(_NUMBERED_LABEL.fullmatch(cells[row].strip()))
         if len(self._flaws) <= _MOST_FLAWS:
-            flaw = f"{self._place} {lines[row]} holds {cells[row].strip()[:40]!r}, {complaint}"
-            self._flaws.setdefault(self._rows + row, flaw)
+            cell = cells[row].strip()[:40]
+            self._flaws.setdefault(
+                self._rows + row, (cell, f"{self._place} {lines[row]} holds {cell!r}, {complaint}")
+            )
 
     def _complaint(self, cell: str) -> str:
         if is_number(cell):
@@ -255,6 +262,15 @@ class TextColumn:
         return (
             f"which is not {what}; correct it, or give --missing {cell.strip()[:40]!r} if it stands for none"
         )
+
+
+def _footnoted_labels(values: Floats, flawed: dict[int, str], left_out: Sequence[int]) -> Category | None:
+    """Whole numbers in order, of which some bear a footnote, as `2023*` does. They may be the time."""
+    is_sorted = np.isfinite(values).sum() > 2 and is_monotonic(values)
+    if len(flawed) > _MOST_FLAWS or not is_sorted or not all(map(_FOOTNOTED.fullmatch, flawed.values())):
+        return None
+    texts = (flawed.get(row, f"{value:.0f}".replace("nan", "")) for row, value in enumerate(values.tolist()))
+    return Category.of(text for row, text in enumerate(texts) if row not in left_out)
 
 
 def _are_fiscal(cells: Sequence[str]) -> bool:

@@ -1,4 +1,4 @@
-"""Rows that add up other rows, known by their sums and not by their labels."""
+"""Rows that add up or average other rows, known by their numbers and not by their labels."""
 
 from collections.abc import Callable, Sequence
 from itertools import islice
@@ -11,12 +11,16 @@ from skerry_shared.record import Floats
 
 _ROUNDING = 1e-3  # of a total: the most that it may be off for the rounding of its parts
 _LAST_ROWS = 4  # a mean or an extreme may stand below the total
+_FEWEST_AVERAGED = 5
+_MEAN_MISS = 0.003  # standard deviations
 _MOST_CELLS = 200_000  # of a table with subtotals
 _LONGEST_BLOCK = 1_000
 
 
-def total_rows(columns: Sequence[Floats], is_odd: Callable[[int], bool], dated: bool) -> list[int]:
-    """The subtotals, and the grand total below or above the rest.
+def total_rows(
+    columns: Sequence[Floats], is_odd: Callable[[int], bool], dated: bool, has_labels: bool
+) -> list[int]:
+    """The subtotals, and the grand total and the means below or above the rest.
 
     A row `is_odd` if it lacks what the others have, such as a label or a date.
     """
@@ -34,14 +38,26 @@ def total_rows(columns: Sequence[Floats], is_odd: Callable[[int], bool], dated: 
             matched > 1 or (max(sums) >= max(5, len(parts) / 2) and at_the_end and not goes_on)
         )
 
+    def is_mean(row: int, parts: Rows, _: bool) -> bool:
+        # The centre point of a designed experiment is a mean too, but has no name.
+        stands_out = (len(columns) > 1 and has_labels and not dated) or is_odd(row)
+        return stands_out and count <= _LONGEST_BLOCK and all(_is_mean(one, row, parts) for one in columns)
+
     with np.errstate(all="ignore"):
         found = (
             _subtotals(np.column_stack(columns), is_odd, dated) if count * len(columns) <= _MOST_CELLS else []
         )
-        rest = np.delete(np.arange(count), found)
-        ends = [(int(rest[-k]), rest[:-k], k == 1) for k in range(1, min(_LAST_ROWS + 1, len(rest)))]
-        grand = (end[0] for end in [*ends, (int(rest[0]), rest[:0:-1], True)] if is_total(*end))
-        return sorted([*found, *islice(grand, 1)])
+        for test in (is_mean, is_total, is_mean):  # the means may stand on either side of the total
+            rest = np.delete(np.arange(count), found)
+            ends = [(int(rest[-k]), rest[:-k], k == 1) for k in range(1, min(_LAST_ROWS + 1, len(rest)))]
+            found += islice((end[0] for end in [*ends, (int(rest[0]), rest[:0:-1], True)] if test(*end)), 1)
+        return sorted(found)
+
+
+def _is_mean(column: Floats, row: int, parts: Rows) -> bool:
+    """Whether the value in `row` is their mean, so closely that it could hardly be chance."""
+    values = column[parts][np.isfinite(column[parts])]
+    return len(values) >= _FEWEST_AVERAGED and abs(values.mean() - column[row]) < _MEAN_MISS * values.std()
 
 
 def _parts_summed(column: Floats, row: int, parts: Rows) -> int:

@@ -43,8 +43,8 @@ def from_code(values: Floats) -> Instants | None:
 
 
 def from_rarer_codes(values: Floats) -> list[Instants]:
-    """The dates in 240131, 31012024 or 01312024, by each of these forms that all the values fit."""
-    if not 10_101 <= np.fmin.reduce(values) <= np.fmax.reduce(values) < 32e6:
+    """The dates in 240131, 31012024, 01312024, 2401 or 012024, by each form that all the values fit."""
+    if not 101 <= np.fmin.reduce(values) <= np.fmax.reduce(values) < 32e6:
         return []
     high, low = np.divmod(values, 10_000)
     forms = (
@@ -52,7 +52,9 @@ def from_rarer_codes(values: Floats) -> list[Instants]:
         [low, high % 100, high // 100],
         [low, high // 100, high % 100],
     )
-    return [dates for parts in forms if (dates := from_parts(parts)) is not None]
+    months = ([2000 + values // 100, values % 100], [low, high])
+    readings = [*map(from_parts, forms), *(from_parts(parts, months=True) for parts in months)]
+    return [dates for dates in readings if dates is not None]
 
 
 def from_parts(parts: Sequence[Floats], months: bool = False) -> Instants | None:

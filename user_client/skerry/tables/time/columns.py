@@ -9,7 +9,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from skerry.tables.columns.dates import from_serials, month_number
+from skerry.tables.columns.dates import (
+    dates_in_numbers,
+    filled_down,
+    from_serials,
+    is_monotonic,
+    month_number,
+)
 from skerry.tables.time.codes import are_years, from_code, from_parts, from_rarer_codes, with_clock
 from skerry.tables.time.steps import find_calendar
 from skerry_shared.data.category import NO_LABEL, Category
@@ -41,17 +47,19 @@ class Time:
 
 def read_time(table: Table, names: Sequence[str]) -> Time:
     """The stamps in one column, or in several that hold the parts of a date."""
-    if stamps := table.dates.get(names[0]):
-        if stamps.fault:
-            raise InputError(f"column {names[0]!r} of {table.source}: {stamps.fault}, {AS_THEY_STAND}")
-        if len(names) == 1:
-            return Time(names, stamps.instants, stamps.universal)
+    if (stamps := table.dates.get(names[0])) and stamps.fault:
+        raise InputError(f"column {names[0]!r} of {table.source}: {stamps.fault}, {AS_THEY_STAND}")
     if (joined := _joined(table, names)) is None:
         raise InputError(
             f"no time can be read from {listed([repr(name) for name in names])} of {table.source}; name its "
             f"parts from the largest down, as in --time year,month,day, give --date-format, {AS_THEY_STAND}"
         )
-    return Time(names, joined)
+    if _is_sparse(joined):
+        raise InputError(
+            f"column {names[0]!r} of {table.source} leaves many rows without a stamp; "
+            f"fill them in, name the finer parts too, as in --time year,month, {AS_THEY_STAND}"
+        )
+    return Time(names, joined, bool(stamps and stamps.universal and len(names) == 1))
 
 
 def find_time(table: Table, wanted: Collection[str], counters: bool = False) -> list[str]:
@@ -85,16 +93,14 @@ def find_time(table: Table, wanted: Collection[str], counters: bool = False) -> 
                 if low == 1 and high not in _PARTS_OF_A_YEAR and (high > 12 or np.ptp(numbers[first])):
                     continue  # more likely the numbers of several series
             stamps = _joined(table, names) if table.columns.keys() - names else None
-            if stamps is None:
+            if stamps is None or _is_sparse(stamps):
                 continue
-            in_order, may_be_shuffled = _is_monotonic(stamps), not rest and len(stamps) >= 8
+            in_order, may_be_shuffled = is_monotonic(stamps), not rest and len(stamps) >= 8
             if (in_order or may_be_shuffled) and _fill(stamps) >= (0.5 if in_order else 0.9):
                 return names
     if table.dates or not counters:
         return list(table.dates)
-    even = (
-        name for name, values in numbers.items() if _fill(values) >= (0.5 if _is_monotonic(values) else 1)
-    )
+    even = (name for name, values in numbers.items() if _fill(values) >= (0.5 if is_monotonic(values) else 1))
     return [name for name in islice(even, 1) if table.columns.keys() - {name}]
 
 
@@ -153,8 +159,9 @@ def _number_in(label: str) -> int | None:
 def _joined(table: Table, names: Sequence[str]) -> NDArray[Any] | None:
     parts = [values for name in names if (values := numbers_in(table, name)) is not None]
     if stamps := table.dates.get(names[0]):
-        days = None if stamps.fault else stamps.instants
+        days = None if stamps.fault else filled_down(stamps.instants) if parts else stamps.instants
     elif len(parts) == len(names):
+        parts = [*map(filled_down, parts[:-1]), parts[-1]]
         days = from_code(parts[0])
         if days is None and len(parts) == 1:
             return _most_regular(parts[0])
@@ -190,7 +197,10 @@ def _could_be_serials(values: Floats) -> bool:
 def _most_regular(values: Floats) -> NDArray[Any]:
     """The numbers, or else dates that they could stand for and that are more regular, as months are."""
     serials = [from_serials(values, "excel")] if _could_be_serials(values) else []
-    readings = [values, *from_rarer_codes(values), *serials]
+    unix = dates_in_numbers(values, "unix", sure=False)
+    readings = [values, *from_rarer_codes(values), *serials, *([unix.instants] if unix else [])]
+    if np.fmax.reduce(np.abs(values)) < 100 and not is_monotonic(values):  # years: 98, 99, 00, 01
+        readings += filter(is_monotonic, [values + np.where(values < 50, 2000, 1900)])
     return values if len(readings) == 1 else max(readings, key=lambda stamps: _fill(np.unique(stamps)))
 
 
@@ -215,9 +225,10 @@ def _is_part(values: Floats) -> bool:
 
 def _are_distinct(stamps: NDArray[Any]) -> bool:
     """Or nearly: an hour may come twice, and a row may be there twice."""
-    return len(np.unique(stamps)) > 0.9 * int(np.isfinite(stamps).sum())
+    return len(np.unique(stamps)) > 0.9 * int(np.isfinite(stamps).sum()) and not _is_sparse(stamps)
 
 
-def _is_monotonic(stamps: NDArray[Any]) -> bool:
-    stamps = stamps[np.isfinite(stamps)]
-    return bool((stamps[1:] >= stamps[:-1]).all() or (stamps[1:] <= stamps[:-1]).all())
+def _is_sparse(stamps: NDArray[Any]) -> bool:
+    """Whether most stamps are followed by rows that have none, and so are only a part of their time."""
+    steps = np.diff(np.flatnonzero(np.isfinite(stamps)))
+    return 2 * int(np.count_nonzero(steps > 1)) > max(len(steps), 1)

@@ -12,6 +12,7 @@ from skerry_shared.data.precision import are_whole
 from skerry_shared.data.table import Table
 from skerry_shared.record import Floats
 
+_MOST_PARTS = 6  # of a stamp, from the year to the second
 # A further hint, for stamps that fall unevenly.
 _TIME_WORD = re.compile(r"(?<![^\W_])(t|(?i:time|timestamp|date|epoch|year|month|week|day|hour)s?)(?![^\W_])")
 
@@ -40,10 +41,11 @@ def falling(table: Table, wanted: Collection[str]) -> Iterator[tuple[str, bool]]
                 if (steps < 0).all():
                     yield name, True
                 continue
-            ends = (
-                np.array([*(one[end] for one in found), np.nan], float)[category.codes] for end in (0, -1)
+            parts = (
+                np.array([*(one[place] for one in found), np.nan], float)[category.codes]
+                for place in (*range(min(_MOST_PARTS, *map(len, found))), -1)
             )
-            if any(_counts_down(_moves(end)) for end in ends):
+            if any(_counts_down(_moves(part)) for part in parts):
                 yield name, False
 
 
