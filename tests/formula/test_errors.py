@@ -117,6 +117,18 @@ def test_the_classifier_finds_the_log_odds_and_keeps_to_probabilities():
     assert list(found.predict([[2, 2, 0], [2, -2, 0]])) == ["yes", "no"]
 
 
+def test_a_row_at_which_the_log_odds_are_singular_gets_no_certainty():
+    rng = np.random.default_rng(0)
+    X = 10 ** rng.uniform(-2, 2, (400, 1))
+    y = rng.random(400) < X[:, 0] ** 1.5 / (1 + X[:, 0] ** 1.5)
+    found = FormulaClassifier(start="1/(1 + exp(-log(x0)))", generations=1, workers=1, random_state=0).fit(
+        X, y
+    )
+    assert "log(x0)" in found.formula_
+    chances = found.predict_proba([[0.0], [-1.0]])
+    assert ((chances > 0) & (chances < 1)).all()
+
+
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
 def test_scikit_learn_finds_no_fault_in_the_classifier():
     statuses = [check["status"] for check in check_estimator(FormulaClassifier(generations=1, workers=1))]

@@ -12,6 +12,8 @@ from sklearn.utils.validation import column_or_1d
 
 from skerry.estimators.regressor import ExpressionEstimator
 from skerry_shared.errors import InputError
+from skerry_shared.expression.grammar import parse
+from skerry_shared.expression.tree import Apply, Expression
 from skerry_shared.models.formula.findings import FormulaFindings
 from skerry_shared.models.formula.job import FormulaJob
 from skerry_shared.record import Floats
@@ -169,11 +171,16 @@ class FormulaClassifier(ClassifierMixin, _FormulaSearch):  # type: ignore[misc]
     def predict_proba(
         self, X: ArrayLike, index: int | None = None, *, group: ArrayLike | None = None
     ) -> Floats:
-        """A column for each class. Where the formula is undefined, the front's smaller ones stand in."""
-        chances = self._values(X, index, group)
-        for member in reversed(range(len(self.front_))):
-            if np.isnan(chances).any() and self.front_[member]["size"] < self.size_:
-                chances = np.where(np.isnan(chances), self._values(X, member, group), chances)
+        """A column for each class. Where the log-odds are not finite, smaller formulas stand in."""
+        table, found = self._table(X, group), self.result_.found(FormulaFindings)
+        table, chances = found.table_to_predict(table, None), np.full(table.rows, np.nan)
+        size = parse(first := self._formula(index)).size
+        for text in (first, *(member.formula for member in reversed(found.front) if member.size < size)):
+            if np.isnan(chances).any():
+                member, formula = found.model_copy(update={"formula": text}), parse(text)
+                odds = next((one.operands[0] for one in formula.walk() if _is_exponential(one)), formula)
+                usable = np.isnan(chances) & np.isfinite(member.values_of(odds, table))
+                chances[usable] = member.values_of(formula, table)[usable]
         return np.column_stack([1 - chances, chances])
 
     def predict(
@@ -182,6 +189,10 @@ class FormulaClassifier(ClassifierMixin, _FormulaSearch):  # type: ignore[misc]
         """The likelier class."""
         second = self.predict_proba(X, index, group=group)[:, 1] > 0.5
         return np.asarray(self.classes_[second.astype(int)])
+
+
+def _is_exponential(node: Expression) -> bool:
+    return isinstance(node, Apply) and node.operator == "exp"
 
 
 def _target_names(y: Any, count: int, taken: Mapping[str, object]) -> list[str]:

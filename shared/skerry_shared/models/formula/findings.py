@@ -9,6 +9,7 @@ from skerry_shared.expression.evaluation import evaluate
 from skerry_shared.expression.grammar import parse
 from skerry_shared.expression.printing import to_text
 from skerry_shared.expression.sources import ByLabel, Sources, by_label
+from skerry_shared.expression.tree import Expression
 from skerry_shared.models.formula.inputs import with_constants, with_indicators
 from skerry_shared.models.formula.knowledge.options import KnowledgeFindings
 from skerry_shared.record import Floats, Record
@@ -72,15 +73,18 @@ class FormulaFindings(KnowledgeFindings, ExpressionFindings):
         if self.targets:
             table = table or self.sample_table()
             return {name: one.predictions(table, horizon)["prediction"] for name, one in self.targets.items()}
-        table, formula = self.table_to_predict(table, horizon), parse(self.formula)
-        names = set(formula.names())
+        return {"prediction": self.values_of(parse(self.formula), self.table_to_predict(table, horizon))}
+
+    def values_of(self, part: Expression, table: Table) -> Floats:
+        """Of the formula or a part of it, on rows that `table_to_predict` gave."""
+        names = set(part.names())
         table = with_indicators(
             table, {one: own for one, own in self.indicators.items() if names & {*own.values()}}
         )
         if self.group and (constants := self._constants(self.formula)):
             table = with_constants(table, self.group, constants)
         inputs = {name: table.columns[table.resolve(name)] for name in names}
-        return {"prediction": evaluate(formula, inputs, table.rows)}
+        return evaluate(part, inputs, table.rows)
 
     def sources(self) -> Sources:
         indicators = {
