@@ -162,9 +162,19 @@ def test_the_constants_that_need_units_are_those_that_the_search_pays_for(formul
     units = case.job.column_units
     assert [(one.value, one.unit) for one in quantities(parse(formula), units, units["y"])] == wanted
     extra = case.traits(formula)["size"] - Case(formula).traits(formula)["size"]
+    ones = sum(map(formula.count, ["(1 + ", "sin(b)", "max(a"]))  # constants of 1, which are cheaper
     uses = sum(isinstance(node, Name) for node in parse(formula).walk())
-    assert UNIT_PRICE * len(wanted) - uses <= extra <= UNIT_PRICE * len(wanted)
-    assert wanted or extra == -uses
+    assert UNIT_PRICE * len(wanted) - uses <= extra + ones <= UNIT_PRICE * len(wanted)
+    assert wanted or extra + ones == -uses
+
+
+@pytest.mark.parametrize(("ratio", "saving"), [(1, 0), (1000, 1), (1030, 1), (1500, 0)])
+def test_a_constant_of_one_in_coherent_units_is_cheaper(ratio, saving):
+    sizes = [
+        Case(law, units="a=km,b=m,s=1,y=1").traits(law)["size"]
+        for law in ("s/(1 + 3*a/b)", f"s/(1 + {ratio}*a/b)")
+    ]
+    assert sizes[0] - sizes[1] == saving
 
 
 def test_units_find_a_law_in_a_few_noisy_rows():

@@ -64,6 +64,14 @@ def test_a_mutation_takes_its_step(mutation):
     assert case.error(children[np.argmin(costs)]) < 1e-7
 
 
+def test_a_tiny_power_becomes_a_logarithm():
+    case = Case("5.2*b**2*log(a)", rows=100)
+    parents = case.fitted("1730*b**2*(1 - a**-0.003)", FitSettings(iterations=0, gain=1.0, price=0.0))
+    children = children_of(case, parents, Mutation.SUM_SERIES)
+    traits = case.evaluator.fit(children, case.data, AS_CHILDREN).population.traits
+    assert case.traits("b**2*log(a)")["key"] in traits["key"][children["loss"] < 1e-18]
+
+
 def test_multiplying_out_keeps_the_value():
     case = Case("a")
     parents = case.encoded("b*(a + 2*s)**2*(1 + a)")

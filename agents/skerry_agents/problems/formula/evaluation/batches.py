@@ -15,6 +15,7 @@ from skerry_agents.problems.formula.genome.genes import MAX_GENES, Genome, Genom
 from skerry_agents.problems.formula.genome.hashing import key_and_niche
 from skerry_agents.problems.formula.genome.simplification import simplify
 from skerry_agents.problems.formula.knowledge.dimensional_analysis import price_of_units
+from skerry_agents.problems.formula.knowledge.plain_constants import plain_constants
 from skerry_agents.problems.formula.knowledge.template_lowering import lower
 from skerry_agents.problems.formula.mutations.choice import any_mutation, mutate
 from skerry_agents.regression.autodiff import forward
@@ -31,7 +32,8 @@ TIDY_LOSS = 1e-3  # above this, coefficients are too vague to come out as 1
 @subroutine
 def _size(workspace: Workspace, genome: Genome) -> int:
     space = workspace.space
-    return max(complexity(space, genome) + price_of_units(space, workspace.dimensions, genome), 0)
+    size = complexity(space, genome) + price_of_units(space, workspace.dimensions, genome)
+    return max(size - (plain_constants(space, workspace.magnitudes, genome) if space.coherent else 0), 0)
 
 
 @lean_kernel

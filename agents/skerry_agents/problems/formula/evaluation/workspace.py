@@ -12,6 +12,7 @@ from skerry_agents.problems.formula.genome.search_space import (
     SearchSpace,
 )
 from skerry_agents.problems.formula.knowledge.dimensional_analysis import Dimensions
+from skerry_agents.problems.formula.knowledge.plain_constants import Magnitudes
 from skerry_agents.regression.tape import MAX_PARAMETERS, STRIDE
 from skerry_shared.jit.structs import Int, Struct
 from skerry_shared.record import Floats
@@ -57,6 +58,7 @@ class Workspace(Struct):
     space: Annotated[SearchSpace, SearchSpace.dtype]
     hashes: Annotated[Hashes, Hashes.dtype]
     dimensions: Annotated[Dimensions, Dimensions.dtype]
+    magnitudes: Annotated[Magnitudes, Magnitudes.dtype]
     unpruned: Annotated[Genome, Genome.dtype]  # to go back to
 
     # A mutation sees the terms of one unknown function alone, which without a template are all there are.

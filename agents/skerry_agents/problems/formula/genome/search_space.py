@@ -104,6 +104,7 @@ class SearchSpace(Struct):
     dimensions: Annotated[Floats, np.float64, (MAX_COLUMNS,)]
     target_dimension: Real
     has_units: Bool
+    coherent: Bool  # whether the scales of the columns are in coherent units, so that 1 is a special number
     max_nodes: Int
     adds: Bool
     multiplies: Bool

@@ -114,6 +114,7 @@ def _set_units(space: SearchSpace, job: FormulaJob, dataset: Dataset) -> None:
     matrix = dimension_matrix(units)
     projected = np.random.default_rng(0).uniform(1, 2, len(matrix)) @ matrix
     space.has_units, space.target_dimension = bool(matrix.size), projected[0]
+    space.coherent = True
     space.dimensions[: len(dataset.axes)] = projected[1:]
     # Plain numbers are then those that are plain in coherent units: sin(angle), for an angle in degrees.
     np.asarray(space.columns)["log_scale"][: len(dataset.axes)] += [unit.log_scale for unit in units[1:]]

@@ -13,11 +13,13 @@ from skerry_agents.problems.formula.genome.genes import (
     FITTED,
     GROUP,
     KINDS,
+    LOG,
     PINNED,
     RELAXED,
     TERM,
     Genome,
     cut,
+    enclose,
     end_of,
     graft,
     insert,
@@ -39,14 +41,32 @@ from skerry_agents.problems.formula.mutations.sampling import (
 from skerry_shared.jit.decorators import subroutine
 
 SIBLING_TRIES = 6
+TINY_EXPONENT = 0.2
+
+
+@subroutine
+def _power_to_logarithm(child: Genome) -> bool:
+    """The Box-Cox limit: c + x**p with a tiny p is p*log(k*x)."""
+    index = any_gene(child, COLUMN, COLUMN)
+    if index < 0 or not abs(child.genes[index].value) < TINY_EXPONENT:
+        return False
+    term, column = owner_of(child, index), child.genes[index]
+    child.genes[term].value *= column.value
+    column.value, column.state = 1.0, PINNED
+    enclose(child, index, index + 1, LOG)
+    if chance(0.5):
+        keep_only(child, term)
+    return True
 
 
 @subroutine
 def sum_series(workspace: Workspace, child: Genome) -> bool:
     """Take two terms for the start of a series: a + b becomes a*(1 + b/(a*p))**p, or a*exp(b/a).
 
-    With p = 2, this completes a square.
+    With p = 2, this completes a square. A tiny power is taken for a logarithm.
     """
+    if _power_to_logarithm(child):
+        return True
     fragment, first = workspace.fragment, any_gene(child, TERM, TERM)
     second = first
     for _ in range(SIBLING_TRIES):
