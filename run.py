@@ -25,6 +25,7 @@ EXTRAS = {
     "ruff": "[lint]",
     "mypy": "[lint]",
     "lint-imports": "[lint]",
+    "mkdocs": "[docs]",
 }
 
 
