@@ -1,5 +1,12 @@
-"""Every example in the manual runs as it is written. Those that need a cluster must at least parse."""
+"""The manual is true: its examples run and print what it shows, and what it names exists.
 
+The lines under a `$` command, or in a `text` block right after a Python one, are the start of the real
+output. `...` stands for any lines, or for the rest of one. Spacing and the rules of tables are ignored.
+"""
+
+import contextlib
+import io
+import math
 import os
 import re
 import shlex
@@ -14,6 +21,8 @@ from skerry.cli.main import skerry
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+OTHER_PAGES = [ROOT / "CHANGELOG.md", ROOT / "CONTRIBUTING.md", ROOT / "examples/README.md"]
+SOURCES = ["agents", "benchmarks", "examples", "shared", "tests", "user_client"]
 CLUSTER_COMMANDS = {
     "dashboard",
     "agent",
@@ -26,19 +35,62 @@ CLUSTER_COMMANDS = {
     "delete",
     "workers",
 }
+FOREIGN_OPTIONS = {"--build", "--scale"}  # Compose's
 NEEDS_CLUSTER = re.compile(r"--url|SKERRY_URL|amqps?://|docker ")
 OWN_COMMAND = re.compile(r"(?:^|[|&] *|\$\()skerry +([^|&<>)#]*)")
+EFFORT = re.compile(r"after [\d.]+ s and [\d,]+ candidates? on \d+ workers?")
+TOKEN = re.compile(r"\d{4}-\d\d-\d\d|[^\W\d]\w*|\d+(?:\.\d+)?(?:e[-+]?\d+)?|\S")
+NUMBER = re.compile(r"\d+(?:\.\d+)?(?:e[-+]?\d+)?")
+TOLERANCE = 0.02  # other processors round differently, and a search then ends a little elsewhere
+ROUNDING = 1e-11
 
-each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+
+def each(pages):
+    return pytest.mark.parametrize("page", pages, ids=lambda page: page.relative_to(ROOT).as_posix())
 
 
-def examples(page):
-    """The Python blocks, and the commands of console blocks, in their order."""
-    for language, body in re.findall(r"(?ms)^```(\w*)\n(.*?)^```", page.read_text()):
+def read(page):
+    return page.read_text(encoding="utf-8")
+
+
+def examples(text):
+    """The language, code and shown output of each Python block and each console command, in their order."""
+    for language, body, shown in re.findall(r"(?ms)^```(\w*)\n(.*?)^```\n(?:\n```text\n(.*?)^```\n)?", text):
         if language == "python":
-            yield language, body
+            yield language, body, shown
         elif language == "console":
-            yield from ((language, line) for line in re.findall(r"(?m)^\$ (.*)", body.replace("\\\n", " ")))
+            for example in re.split(r"(?m)^\$ ", body.replace("\\\n", " "))[1:]:
+                command, _, shown = example.partition("\n")
+                yield language, command.replace("python3 run.py skerry ", "skerry "), shown
+
+
+def same_token(shown, printed):
+    if not (NUMBER.fullmatch(shown) and NUMBER.fullmatch(printed)) or (shown + printed).isdigit():
+        return shown == printed
+    return math.isclose(float(shown), float(printed), rel_tol=TOLERANCE, abs_tol=ROUNDING)
+
+
+def same_line(shown, printed):
+    wanted, found = (TOKEN.findall(EFFORT.sub("", line)) for line in (shown.removesuffix("..."), printed))
+    if shown.endswith("..."):
+        found = found[: len(wanted)]
+    return len(wanted) == len(found) and all(map(same_token, wanted, found))
+
+
+def first_missing(shown, printed):
+    """The first line of `shown` that `printed` does not have in its place, or None."""
+    wanted, found = (
+        [line.strip() for line in text.splitlines() if line.strip(" ─")] for text in (shown, printed)
+    )
+    places = {0}
+    for line in wanted:
+        if line == "...":
+            places = set(range(min(places), len(found) + 1))
+        else:
+            places = {place + 1 for place in places if place < len(found) and same_line(line, found[place])}
+        if not places:
+            return line
+    return None
 
 
 def parse(line):
@@ -49,34 +101,96 @@ def parse(line):
         skerry.get_command(None, name).make_context(name, arguments[:end])
 
 
-@each_page
-def test_the_examples_run(page, tmp_path, monkeypatch):
+def run_python(text, names):
+    """What it prints, or None if it needs a cluster."""
+    code = compile(text, "<example>", "exec")
+    if NEEDS_CLUSTER.search(text):
+        return None
+    with contextlib.redirect_stdout(io.StringIO()) as printed:
+        exec(code, names)
+    return printed.getvalue()
+
+
+def run_command(text):
+    """What it prints, or None if it needs a cluster, sets up an environment or measures."""
+    if not (own := OWN_COMMAND.search(text)):
+        return None
+    if NEEDS_CLUSTER.search(text) or own[1].split()[0] in CLUSTER_COMMANDS:
+        parse(text)
+        return None
+    shell = [shutil.which("bash"), "-o", "pipefail", "-c", text]
+    done = subprocess.run(shell, stdin=subprocess.DEVNULL, capture_output=True, encoding="utf-8", timeout=600)
+    assert done.returncode == 0, f"{text}\n{done.stderr}"
+    return done.stdout
+
+
+@each(PAGES)
+def test_the_examples_print_what_is_shown(page, tmp_path, monkeypatch):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
+    monkeypatch.setenv("PYTHONUTF8", "1")
     names = {"__name__": "__main__"}
-    for language, text in examples(page):
-        if language == "python":
-            code = compile(text, str(page), "exec")
-            if not NEEDS_CLUSTER.search(text):
-                exec(code, names)
-        elif own := OWN_COMMAND.search(text):  # any other command sets up an environment, or measures
-            if NEEDS_CLUSTER.search(text) or own[1].split()[0] in CLUSTER_COMMANDS:
-                parse(text)
-                continue
-            shell = ["bash", "-o", "pipefail", "-c", text]
-            done = subprocess.run(
-                shell, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=300
-            )
-            assert done.returncode == 0, f"{text}\n{done.stderr}"
+    untrue = []
+    for language, text, shown in examples(read(page)):
+        printed = run_python(text, names) if language == "python" else run_command(text)
+        if printed is not None and (line := first_missing(shown, printed)):
+            untrue.append(f"{text}\ndoes not print\n{line}\nbut\n{printed}")
+    if untrue:
+        pytest.fail("\n".join(untrue), pytrace=False)
 
 
-@each_page
+@pytest.mark.parametrize(
+    ("shown", "missing"),
+    [
+        ("y = 2.5*x1\nrows   8", None),
+        ("y = 2.51*x1\n...\n2024-09-02 ...", None),
+        ("...\nSolved after 9.1 s and 1,200 candidates on 4 workers.", None),
+        ("y = 2.7*x1", "y = 2.7*x1"),
+        ("y = -2.5*x1", "y = -2.5*x1"),
+        ("y = 2.5*x2", "y = 2.5*x2"),
+        ("y = 2.5", "y = 2.5"),
+        ("rows 8", "rows 8"),
+        ("...\nrows 9", "rows 9"),
+        ("...\n2025-09-02 ...", "2025-09-02 ..."),
+        ("...\nrows 8\n...\ny = 2.5*x1", "y = 2.5*x1"),
+    ],
+)
+def test_only_rounding_and_effort_may_differ(shown, missing):
+    printed = "y = 2.5*x1\n\n ───\nrows 8\n2024-09-02 7\nSolved after 0.2 s and 50 candidates on 1 worker.\n"
+    assert first_missing(shown, printed) == missing
+
+
+@each(PAGES + OTHER_PAGES)
 def test_links_lead_somewhere(page):
-    prose = re.sub(r"(?s)```.*?```|`[^`\n]*`", "", page.read_text())
+    prose = re.sub(r"(?s)```.*?```|`[^`\n]*`", "", read(page))
     for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
         target = page.parent / path if path else page
         assert target.exists(), path
         if anchor:
-            headings = re.findall(r"(?m)^#+ (.*)", target.read_text().lower())
+            headings = re.findall(r"(?m)^#+ (.*)", read(target).lower())
             assert anchor in [re.sub(r"[^\w -]", "", heading).replace(" ", "-") for heading in headings]
+
+
+@each(PAGES + OTHER_PAGES)
+def test_named_modules_exist(page):
+    modules = [
+        path.as_posix() for folder in SOURCES for path in [*(ROOT / folder).rglob("*.py"), ROOT / "run.py"]
+    ]
+    named = re.findall(r"`([\w/]+\.py)`", read(page))
+    assert not [name for name in named if not any(module.endswith(f"/{name}") for module in modules)]
+
+
+@each([page for page in PAGES + OTHER_PAGES if page.name != "benchmarks.md"])
+def test_named_options_exist(page):
+    commands = [skerry.get_command(None, name) for name in skerry.list_commands(None)]
+    options = {
+        name for command in commands for each in command.params for name in each.opts + each.secondary_opts
+    }
+    assert set(re.findall(r"`(--[a-z-]+)", read(page))) - FOREIGN_OPTIONS <= options
+
+
+def test_the_readme_and_the_site_list_every_page():
+    for page in ROOT.glob("docs/*.md"):
+        assert f"(docs/{page.name})" in read(ROOT / "README.md")
+        assert f" {page.name}\n" in read(ROOT / "mkdocs.yml")
