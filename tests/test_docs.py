@@ -35,7 +35,7 @@ CLUSTER_COMMANDS = {
     "delete",
     "workers",
 }
-FOREIGN_OPTIONS = {"--build", "--scale"}  # Compose's
+FOREIGN_OPTIONS = {"--help", "--build", "--scale"}  # Click's and Compose's
 NEEDS_CLUSTER = re.compile(r"--url|SKERRY_URL|amqps?://|docker ")
 OWN_COMMAND = re.compile(r"(?:^|[|&] *|\$\()skerry +([^|&<>)#]*)")
 EFFORT = re.compile(r"after [\d.]+ s and [\d,]+ candidates? on \d+ workers?")
