@@ -100,6 +100,20 @@ def test_the_best_so_far_of_a_parent_follows_that_of_its_parts(stage):
     assert stage.store.holds(ending.findings)
 
 
+def test_a_best_so_far_that_is_slow_to_write_up_takes_a_tenth_of_the_time(stage):
+    planned(stage, 1, threads=1)
+    seconds = {True: 0, False: 0}
+    for _ in range(70):
+        stage.ask(RefreshInterim(job="a"))
+        (turn,) = stage.held["w"]
+        writing_up = turn[:2] == ("a", INTERIM)
+        spent = 2 if writing_up else 1
+        stage.wait(spent)
+        stage.finish("w", seconds=spent)
+        seconds[writing_up] += spent
+    assert seconds[True] / sum(seconds.values()) == pytest.approx(0.1, abs=0.025)
+
+
 @pytest.mark.parametrize("workers", [1, 3])
 def test_hundreds_of_parts_start_from_what_an_earlier_stage_found(workers):
     with Client(workers=workers) as client:

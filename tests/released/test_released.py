@@ -2,6 +2,8 @@
 
 import gzip
 import json
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -57,15 +59,38 @@ def test_a_result_is_resumed(name, capsys):
     assert later["error"] <= 1.2 * earlier["error"]
 
 
-def test_a_store_keeps_its_results_and_finishes_its_open_jobs(tmp_path, monkeypatch):
+@pytest.fixture
+def store(tmp_path, monkeypatch):
     (tmp_path / "cluster.sqlite").write_bytes(gzip.decompress((STORED / "cluster.sqlite.gz").read_bytes()))
     monkeypatch.setattr(embedded, "Store", lambda: Store(tmp_path))
+    return tmp_path / "cluster.sqlite"
+
+
+def all_results():
     with skerry.Client(workers=2) as client:
-        results = [client.job(job.id).result(timeout=600) for job in client.jobs()]
+        return [client.job(job.id).result(timeout=600) for job in client.jobs()]
+
+
+def test_jobs_that_were_cancelled_before_the_upgrade_end_with_their_models(store):
+    with closing(sqlite3.connect(store)) as db, db:
+        db.execute("UPDATE open_jobs SET state = json_set(state, '$.outcome', 'cancelled')")
+    _, formula, forecast, lsystem, discover, queued = all_results()
+    assert {one.status for one in (formula, forecast, lsystem, discover, queued)} == {"cancelled"}
+    assert formula.error == pytest.approx(0.0494, rel=0.05)  # as the store has it
+    assert lsystem.job["start"]["rules"] == {"f": "+gffgf", "g": "ffff-f-fgg--"}
+    assert lsystem.asked().start.path(144).points == 144
+    assert len(forecast.forecast) == len(discover.forecast) == 6
+    assert discover.unfinished
+    assert (formula.evaluations, queued.findings) == (27_927, None)
+
+
+def test_a_store_keeps_its_results_and_finishes_its_open_jobs(store):
+    results = all_results()
     assert [result.kind for result in results] == ["fit", "formula", "forecast", "lsystem", "discover", "fit"]
     assert {result.status for result in results} <= {"solved", "finished"}
     ended, formula, forecast, lsystem, discover, queued = results
     assert queued.parameters == pytest.approx(ended.parameters, rel=1e-4)
+    assert formula.job["start"] == "0.988476 + 2.48154*z*exp(-0.329752*x)"
     assert formula.error < 0.1
     assert lsystem.findings is not None
     assert np.abs(np.subtract(forecast.forecast, discover.forecast)).max() < 10

@@ -23,6 +23,7 @@ LONGEST_TURN = 2.0
 SPENT = 0.02  # seconds too few to be worth a turn
 HURRIED_CONCLUSION = 0.15
 MAX_STRIKES = 8
+INTERIM_SHARE = 0.1  # of a job's time, at most, goes to writing up its best so far
 
 
 class UnreadableJob(Job):
@@ -38,6 +39,7 @@ class Interim:
 
     wanted: bool = False
     count: int = 0
+    not_before: float = 0.0  # on the job's clock
     champions: bytes = b""  # from which it was written
     findings: Blob | None = None
 
@@ -114,16 +116,14 @@ class OpenJob:
     @property
     def has_a_model(self) -> bool:
         """Whether there is anything to conclude from."""
-        return bool(self.state.champions or self.state.stages.found)
+        return bool(self.state.champions or self.state.stages.found or self.state.migrated_with_a_model)
 
     @property
     def awaits_interim(self) -> bool:
         """A parent's interim findings follow those of its parts."""
-        if (
-            not self.interim.wanted
-            or self.state.outcome
-            or any(p.awaits_interim for p in self.parts.values())
-        ):
+        if not self.interim.wanted or self.state.outcome or self.state.seconds < self.interim.not_before:
+            return False
+        if any(part.awaits_interim for part in self.parts.values()):
             return False
         if self.job.has_islands:
             return self.state.champions != self.interim.champions

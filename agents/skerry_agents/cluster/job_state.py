@@ -28,6 +28,7 @@ class JobState(Record):
     improvements: list[Improvement] = []
     round: dict[int, Report] = {}  # the reports of the archipelagos that wait for the others
     hangs: int = 0
+    migrated_with_a_model: bool = False  # its initial solutions stand in for the champions that it had
     stages: Stages = Field(default_factory=Stages)
 
 

@@ -4,7 +4,7 @@ import logging
 import math
 import time
 
-from skerry_agents.cluster.job import HURRIED_CONCLUSION, OpenJob
+from skerry_agents.cluster.job import HURRIED_CONCLUSION, INTERIM_SHARE, OpenJob
 from skerry_agents.cluster.job_state import JobState
 from skerry_agents.cluster.store import Store
 from skerry_agents.cluster.summaries import ending_of, progress_of
@@ -133,6 +133,7 @@ class JobRegistry:
             self._release_interim(job, report.findings)
             self.store.claim(job.id, report.findings)
             job.interim.findings = report.findings
+            job.interim.not_before = job.state.seconds + report.seconds / INTERIM_SHARE
             job.count(report, now)
             self.store.save(job)
 

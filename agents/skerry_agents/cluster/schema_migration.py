@@ -1,32 +1,68 @@
 """Brings a store that an earlier release wrote up to the present schema."""
 
+import base64
 import json
 import sqlite3
-from contextlib import suppress
+import struct
+import zlib
+from typing import Any, TypeAlias
 
-from skerry_shared.errors import InputError
-from skerry_shared.protocol.kinds import job_class
+Json: TypeAlias = dict[str, Any]
+
+# A population of schema 1 is two counts, the traits of each chromosome, and then the genomes.
+HEADER_BYTES, TRAITS_BYTES = 8, 72
 
 
 def from_schema_1(db: sqlite3.Connection) -> None:
     """Start each open job again with its whole budget, since today's searchers cannot read its genomes."""
     with db:
+        query = "SELECT owner, state FROM jobs JOIN open_jobs ON job = id"
+        with_models = {owner for owner, state in db.execute(query) if _has_a_model(json.loads(state))}
         db.execute("DELETE FROM archipelagos")  # this begins the transaction, which the rest joins
         db.execute("DELETE FROM jobs WHERE id != owner AND owner IN (SELECT job FROM open_jobs)")
         db.execute("ALTER TABLE jobs RENAME COLUMN specs TO spec")
         query = "SELECT id, spec, state FROM jobs LEFT JOIN open_jobs ON job = id"
-        for job, specs, state in db.execute(query).fetchall():
+        for job, specs, stored in db.execute(query).fetchall():
             spec = json.loads(specs)["spec"]
-            if state:
-                with suppress(InputError):  # a kind that this release lacks fails alone, when it is loaded
-                    spec["job"] = job_class(spec["kind"]).from_format_1(spec["job"])
-                db.execute("UPDATE open_jobs SET state = ? WHERE job = ?", (_restarted(state), job))
+            if stored:
+                state = json.loads(stored)
+                spec["job"] |= _going_on(spec, state)
+                restarted = _restarted(state) | {"migrated_with_a_model": job in with_models}
+                db.execute("UPDATE open_jobs SET state = ? WHERE job = ?", (json.dumps(restarted), job))
             db.execute("UPDATE jobs SET spec = ? WHERE id = ?", (json.dumps(spec), job))
         db.execute("PRAGMA user_version = 2")
 
 
-def _restarted(text: str) -> str:
-    state = json.loads(text)
-    aborted = state["outcome"] in ("cancelled", "failed")
-    kept = ["id", "submitted", *(["outcome", "failure", "bad_input"] if aborted else [])]
-    return json.dumps({key: state[key] for key in kept})
+def _has_a_model(state: Json) -> bool:
+    return bool(state["champions"] or state["parts_ended"])
+
+
+def _restarted(state: Json) -> Json:
+    """A job that was cancelled or had failed does not search again, and is only written up."""
+    kept = ["id", "submitted"]
+    if state["outcome"] in ("cancelled", "failed"):
+        kept += ["outcome", "failure", "bad_input", "seconds", "evaluations", "workers"]
+    return {key: state[key] for key in kept}
+
+
+def _going_on(spec: Json, state: Json) -> Json:
+    """The options that start a job from its best so far, for the kinds whose text is the whole model."""
+    job, best = spec["job"], state["improvements"][-1]["text"] if state["improvements"] else None
+    if spec["kind"] == "formula" and (best or job["resumed"]):
+        return {
+            "start": "; ".join(filter(None, [best, job["start"]])),
+            "resumed": job["resumed"] or not job["start"],  # or else the user's own would go unreported
+            "unseen_below": 0.0,  # any row may have shaped it, so none can pass for held out
+        }
+    if spec["kind"] == "lsystem" and best:
+        axiom, *rules = best.removeprefix("axiom ").split("; ")
+        productions = dict(rule.split(" -> ") for rule in rules)
+        return {"start": {"axiom": axiom, "rules": productions, "depth": _depth(state["champions"])}}
+    return {}
+
+
+def _depth(champions: str) -> int:
+    """That of the best L-system: the third integer of the first genome."""
+    raw = zlib.decompress(base64.urlsafe_b64decode(champions))
+    (count,) = struct.unpack_from("<I", raw)
+    return int(struct.unpack_from("<3q", raw, HEADER_BYTES + count * TRAITS_BYTES)[2])

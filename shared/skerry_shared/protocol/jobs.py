@@ -104,11 +104,6 @@ class Job(Reading, Generic[Found]):
         quick, load no Numba, and give the same job when it is repeated on its own outcome.
         """
 
-    @classmethod
-    def from_format_1(cls, options: dict[str, Any]) -> dict[str, Any]:
-        """The JSON of a job that a result of format 1 stored, as this class reads it."""
-        return options
-
     def continuing(self, findings: Found) -> Self:
         """This job, set to start from what an earlier run found and never to end with anything worse."""
         raise InputError(f"a {self.kind} job cannot be continued; run it again with more seconds")

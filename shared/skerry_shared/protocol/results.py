@@ -178,6 +178,5 @@ class Result(Summary):
         if summary.format == 1:
             if findings:
                 findings = json.dumps(reader.from_format_1(json.loads(findings), summary.job))
-            job = job_class(summary.kind).from_format_1(dict(summary.job))
-            summary = summary.model_copy(update={"format": FORMAT, "job": job})
+            summary = summary.model_copy(update={"format": FORMAT})
         return cls(**dict(summary), findings=reader.model_validate_json(findings) if findings else None)
