@@ -115,6 +115,7 @@ def test_known_inputs_set_the_horizon_and_move_the_forecast():
         {"unique_id": np.repeat([*"abc"], 65), "y": given, **columns}, horizon=None, known="price,offer"
     )
     assert stacked(result) == pytest.approx(sales[:, 60:], abs=5)
+    assert result.accuracy.naive_mase == pytest.approx(1, abs=0.3)  # the last value knows no prices
 
 
 def test_batches_on_two_workers_give_the_same_forecasts(monkeypatch):

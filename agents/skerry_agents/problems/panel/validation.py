@@ -14,7 +14,7 @@ from skerry_shared.models.panel.ensemble.precedents import Genes, Library
 from skerry_shared.models.panel.histories import Histories
 from skerry_shared.models.panel.model import Accuracy, PanelModel
 from skerry_shared.record import Floats
-from skerry_shared.series.local.batches import mean_known
+from skerry_shared.series.local.batches import interpolated, mean_known
 from skerry_shared.series.local.methods import is_intermittent, seasonal_naive
 
 FORECASTS, FORECASTS_WITH_INPUTS = 1_500, 40  # a regression for each is slow
@@ -28,6 +28,7 @@ class Fold:
     members: Members
     outcomes: Floats  # (forecasts, leads)
     mase_scales: Floats  # (forecasts, 1): the mean change over a season, before the origin
+    naive: Floats  # the last season again, which knows nothing of inputs or spikes
     independent: float  # how many forecasts that do not overlap these are worth
 
     @classmethod
@@ -39,7 +40,8 @@ class Fold:
         season = min((season for season in whole.seasons if 2 * season <= values.shape[1]), default=1)
         scales = mean_known(np.abs(values[:, season:] - values[:, :-season]))[:, None]
         blocks = len({*zip(whole.series.tolist(), ((backs - 1) // horizon).tolist(), strict=True)})
-        return cls(Members.of(before.batch(learned_until), networks), outcomes, scales, blocks)
+        naive = seasonal_naive(interpolated(values), whole.seasons, horizon)
+        return cls(Members.of(before.batch(learned_until), networks), outcomes, scales, naive, blocks)
 
     def misses(self, forecasts: Floats) -> Floats:
         """Of forecasts from which the effects of known inputs are still missing."""
@@ -86,13 +88,11 @@ class Validation:
 
         blend = testing.members.blend(testing.members.precedents(self._library, genes), weights)
         calibration = Calibration.of(blend, testing.outcomes, testing.independent)
-        batch = testing.members.batch
-        naive = seasonal_naive(batch.adjustment.filled, batch.seasons, batch.horizon)
         scales = np.where(testing.mase_scales > 0, testing.mase_scales, np.nan)
         accuracy = Accuracy(
             forecasts=len(scales),
             mase=_mean(np.abs(blend.forecasts - testing.outcomes) / scales),
-            naive_mase=_mean(np.abs(testing.misses(naive)) / scales),
+            naive_mase=_mean(np.abs(testing.naive - testing.outcomes) / scales),
         )
         return PanelModel(genes=genes, weights=weights.tolist(), calibration=calibration), accuracy
 
