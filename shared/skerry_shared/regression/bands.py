@@ -5,7 +5,6 @@ import numpy as np
 from skerry_shared.record import Floats
 from skerry_shared.regression.estimates import LEVEL
 from skerry_shared.regression.objective import Objective, Values
-from skerry_shared.regression.objectives import Binomial, LogNormal, Poisson
 
 NEW_ROW_LEVEL = 0.9
 
@@ -23,17 +22,7 @@ def bands(
             ends[name][rows] = objective.quantile(
                 0.5 + side * NEW_ROW_LEVEL / 2, value, weights[rows], error, own
             )
-            ends[f"curve_{name}"][rows] = _shifted(
-                objective, value, error * objective.deviate(0.5 + side * LEVEL / 2, own)
+            ends[f"curve_{name}"][rows] = objective.shifted(
+                value, error * objective.deviate(0.5 + side * LEVEL / 2, own)
             )
     return ends
-
-
-def _shifted(objective: Objective, curve: Floats, shifts: Floats) -> Floats:
-    """On the scale of the usual link function, so that a probability stays one, and a rate positive."""
-    if isinstance(objective, Binomial):
-        odds = curve / (1 - curve) * np.exp(shifts / (curve * (1 - curve)))
-        return np.where((curve > 0) & (curve < 1), 1 / (1 + 1 / odds), np.clip(curve + shifts, 0, 1))
-    if isinstance(objective, Poisson | LogNormal):
-        return np.where(curve == 0, 0, curve * np.exp(shifts / curve))
-    return curve + shifts

@@ -153,6 +153,10 @@ class Objective(Record):
         """Of a new row, if `f` has this standard `error` and the scale these degrees of `freedom`."""
         return f + self.deviate(p, freedom) * np.hypot(self.spread(f, w), error)
 
+    def shifted(self, curve: Floats, shifts: Floats) -> Floats:
+        """An end of a confidence band. A link function can keep a probability one, or a rate positive."""
+        return curve + shifts
+
     def deviate(self, p: float, freedom: float) -> float:
         """The quantile of Student's t, or of the normal distribution if the scale is known."""
         if self.known or freedom == math.inf:

@@ -87,6 +87,9 @@ class LogNormal(Objective):
     def fault(cls, y: Floats) -> str | None:
         return Relative.fault(y)
 
+    def shifted(self, curve: Floats, shifts: Floats) -> Floats:
+        return _shifted_in_logs(curve, shifts)
+
     def quantile(
         self, p: float, f: Floats, w: Values = 1.0, error: Values = 0.0, freedom: float = math.inf
     ) -> Floats:
@@ -149,6 +152,9 @@ class Poisson(Discrete):
     def normaliser(self, y: Floats, w: Values) -> Floats:
         return _stirling(w * y)
 
+    def shifted(self, curve: Floats, shifts: Floats) -> Floats:
+        return _shifted_in_logs(curve, shifts)
+
     def quantile(
         self, p: float, f: Floats, w: Values = 1.0, error: Values = 0.0, freedom: float = math.inf
     ) -> Floats:
@@ -210,6 +216,10 @@ class Binomial(Discrete):
 
     def normaliser(self, y: Floats, w: Values) -> Floats:
         return _stirling(w * y) + _stirling(w * (1 - y)) - _stirling(w)
+
+    def shifted(self, curve: Floats, shifts: Floats) -> Floats:
+        odds = curve / (1 - curve) * np.exp(shifts / (curve * (1 - curve)))
+        return np.where((curve > 0) & (curve < 1), 1 / (1 + 1 / odds), np.clip(curve + shifts, 0, 1))
 
     def quantile(
         self, p: float, f: Floats, w: Values = 1.0, error: Values = 0.0, freedom: float = math.inf
@@ -293,6 +303,10 @@ def objectives_for(
         if not (suited := [kind for kind in asked if kind.fault(y) is None]):
             raise InputError(f"the loss {loss!r} {asked[-1].fault(y)}")
     return [kind.starting(y) for kind in suited]
+
+
+def _shifted_in_logs(curve: Floats, shifts: Floats) -> Floats:
+    return np.where(curve == 0, 0, curve * np.exp(shifts / curve))
 
 
 def _least_count(enough: Callable[[Floats], Any], top: Floats) -> Floats:
