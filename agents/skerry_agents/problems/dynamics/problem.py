@@ -34,16 +34,13 @@ OPERATORS = "+ - * / pow sqrt exp log sin cos tanh abs"
 MOST_NODES = 30  # of a rate
 
 
-class DynamicsProblem(CompositeProblem[DynamicsJob]):
+class SelectionProblem(Problem[DynamicsJob]):
+    """It picks among systems from sparse regression, and from any parts that have run."""
+
     def __init__(self, job: DynamicsJob, table: Table) -> None:
         super().__init__(job, table)
         self._states = job.columns or []
         self._runs = job.trajectories(table, self._states)
-        self._slope = "'" * (1 + max(name.count("'") for name in table.names))  # no column's name
-
-    @classmethod
-    def of(cls, job: DynamicsJob, table: Table) -> Problem[Any]:
-        return GivenProblem(job, table) if job.model else cls(job, table)
 
     @classmethod
     def warm_up_jobs(cls) -> Iterator[Job]:
@@ -54,31 +51,10 @@ class DynamicsProblem(CompositeProblem[DynamicsJob]):
     def _sample(self) -> Sample:
         return Sample(self._states, self.job.known, list(self._runs.values()), self.job.tolerance)
 
-    def plan(self, stage: int, earlier: Mapping[str, Result]) -> Stage | None:
-        """No islands are needed if sparse regression already gives the rows to the last digits."""
-        if stage:
-            return None
-        (selection := Selection(self._sample)).begin()
-        if selection.is_exact(selection.best):
-            return None
-        features = [*self._states, *self.job.inputs]
-        job = FormulaJob(
-            target=self._slope,
-            features=features,
-            labels=[],
-            loss="squared",
-            operators=OPERATORS,
-            max_size=MOST_NODES,
-        )
-        parts = [Part(state, job) for place, state in enumerate(self._states) if self._has_slopes(place)]
-        return Stage(parts) if parts else None
-
-    def part_table(self, part: Part) -> Table:
-        return self._sample.slopes(self._states.index(part.name), self._slope)
-
     def conclude(self, outcome: SearchOutcome) -> DynamicsFindings:
         job, selection = self.job, Selection(self._sample)
-        deadline = Deadline.after(SEARCH_SHARE * job.closing_share * job.seconds, outcome.stop)
+        seconds = job.seconds * (job.closing_share if outcome.parts else 1)
+        deadline = Deadline.after(SEARCH_SHARE * seconds, outcome.stop)
         offered = {
             self._states.index(state): list(_rates(part.found(FormulaFindings).examples()))
             for state, part in outcome.parts.items()
@@ -96,6 +72,41 @@ class DynamicsProblem(CompositeProblem[DynamicsJob]):
         self.evaluations = selection.evaluations
         return found.model_copy(update={"front": front, "supported": supported})
 
+
+class DynamicsProblem(SelectionProblem, CompositeProblem[DynamicsJob]):
+    """It first has islands search for a formula of each state's smoothed derivative."""
+
+    @classmethod
+    def of(cls, job: DynamicsJob, table: Table) -> Problem[Any]:
+        return (GivenProblem if job.model else SelectionProblem if job.sparse_only else cls)(job, table)
+
+    @property
+    def _slope(self) -> str:
+        """A name that no column has."""
+        return "'" * (1 + max(name.count("'") for name in self.table.names))
+
+    def plan(self, stage: int, earlier: Mapping[str, Result]) -> Stage | None:
+        """No islands are needed if sparse regression already gives the rows to the last digits."""
+        if stage:
+            return None
+        (selection := Selection(self._sample)).begin()
+        if selection.is_solved:
+            return None
+        features = [*self._states, *self.job.inputs]
+        job = FormulaJob(
+            target=self._slope,
+            features=features,
+            labels=[],
+            loss="squared",
+            operators=OPERATORS,
+            max_size=MOST_NODES,
+        )
+        parts = [Part(state, job) for place, state in enumerate(self._states) if self._has_slopes(place)]
+        return Stage(parts) if parts else None
+
+    def part_table(self, part: Part) -> Table:
+        return self._sample.slopes(self._states.index(part.name), self._slope)
+
     def _has_slopes(self, place: int) -> bool:
         return self._sample.slopes(place, self._slope).rows >= 8
 
@@ -103,7 +114,7 @@ class DynamicsProblem(CompositeProblem[DynamicsJob]):
 class GivenProblem(Problem[DynamicsJob]):
     @classmethod
     def warm_up_jobs(cls) -> Iterator[Job]:
-        return DynamicsProblem.warm_up_jobs()
+        return SelectionProblem.warm_up_jobs()
 
     def conclude(self, outcome: SearchOutcome) -> DynamicsFindings:
         job, system = self.job, parse_system(self.job.model or "")

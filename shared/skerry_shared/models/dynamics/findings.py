@@ -1,9 +1,10 @@
 """A system of equations with its fit to each trajectory, and all that is needed to integrate it again."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from pydantic import Field, FiniteFloat, model_validator
 
 from skerry_shared.data.table import Table
@@ -101,6 +102,9 @@ class DynamicsFindings(TrajectoryFit, Findings):
             sound &= len(end.state) == states and len(end.root) == states + len(names)
             sound &= len({*map(len, end.root)}) == 1 and len(end.inputs) == len(end.times)
             sound &= {*map(len, [fit.first_inputs, *end.inputs])} == {len(self.inputs)}
+        bands = (self.forecast, self.lower, self.upper)
+        sound &= all(list(band) == list(self.forecast) for band in bands)
+        sound &= all(len(own) == len(self.forecast_times) for band in bands for own in band.values())
         if not sound or (self.origin and np.isnat(np.datetime64(self.origin, "D"))):
             raise ValueError("the fitted values do not match the equations")
         return self
@@ -172,6 +176,9 @@ class DynamicsFindings(TrajectoryFit, Findings):
         initial: Mapping[str, float],
     ) -> dict[str, Floats]:
         fit = self._fit_for(label)
+        if run is None and not initial and not self.groups and (horizon or 0) <= len(self.forecast_times):
+            stored = {name: (own, self.lower[name], self.upper[name]) for name, own in self.forecast.items()}
+            return self._columns(self.forecast_times, stored, slice(horizon))
         parameters = Belief(np.array([*fit.parameters.values()]), np.array(fit.covariance_root))
         if run is None and not initial:
             (belief, run), first = self._onward(space, fit, horizon or len(self.forecast_times)), 1
@@ -186,12 +193,15 @@ class DynamicsFindings(TrajectoryFit, Findings):
             belief, run, first = self._following(space, fit, parameters, run, horizon)
         if len(run) > MAX_HORIZON + 1:
             raise InputError(f"at most {MAX_HORIZON:,} rows can be predicted at once; ask for fewer")
-        columns = {self.time: run.times[first:]}
-        for name, band in self._bands(space, fit, belief, run).items():
-            columns |= {
-                name + end: own[first:] for end, own in zip(("", "_lower", "_upper"), band, strict=True)
-            }
-        return columns
+        return self._columns(run.times, self._bands(space, fit, belief, run), slice(first, None))
+
+    def _columns(
+        self, times: ArrayLike, bands: Mapping[str, Sequence[ArrayLike]], rows: slice
+    ) -> dict[str, Floats]:
+        columns = {self.time: times}
+        for name, band in bands.items():
+            columns |= dict(zip((name, f"{name}_lower", f"{name}_upper"), band, strict=True))
+        return {name: np.asarray(column, float)[rows] for name, column in columns.items()}
 
     def _following(
         self, space: StateSpace, fit: TrajectoryFit, parameters: Belief, run: Trajectory, horizon: int | None

@@ -29,7 +29,6 @@ MAX_ROWS = 200_000
 MAX_GROUPS = 1_000
 LEAST_ROWS = 10  # of each column, to find equations
 LARGEST = 1e100  # so that products of columns stay within floats
-SELECTION_SHARE = 0.6  # of the time; the islands have the rest
 MODEL_OPTIONS = ("initial", "initial_time", "guess", "bounds", "shared", "derive", "loss", "sigma", "weights")
 
 
@@ -64,6 +63,7 @@ class DynamicsJob(RegressionFields, SeriesJob[DynamicsFindings]):
     inputs: Names = []  # columns that drive the system
     horizon: int | None = Field(default=None, ge=1, le=MAX_HORIZON)
     keep_rows: bool = True
+    sparse_only: bool = False  # no islands propose rates, so that the job has no parts and can be one
     start: dict[Label, FormulaText] = Field(default={}, max_length=MAX_STATES)  # rates; set by resuming
 
     model: Annotated[Text | None, BeforeValidator(_equations)] = None
@@ -81,7 +81,8 @@ class DynamicsJob(RegressionFields, SeriesJob[DynamicsFindings]):
 
     @property
     def closing_share(self) -> float:
-        return super().closing_share if self.model else SELECTION_SHARE
+        """The pick among systems takes longer with each state. The islands have the rest."""
+        return super().closing_share if self.model else min(0.2 + 0.2 * len(self.columns or ()), 0.8)
 
     @property
     def known(self) -> list[str]:

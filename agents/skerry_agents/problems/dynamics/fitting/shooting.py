@@ -47,7 +47,7 @@ class Shooting:
         self, runs: Sequence[Trajectory], roots: Sequence[Floats], effort: Effort, floor: float = EXACT
     ) -> None:
         """`roots` weigh each value of each run, up to a factor for each column."""
-        self.runs, self.effort, self.floor = runs, effort, floor
+        self.runs, self._roots, self.effort, self.floor = runs, roots, effort, floor
         self._cells = [np.nonzero(run.seen) for run in runs]
         self.channels = np.concatenate([channels for _, channels in self._cells])
         self.targets = np.concatenate([run.values[run.seen] for run in runs])
@@ -92,6 +92,23 @@ class Shooting:
         loose = self.variances(residuals) > 2 * self.floor**2
         columns = {c: residuals[self.channels == c] for c in np.flatnonzero(self.counts)}
         return np.array([own[1:] @ own[:-1] / (own @ own) if loose[c] else 0.0 for c, own in columns.items()])
+
+    def innovations(self, residuals: Floats) -> Floats:
+        """The variance of each column's residuals that the two before each do not foretell."""
+        left = np.zeros(len(residuals))
+        for channel in range(len(self.counts)):
+            rows = np.flatnonzero(self.channels == channel)
+            own, before = residuals[rows[2:]], np.column_stack([residuals[rows[1:-1]], residuals[rows[:-2]]])
+            left[rows[2:]] = own - before @ np.linalg.lstsq(before, own, rcond=None)[0]
+        return self.variances(left)
+
+    def shortened(self, share: float) -> "Shooting":
+        """On the first part of each run."""
+        rows = [slice(math.ceil(share * len(run))) for run in self.runs]
+        runs = [run.take(own) for run, own in zip(self.runs, rows, strict=True)]
+        return Shooting(
+            runs, [roots[own] for roots, own in zip(self._roots, rows, strict=True)], self.effort, self.floor
+        )
 
     @np.errstate(all="ignore")
     def fitted(

@@ -6,13 +6,18 @@ from dataclasses import dataclass
 from functools import cached_property, reduce
 from itertools import combinations_with_replacement, count
 
+import numpy as np
+
+from skerry_shared.expression.evaluation import evaluate
 from skerry_shared.expression.printing import to_text
-from skerry_shared.expression.simplification import Monomial, canonical, summands
+from skerry_shared.expression.simplification import Monomial, canonical, sum_of, summands
 from skerry_shared.expression.tree import ONE, ZERO, Apply, Expression, Name, Number, apply
 from skerry_shared.limits import MAX_NAME_LENGTH
+from skerry_shared.record import Floats
 
 MOST_DEGREE, MOST_MONOMIALS = 4, 40
 TERM_NATS, FACTOR_NATS, FUNCTION_NATS, QUOTIENT_NATS, ROOT_NATS = 0.5, 0.5, 2.5, 2.0, 2.5
+USUAL_EXCESS = 5.0  # of a term over its rate
 REPEAT_SHARE = 0.3  # of a term's price, if another rate has it too, as when one state turns into another
 SLOT = Name("?" * (MAX_NAME_LENGTH + 1))  # where a constant goes; too long to be the name of a column
 
@@ -51,7 +56,7 @@ class Rate:
     def of(cls, formula: Expression) -> "Rate":
         """With every number free but whole and half exponents, and factors of 1 within functions."""
         terms, coefficients = [], []
-        for monomial in summands(formula):
+        for monomial in _expanded(formula):
             if monomial.coefficient:
                 constants: list[float] = []
                 terms.append(Term(_product(monomial.powers, constants), tuple(constants)))
@@ -76,6 +81,17 @@ class Rate:
 
     def without(self, place: int) -> "Rate":
         return Rate(*(part[:place] + part[place + 1 :] for part in (self.terms, self.coefficients)))  # type: ignore[arg-type]
+
+    @np.errstate(all="ignore")
+    def cancellation(self, columns: Mapping[str, Floats]) -> float:
+        """The nats for the further digits of terms far larger than their sum, as in a fitted series."""
+        if len(self.terms) < 2 or not np.isfinite(self.values).all():
+            return 0.0
+        rows = len(next(iter(columns.values())))
+        terms = np.array([evaluate(term.filled(), columns, rows) for term in self.terms])
+        terms = np.nan_to_num(terms * np.array(self.coefficients)[:, None], posinf=0, neginf=0)
+        excess = np.linalg.norm(terms, axis=1) / np.linalg.norm(terms.sum(axis=0)) / USUAL_EXCESS
+        return float(np.log(np.nan_to_num(excess).clip(1, 1e16)).sum())
 
     def formula(self, constants: Iterator[Expression]) -> Expression:
         """With these for its `values`."""
@@ -109,6 +125,24 @@ def library(variables: Sequence[str]) -> list[Term]:
         *map(Term, shapes),
         *(Term(apply(wave, Name(name))) for name in variables for wave in ("sin", "cos")),
     ]
+
+
+def _expanded(formula: Expression) -> Iterator[Monomial]:
+    """Its terms, with brackets multiplied out or else led by 1, so that no constant is redundant."""
+    for monomial in summands(formula):
+        sums = {base: power for base, power in monomial.powers.items() if len(summands(base)) > 1}
+        others = [base for base in monomial.powers if not isinstance(base, Name)]
+        if len(others) == 1 and sums.get(others[0]) == 1:
+            rest = monomial.times(1, {others[0]: -1})
+            yield from (rest.times(*inner) for inner in _expanded(others[0]))
+            continue
+        for base, power in sums.items():
+            terms = summands(base)
+            if all(abs(term.coefficient) != 1 for term in terms):
+                leader = abs(next(term for term in terms if term.powers).coefficient)
+                led = sum_of([Monomial(term.coefficient / leader, term.powers) for term in terms])
+                monomial = monomial.times(leader**power, {base: -power, led: power})
+        yield monomial
 
 
 def _product(powers: Mapping[Expression, float], constants: list[float]) -> Expression:

@@ -18,6 +18,7 @@ from skerry_shared.record import Floats
 from skerry_shared.regression.objectives import Growing, Normal
 
 FAITHFUL = 0.02  # of each column's spread: a free trajectory this close needs no nudging
+ARITHMETIC = 1e-6  # of a column's size
 SNAP_COST = 9.0  # the rise in -2 log likelihood that each plain number may bring
 
 
@@ -57,7 +58,7 @@ def refitted(selection: Selection, pick: Candidate, runs: list[Trajectory], stop
         likelihood, points = (
             (unheld, moved) if _misses(unheld, moved).max() < FAITHFUL else (likelihood, points)
         )
-    points = _tidied(likelihood, points, constants, stop)
+    points = _tidied(_widened(likelihood, selection.temper), points, constants, stop)
     return Fitted(likelihood.with_noise(points), points)
 
 
@@ -72,6 +73,15 @@ def _misses(likelihood: Likelihood, points: Floats, gain: float = 0.0) -> Floats
     rows = likelihood.rows(points, gain).values()
     misses = [np.sqrt(np.mean((values - fitted) ** 2)) / values.std() for values, fitted, _ in rows]
     return np.asarray(np.nan_to_num(misses, nan=np.inf, posinf=np.inf))
+
+
+def _widened(likelihood: Likelihood, temper: float) -> Likelihood:
+    """With as much noise as the misses are worth, if they follow each other or come from the arithmetic."""
+    noise = {}
+    for channel, own in likelihood.noise.items():
+        least = ARITHMETIC * likelihood.scales[channel] * isinstance(own, Normal)
+        noise[channel] = own.model_copy(update={"scale": max(own.scale / math.sqrt(temper), least)})
+    return replace(likelihood, noise=noise)
 
 
 def _tidied(likelihood: Likelihood, points: Floats, constants: int, stop: Flag) -> Floats:
@@ -97,8 +107,14 @@ def _tidied(likelihood: Likelihood, points: Floats, constants: int, stop: Flag) 
     tidy = fit_jointly(
         replace(likelihood, shared=likelihood.shared & ~held, **bounds).regression, starts, stop, GAIN
     )
-    before = likelihood(points, np.arange(len(points))).costs.sum()
-    return tidy.points if tidy.costs.sum() <= before + SNAP_COST * plain.sum() else points
+    before = likelihood(points, np.arange(len(points)))
+    if tidy.costs.sum() <= before.costs.sum() + SNAP_COST * plain.sum():
+        return tidy.points
+    # A sensitive system strays from such moves, so each constant only loses the digits that cannot matter.
+    lengths = np.linalg.norm(before.factors[..., :constants], axis=(0, 1))
+    starts = points.copy()
+    starts[:, :constants] = list(map(_rounded, points[0, :constants], 1 / lengths))
+    return starts
 
 
 def _rounded(value: float, error: float) -> float:

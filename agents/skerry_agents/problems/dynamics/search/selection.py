@@ -18,6 +18,7 @@ from skerry_agents.problems.dynamics.integration.program import Program, program
 from skerry_agents.problems.dynamics.search.rates import Rate, Term, constant_names, library, structure_nats
 from skerry_agents.problems.dynamics.search.sample import Sample
 from skerry_agents.problems.dynamics.search.subsets import Subset, best_subsets
+from skerry_shared.data.norms import root_mean_square
 from skerry_shared.errors import InputError
 from skerry_shared.expression.tree import ONE
 from skerry_shared.models.dynamics.system import System
@@ -27,11 +28,16 @@ GAINS = (0.0, 0.03, 0.1, 0.3, 0.6, 1.0)
 STEADY_GAIN = 0.3  # under which a rough candidate takes its first steps
 GAIN_NATS = 2.0  # to say that the state drifts from its equations, beyond the price of one constant
 PROPOSALS, POLISHED = 10, 4
-MOST_CONSTANTS = 10  # in one rate
+MOST_CONSTANTS = 12  # in one rate
+FEW_TERMS, LAST_DIGITS = 3, 3e-8
 MOST_ROUNDS = 8
+CLEARLY_WORSE, HOPELESS = 20.0, 400.0  # in -2 log likelihood
+ASTRAY = 0.1  # of the variance of the rows: the misses of a trajectory that has lost them
 EVIDENCE = 5.0  # nats by which equations must beat a random walk or a constant
 EXPLAINED = 0.1  # the least share of the variance of their misses that they must then remove
+UNFORETOLD = 0.5  # the share of their price that they must save once the misses' own pattern is taken out
 LEAST_TEMPER = 0.1
+STRETCHES = (0.1, 0.15, 0.22, 0.33, 0.5, 0.7)  # of the rows
 
 
 @dataclass(frozen=True)
@@ -40,6 +46,7 @@ class Candidate:
     initial: Floats  # of each run
     gain: float = 0.0
     cost: float = math.inf  # -2 log likelihood
+    cancellation: float = 0.0  # in nats
 
     @property
     def point(self) -> Floats:
@@ -60,6 +67,11 @@ class Candidate:
             self.gain > 0 and all(term.shape == ONE for rate in self.rates for term in rate.terms)
         )
 
+    def at(self, point: Floats, gain: float, cost: float) -> "Candidate":
+        values = iter(point.tolist())
+        rates = tuple(rate.with_values(values) for rate in self.rates)
+        return Candidate(rates, np.array(list(values)), gain, cost)
+
     def with_rate(self, place: int, rate: Rate) -> "Candidate":
         return replace(self, rates=(*self.rates[:place], rate, *self.rates[place + 1 :]), cost=math.inf)
 
@@ -71,7 +83,8 @@ class Selection:
         self._library = library(self._variables)
         self._constant_nats = math.log(sample.shooting.counts.mean()) / 2
         self._tried: dict[tuple[object, float], Candidate] = {}
-        self._temper = 1.0
+        self._attempts: set[object] = set()
+        self.temper = 1.0
         self.evaluations = 0
 
     def system(self, rates: Sequence[Rate]) -> System:
@@ -81,12 +94,12 @@ class Selection:
         )
 
     def nats(self, candidate: Candidate) -> float:
-        return self._temper * candidate.cost / 2 + self._price(candidate)
+        return self.temper * candidate.cost / 2 + self._price(candidate)
 
     def _price(self, candidate: Candidate) -> float:
         constants = sum(len(rate.values) for rate in candidate.rates) + (candidate.gain > 0)
         shapes = structure_nats(candidate.rates, len(self._variables)) + GAIN_NATS * (candidate.gain > 0)
-        return constants * self._constant_nats + shapes
+        return constants * self._constant_nats + shapes + candidate.cancellation
 
     @property
     def best(self) -> Candidate:
@@ -95,9 +108,14 @@ class Selection:
     def residuals(self, candidate: Candidate) -> Floats:
         return self._weighted(candidate)[:, -1]
 
-    def is_exact(self, candidate: Candidate) -> bool:
-        shooting = self.sample.shooting
-        return not candidate.gain and candidate.cost < shooting.counts.sum() * math.log(2 * shooting.floor**2)
+    @property
+    def is_solved(self) -> bool:
+        """Whether the best system is more exact than so many terms could be by mere approximation."""
+        best, shooting = self.best, self.sample.shooting
+        if best.gain or best.cost > shooting.counts.sum() * math.log(2 * shooting.floor**2):
+            return False
+        few = all(len(rate.terms) <= FEW_TERMS for rate in best.rates)
+        return few or root_mean_square(self.residuals(best)) < LAST_DIGITS
 
     def begin(self) -> list[list[Rate]]:
         """Fit the trivial systems and the best of the weak form, whose candidates it returns by state."""
@@ -124,12 +142,16 @@ class Selection:
             for place, pool in enumerate(pools):
                 if deadline.passed:
                     return
-                if turn < 2 and not self.is_exact(self.best):
-                    self._try(place, [*offered.get(place, ()), *pool], stop, rough=True)
-                rate = self._leader.rates[place]
-                fewer = [rate.without(term) for term in range(len(rate.terms))]
-                self._try(place, [*fewer, *self._from_sensitivities(self._leader, place)], stop)
+                if turn < 2 and not self.is_solved:
+                    rates = [*offered.get(place, ()), *pool]
+                    self._try([self._leader.with_rate(place, rate) for rate in rates], stop, rough=True)
+                leader = self._leader
+                rate = leader.rates[place]
+                fewer = [leader.with_rate(place, rate.without(term)) for term in range(len(rate.terms))]
+                self._try([*self._from_sensitivities(leader, place), *fewer], stop)
             self._vary_gain(self._leader, stop)
+            if self._leader.gain:
+                self._unheld(self._leader, stop)
             if turn and self._leader.key == before.key and self._leader.gain == before.gain:
                 break
 
@@ -138,21 +160,20 @@ class Selection:
 
         Residuals that follow each other count as fewer rows, or any further term would seem to pay.
         """
-        shooting, self._temper = self.sample.shooting, 1.0
+        shooting, self.temper = self.sample.shooting, 1.0
         squares = shooting.correlations(self.residuals(self.best)).clip(0) ** 2
-        self._temper = max(float(np.mean((1 - squares) / (1 + squares))), LEAST_TEMPER)
+        self.temper = max(float(np.mean((1 - squares) / (1 + squares))), LEAST_TEMPER)
         best = self.best
         trivial = min((one for one in self._tried.values() if one.is_trivial), key=self.nats)
         misses = [self.residuals(one) for one in (best, trivial)]
         variances = [shooting.variances(own) for own in misses]
         # A walk whose steps follow each other is smooth enough for some rates to fit it by chance.
-        whitened = [
-            own * (1 - shooting.correlations(miss) ** 2) for own, miss in zip(variances, misses, strict=True)
-        ]
-        saving = shooting.counts @ np.log(whitened[1] / whitened[0]) / 2
+        saving = (
+            shooting.counts @ np.log(shooting.innovations(misses[1]) / shooting.innovations(misses[0])) / 2
+        )
         supported = (
             self.nats(best) < self.nats(trivial) - EVIDENCE
-            and saving > self._price(best) - self._price(trivial)
+            and saving > (self._price(best) - self._price(trivial)) * UNFORETOLD
             and (not best.gain or bool((variances[0] < (1 - EXPLAINED) * variances[1]).any()))
         )
         return (best, True) if supported else (trivial, False)
@@ -203,22 +224,32 @@ class Selection:
         self.evaluations += len(fits)
         fitted = []
         for place, (point, cost) in zip(programs, fits, strict=True):
-            values = iter(point.tolist())
-            rates = tuple(rate.with_values(values) for rate in candidates[place].rates)
-            fitted.append(one := Candidate(rates, np.array(list(values)), gain, cost))
+            one = candidates[place].at(point, gain, cost)
+            if cost < math.inf:
+                one = replace(
+                    one, cancellation=sum(rate.cancellation(self.sample.columns) for rate in one.rates)
+                )
+            fitted.append(one)
             if cost <= self._tried.get((one.key, gain), one).cost:
                 self._tried[one.key, gain] = one
         return sorted(fitted, key=self.nats)
 
-    def _try(self, place: int, rates: Sequence[Rate], stop: Flag, rough: bool = False) -> None:
+    def _try(self, candidates: Sequence[Candidate], stop: Flag, rough: bool = False) -> None:
         leader = self._leader
-        every = [leader.with_rate(place, rate) for rate in rates if len(rate.values) <= MOST_CONSTANTS]
+        every = [one for one in candidates if all(len(rate.values) <= MOST_CONSTANTS for rate in one.rates)]
         new = list(
-            {one.key: one for one in every[::-1] if (one.key, leader.gain) not in self._tried}.values()
+            {one.key: one for one in every[::-1] if self._is_worth_trying(one, leader, rough)}.values()
         )
+        self._attempts |= {(one.key, leader.gain, leader.key) for one in new}
         if rough and leader.gain < STEADY_GAIN:
             new = self._fit(new, STEADY_GAIN, 3, stop)
         self._fit(self._fit(new, leader.gain, 5, stop)[:POLISHED], leader.gain, 25, stop)
+
+    def _is_worth_trying(self, candidate: Candidate, leader: Candidate, rough: bool) -> bool:
+        """A system that fitted badly may only have started badly, so each leader gives it a new start."""
+        earlier = self._tried.get((candidate.key, leader.gain))
+        again = not rough and (candidate.key, leader.gain, leader.key) not in self._attempts
+        return earlier is None or (again and earlier.cost > leader.cost + CLEARLY_WORSE)
 
     def _vary_gain(self, candidate: Candidate, stop: Flag) -> None:
         """Each gain starts from the fit at its neighbour, for as long as that does not get clearly worse."""
@@ -227,10 +258,19 @@ class Selection:
             last = candidate
             for gain in gains:
                 before, last = last, self._fit([last], gain, 12, stop)[0]
-                if last.cost > before.cost + 20 and (
-                    gain > candidate.gain or self.nats(last) > self.nats(before) + 200
-                ):
+                if last.cost > before.cost + (CLEARLY_WORSE if gain > candidate.gain else HOPELESS):
                     break
+
+    def _unheld(self, candidate: Candidate, stop: Flag) -> None:
+        """Fit it without a gain, on ever longer stretches, so that a sensitive system stays near the rows."""
+        sample, program, point = self.sample, self._program(candidate.rates), candidate.point
+        for share in STRETCHES:
+            shooting = sample.shooting.shortened(share)
+            if len(shooting.targets) > 3 * len(point):
+                ((point, cost),) = shooting.fitted([program], [point], sample.scales, 0.0, 8, stop)
+                if cost > len(shooting.targets) * math.log(ASTRAY):
+                    return
+        self._fit([candidate.at(point, 0.0, math.inf)], 0.0, 15, stop)
 
     def _prices(self, terms: Sequence[Term]) -> Floats:
         return np.array(
@@ -243,10 +283,11 @@ class Selection:
     def _from_weak_form(self, place: int) -> list[Rate]:
         matrix = self.sample.integrals(place, [term.shape for term in self._library])
         floor = 1e-9 * np.square(matrix[:, -1]).sum()
-        return list(_proposals(best_subsets(matrix, self._prices(self._library), 2, floor), self._library))
+        subsets = best_subsets(matrix, self._prices(self._library), 2, floor)
+        return [_rate(subset, self._library) for subset in _proposals(subsets)]
 
-    def _from_sensitivities(self, leader: Candidate, place: int) -> list[Rate]:
-        """The best rates to first order, if all else in the system adapts to them."""
+    def _from_sensitivities(self, leader: Candidate, place: int) -> list[Candidate]:
+        """The best rates to first order, each with all else in the system adapted to it."""
         shooting, own = self.sample.shooting, leader.rates[place]
         others = [term for rate in leader.rates for term in rate.terms]
         terms = list({term.key: term for term in [*self._library, *others, *own.terms]}.values())
@@ -262,20 +303,26 @@ class Selection:
         first = sum(len(rate.values) for rate in leader.rates[:place])
         columns = np.arange(first, first + len(terms))
         problem = np.column_stack([matrix[:, columns], matrix[:, -1] + matrix[:, columns] @ coefficients])
-        basis = np.linalg.qr(np.delete(matrix[:, :-1], columns, axis=1))[0]
-        problem -= basis @ (basis.T @ problem)
+        nuisance = np.delete(matrix[:, :-1], columns, axis=1)
+        lengths = np.linalg.norm(nuisance, axis=0).clip(1e-150)
+        moves = np.linalg.lstsq(nuisance / lengths, problem, rcond=1e-10)[0] / lengths[:, None]
         floor = shooting.counts @ (shooting.floor**2 / shooting.variances(self.residuals(leader)))
-        return list(_proposals(best_subsets(problem, self._prices(terms), 4, floor), terms))
+        rest, candidates = leader.with_rate(place, Rate()), []
+        for subset in _proposals(best_subsets(problem - nuisance @ moves, self._prices(terms), 4, floor)):
+            point = rest.point + moves[:, -1] - moves[:, list(subset.columns)] @ subset.coefficients
+            candidates.append(rest.at(point, leader.gain, math.inf).with_rate(place, _rate(subset, terms)))
+        return candidates
 
 
-def _proposals(subsets: Sequence[Subset], terms: Sequence[Term]) -> Iterator[Rate]:
+def _proposals(subsets: Sequence[Subset]) -> Iterator[Subset]:
     """The best of all, and the best of each smaller size."""
     sizes = set()
     for rank, subset in enumerate(subsets):
         size = len(subset.columns)
         if rank < PROPOSALS or (size not in sizes and size < len(subsets[0].columns)):
             sizes.add(size)
-            if np.isfinite(subset.coefficients).all():
-                yield Rate(
-                    tuple(terms[column] for column in subset.columns), tuple(subset.coefficients.tolist())
-                )
+            yield subset
+
+
+def _rate(subset: Subset, terms: Sequence[Term]) -> Rate:
+    return Rate(tuple(terms[column] for column in subset.columns), tuple(subset.coefficients.tolist()))

@@ -6,7 +6,7 @@ import numpy as np
 
 from skerry_shared.record import Floats
 
-BEAM, MOST_TERMS = 40, 7
+BEAM, MOST_TERMS = 40, 10
 INDEPENDENT = 1e-18  # the least share of a column's square that those before it must leave
 EXACT = 1e-16  # of the target's square
 
