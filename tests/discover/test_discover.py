@@ -37,7 +37,7 @@ def test_the_true_kind_wins_and_forecasts_from_the_end(truth, variant):
     series, future = np.split(series_of(truth, variant), [-10])
     result = Result.from_json(discover(series).to_json())
     assert result.ranking[0].family == truth
-    assert len(result.ranking) == 9
+    assert len(result.ranking) == 10
     assert np.sqrt(np.mean((result.forecast - future) ** 2)) < 0.15 * series.std()
     assert_allclose(result.predictions()["forecast"], result.forecast)
 
@@ -52,7 +52,7 @@ def test_no_search_sees_a_held_out_row():
     changed = np.append(series[:750], -series[750:])
     first, second = problem_of(series), problem_of(changed)
     parts = first.plan(0, {}).parts
-    assert len(parts) == 4
+    assert len(parts) == 5
     for one, other in zip(parts, second.plan(0, {}).parts, strict=True):
         assert (one.job, first.part_table(one).pack()) == (other.job, second.part_table(other).pack())
 
@@ -64,7 +64,10 @@ def test_searches_that_did_not_run_get_no_verdict():
     assert "No verdict" not in next(iter(brief(result))).text
     found = without_parts(series)
     assert found.unfinished == ["formula of time", "formula of lags", "precedents", "L-system"]
-    assert {entry.remark for entry in found.ranking if entry.kind != "baseline"} == {"not searched"}
+    assert {entry.remark for entry in found.ranking if entry.kind != "baseline"} == {
+        "not searched",
+        "no steady rise or fall",
+    }
     assert "No verdict" in next(iter(brief(result.model_copy(update={"findings": found})))).text
 
 

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from scipy.integrate import solve_ivp
+from scipy.linalg import expm
 
 from skerry_agents.problems.dynamics.integration.integrator import FINE, ROUGH, simulate
 from skerry_agents.problems.dynamics.integration.program import program_of
@@ -93,3 +94,20 @@ def test_inputs_move_in_steps_or_smoothly_as_their_rows_suggest():
         np.testing.assert_allclose(
             simulated("x' = u", [0.0], times, inputs=inputs)[:, 0, 0], integral, atol=1e-5
         )
+
+
+def test_the_filter_is_kalmans_on_a_linear_system():
+    times, gain, variances = np.arange(12.0), 0.2, np.array([0.5, 2.0])
+    values = np.random.default_rng(0).standard_normal((12, 2))
+    values[4, 0] = np.nan
+    system = parse_system("x' = y; y' = -x - 0.3*y")
+    program = program_of(system, ["t"], system.parameters(["t"]), np.outer(variances, [1, 0, 1]))
+    run = Trajectory(times, values, np.empty((12, 0)), np.ones(12))
+    ours = simulate(program, np.array([1.0, 0.0]), run, np.ones(2), FINE, gain)[..., 0]
+    flow, state, covariance = expm([[0, 1], [-1, -0.3]]), np.array([1.0, 0.0]), np.diag(variances)
+    for expected, row in zip(ours, values, strict=True):
+        np.testing.assert_allclose(expected, state, atol=1e-7)
+        covariance, seen = covariance + np.diag(variances) * gain**2 / (1 - gain), np.isfinite(row)
+        gains = covariance[:, seen] @ np.linalg.inv((covariance + np.diag(variances))[seen][:, seen])
+        state = flow @ (state + gains @ (row - state)[seen])
+        covariance = flow @ (covariance - gains @ covariance[seen]) @ flow.T

@@ -9,7 +9,7 @@ from skerry.views.forecast_table import forecast_table
 from skerry.views.regression import equation
 from skerry.views.search import course
 from skerry_shared.models.discover.findings import DiscoverFindings
-from skerry_shared.models.discover.forecasters import LAG, TIME, LagFormula, Steps, TimeFormula
+from skerry_shared.models.discover.forecasters import LAG, TIME, VALUE, Flow, LagFormula, Steps, TimeFormula
 from skerry_shared.models.discover.job import DiscoverJob
 from skerry_shared.protocol.results import Result
 
@@ -21,6 +21,7 @@ _VERDICTS = {
     "seasonal naive": "repeats itself: nothing clearly beat its last season",
     "formula of time": "follows a formula of time",
     "formula of lags": "follows a formula of its own last values",
+    "differential equation": "follows a differential equation: its value sets its rate of change",
     "precedents": "follows its precedents: similar episodes go on alike",
     "L-system": "is self-similar, and follows an L-system",
 }
@@ -41,6 +42,8 @@ def blocks(result: Result) -> Iterator[Block]:
             )
     if isinstance(model, TimeFormula | LagFormula):
         yield equation(found.column, model.formula)
+    if isinstance(model, Flow):
+        yield Remark(f"{model.text()}, where {VALUE} is {found.column} and time is counted in rows.")
     if isinstance(model, TimeFormula):
         yield Remark(f"{TIME} is {model.start:g} at the first row, and grows by {model.step:g} a row.")
     elif isinstance(model, LagFormula):

@@ -8,13 +8,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skerry.views.blocks import Block, Chart, Grid, Headline, Remark, Trace
-from skerry.views.regression import ESTIMATE_HEADER, estimate_rows
+from skerry.views.regression import ESTIMATE_HEADER, equation, estimate_rows
 from skerry_shared.errors import listed
+from skerry_shared.expression.evaluation import evaluate
 from skerry_shared.expression.export_latex import to_latex
 from skerry_shared.expression.grammar import parse
 from skerry_shared.expression.printing import SHORT, number_text, quoted, to_text
 from skerry_shared.expression.tree import Name
 from skerry_shared.models.dynamics.findings import DynamicsFindings
+from skerry_shared.models.dynamics.system import parse_system
 from skerry_shared.protocol.results import Result
 from skerry_shared.record import Floats
 
@@ -22,7 +24,7 @@ MOST_GROUP_LINES = 60
 MOST_CHARTS, MOST_PORTRAITS = 12, 3
 FRONT_REACH = 3  # systems shown on each side of the pick
 SHOWN_STEPS = 5
-SAME_PERIOD = 0.15
+LOST = 0.5  # of a column's spread: the error of a trajectory that does not follow it
 
 
 def blocks(result: Result) -> Iterator[Block]:
@@ -32,6 +34,8 @@ def blocks(result: Result) -> Iterator[Block]:
     for state, rate in found.equations.items():
         left = rf"\frac{{d\,{to_latex(Name(state))}}}{{d\,{to_latex(Name(found.time))}}}"
         yield Headline(_equation(state, rate, SHORT), f"{left} = {to_latex(parse(rate), SHORT)}")
+    for name, output in parse_system(found.model).outputs.items():
+        yield equation(name, to_text(output.substituted(found.parameters)))
     if found.given:
         yield from _estimates(found)
     yield from map(Remark, [*_goodness(found), *found.remarks])
@@ -120,9 +124,12 @@ def _goodness(found: DynamicsFindings) -> Iterator[str]:
         ahead, spread = _each(found.step_errors), _each(found.spreads)
         yield f"One row ahead the error is {ahead}. The data's standard deviation is {spread}."
     if found.gain and found.supported:
+        lost = any(not error < LOST * found.spreads[name] for name, error in found.errors.items())
         yield (
             "No single trajectory follows all the rows, because of chaos, chance or a state that is missing. "
             "The equations were fitted to short stretches, and hold only over those."
+            if lost
+            else "The states drift a little from the equations, so those were fitted to short stretches."
         )
     if found.given:
         misfit = (
@@ -132,11 +139,10 @@ def _goodness(found: DynamicsFindings) -> Iterator[str]:
         )
         yield f"{misfit}, AIC {found.aic:.6g}." + f" The loss is {found.loss}." * (found.loss != "squared")
     unit = " days" * bool(found.origin)
-    if found.data_period:
+    if found.data_period and (found.gain or found.misses_its_cycle):
         yield f"The data has a cycle of about {found.data_period:.3g}{unit}."
     if found.period and not found.groups:
-        agrees = abs(found.period / (found.data_period or found.period) - 1) < SAME_PERIOD
-        doubt = "" if agrees else ", so they do not explain that cycle"
+        doubt = ", so they do not explain that cycle" * found.misses_its_cycle
         yield f"The equations swing with a period of about {found.period:.3g}{unit}{doubt}."
 
 
@@ -153,7 +159,7 @@ def _front(found: DynamicsFindings) -> Grid:
         for one in found.front[first : pick + FRONT_REACH]
     ]
     return Grid(
-        "Systems by size", ("terms", "error / spread", "nats", "equations"), rows, marked=pick - first
+        "Systems by size", ("constants", "error / spread", "nats", "equations"), rows, marked=pick - first
     )
 
 
@@ -174,8 +180,6 @@ def _forecast(found: DynamicsFindings) -> Grid:
 
 
 def _phase_line(found: DynamicsFindings) -> Iterator[Chart]:
-    from skerry_shared.expression.evaluation import evaluate
-
     ((state, text),) = found.equations.items()
     if {*(rate := parse(text)).names()} <= {state} and state in found.curve:
         values = np.linspace(np.nanmin(found.curve[state]), np.nanmax(found.curve[state]), 200)

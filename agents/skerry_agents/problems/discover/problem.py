@@ -39,7 +39,8 @@ class DiscoverProblem(CompositeProblem[DiscoverJob]):
         self._horizon = job.tried_horizon(self._series)
         self._periods = [period.length for period in main_periods(self._series[: self._split])]
         self._floor = 0.0 if natural_floor(self._series[None], self._column)[0] == 0 else None
-        self._searches = {name: search(job, self._series, self._periods) for name, search in SEARCHES.items()}
+        searches = {name: search(job, self._series, self._periods) for name, search in SEARCHES.items()}
+        self._searches = {name: search for name, search in searches.items() if search.applies}
 
     @classmethod
     def warm_up_jobs(cls) -> Iterator[Job]:

@@ -5,7 +5,14 @@ from collections.abc import Collection, Mapping
 from skerry_agents.problems.discover.scoring import Score
 from skerry_shared.expression.grammar import parse
 from skerry_shared.models.discover.findings import Entry
-from skerry_shared.models.discover.forecasters import Forecaster, Kind, LagFormula, Rewriting, TimeFormula
+from skerry_shared.models.discover.forecasters import (
+    Flow,
+    Forecaster,
+    Kind,
+    LagFormula,
+    Rewriting,
+    TimeFormula,
+)
 
 # Among forecasters that chance could not tell apart, the first wins: the one that assumes least, except
 # that a law which explains a line or a wave comes before the baseline that merely copies it.
@@ -17,11 +24,16 @@ PRECEDENCE: dict[str, Kind] = {
     "drift": "baseline",
     "seasonal naive": "baseline",
     "L-system": "lsystem",
+    "differential equation": "dynamics",
     "formula of lags": "formula",
     "precedents": "forecast",
 }
 NAIVE = ("mean", "step", "last value")
-ABSENT = {"step": "no step stands out", "seasonal naive": "no period stands out"}
+ABSENT = {
+    "step": "no step stands out",
+    "seasonal naive": "no period stands out",
+    "differential equation": "no steady rise or fall",
+}
 
 # Precedents average the noise out of the last readings, and so forecast a little better than even the true
 # law of those readings. A formula counts as such a law if its one-step error is this share of the naive one,
@@ -93,4 +105,6 @@ def _flaw(family: str, forecaster: Forecaster | None, score: Score | None) -> st
         return "no self-similar structure"
     if isinstance(forecaster, TimeFormula | LagFormula) and not parse(forecaster.formula).names():
         return "only a constant"
+    if isinstance(forecaster, Flow) and not parse(forecaster.rate).names():
+        return "only a constant rate"
     return ""

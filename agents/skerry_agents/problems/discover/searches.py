@@ -14,12 +14,15 @@ from skerry_shared.models.discover.forecasters import (
     TIME,
     VALUE,
     AnyForecaster,
+    Flow,
     LagFormula,
     Precedents,
     Rewriting,
     TimeFormula,
 )
 from skerry_shared.models.discover.job import DiscoverJob
+from skerry_shared.models.dynamics.findings import DynamicsFindings
+from skerry_shared.models.dynamics.job import DynamicsJob
 from skerry_shared.models.forecast.findings import ForecastFindings
 from skerry_shared.models.forecast.job import ForecastJob
 from skerry_shared.models.formula.findings import FormulaFindings
@@ -31,6 +34,8 @@ from skerry_shared.protocol.results import Result
 from skerry_shared.record import Floats
 
 FORMULA_ROWS = 50_000  # a few constants gain nothing from more
+FLOW_ROWS = 2_000  # the latest
+STEADY = 0.7  # the least rank correlation with time of a series that only rises or falls
 LAGS = (1, 2, 3, 4)
 
 
@@ -45,6 +50,10 @@ class FamilySearch(ABC):
 
     @abstractmethod
     def job(self) -> Job: ...
+
+    @property
+    def applies(self) -> bool:
+        return True
 
     def table(self) -> Table:
         return Table({VALUE: self.shown})
@@ -101,6 +110,26 @@ class LagSearch(_FormulaSearch):
         return sorted({*LAGS, *(round(period) for period in self.periods[:1] if period < MAX_LAG)})
 
 
+class FlowSearch(FamilySearch):
+    @property
+    def applies(self) -> bool:
+        """One state alone cannot turn back."""
+        values = self.shown[-FLOW_ROWS:][np.isfinite(self.shown[-FLOW_ROWS:])]
+        ranks = np.unique(values, return_inverse=True)[1]
+        return bool(ranks.any()) and abs(np.corrcoef(ranks, np.arange(len(ranks)))[0, 1]) > STEADY
+
+    def job(self) -> Job:
+        return DynamicsJob(time=TIME, horizon=1, keep_rows=False, sparse_only=True)
+
+    def table(self) -> Table:
+        values = self.shown[-FLOW_ROWS:]
+        return Table({TIME: np.arange(len(values), dtype=float), VALUE: values})
+
+    def forecaster(self, result: Result) -> Flow:
+        found = result.found(DynamicsFindings)
+        return Flow(rate=found.equations[VALUE], gain=found.gain)
+
+
 class PrecedentSearch(FamilySearch):
     def job(self) -> Job:
         """Without a floor of its own: the one for all families is applied when they are ranked."""
@@ -127,6 +156,7 @@ class LSystemSearch(FamilySearch):
 SEARCHES: dict[str, type[FamilySearch]] = {
     "formula of time": TimeSearch,
     "formula of lags": LagSearch,
+    "differential equation": FlowSearch,
     "precedents": PrecedentSearch,
     "L-system": LSystemSearch,
 }

@@ -58,7 +58,7 @@ def findings(
 
     space = tracking.state_space(likelihood, inference.rank)
     if likelihood.gain:
-        space = tracking.with_diffusion(space, likelihood, _belief(inference.groups[0]), bool(stop[0]))
+        space = tracking.with_diffusion(space, likelihood)
     fits = [_trajectory(job, space, likelihood, place, own) for place, own in enumerate(inference.groups)]
     overall = dict(fits[0]) | {"error": _error(free), "equivalents": list(_equivalents(fits[0], fitted))}
     if job.group:
@@ -86,7 +86,7 @@ def findings(
         spreads=spreads,
         gain=likelihood.gain,
         period=_period(likelihood, points[0]),
-        data_period=_data_period(likelihood.runs[0]) if likelihood.gain else None,
+        data_period=_data_period(likelihood.runs[0]),
         remarks=(remarks if job.model else []) + [PATTERN] * pattern,
         loss=next((own.loss for own in space.noise.values() if own.reweighted), "squared"),
         noise=space.noise,

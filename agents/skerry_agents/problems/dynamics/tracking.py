@@ -13,8 +13,6 @@ from skerry_shared.models.dynamics.findings import Ending
 from skerry_shared.models.dynamics.system import System, initial_name
 from skerry_shared.models.dynamics.trajectory import Trajectory
 
-DRIFT_SHARES = (1.0, 0.1, 1e-2, 1e-3, 1e-4)  # of the diffusion that a gain implies
-
 
 @dataclass
 class CompiledSpace(StateSpace):
@@ -53,32 +51,17 @@ def state_space(likelihood: Likelihood, spent: int) -> CompiledSpace:
     )
 
 
-def with_diffusion(
-    space: CompiledSpace, likelihood: Likelihood, parameters: Belief, hurried: bool
-) -> CompiledSpace:
-    """Divide the misses of a nudged fit between the measurements and the states, by the filter's likelihood.
+def with_diffusion(space: CompiledSpace, likelihood: Likelihood) -> CompiledSpace:
+    """Divide the misses of a filtered fit between the measurements and the states.
 
     A local level that is filtered with gain g has g^2 of its misses' variance as its own, and 1 - g as noise.
     """
-    run, gain = likelihood.runs[0], likelihood.gain
-    run = run.take(slice(max(run.measured_rows - forecasting.FILTERED_ROWS, 0), run.measured_rows))
-    sizes = [
-        np.nan_to_num(column[seen]) if seen.any() else np.ones(1)
-        for column, seen in zip(run.values.T, run.seen.T, strict=True)
-    ]
-    variances = np.array(
-        [np.mean(own.spread(size) ** 2) for own, size in zip(space.noise.values(), sizes, strict=True)]
-    )
+    values, gain = np.concatenate([run.values for run in likelihood.runs]), likelihood.gain
+    noises = zip(space.noise.values(), values.T, strict=True)
+    variances = np.array([np.mean(own.spread(column[np.isfinite(column)]) ** 2) for own, column in noises])
     quieter = np.sqrt(max(1 - gain, 0.01))
     noise = {name: own.model_copy(update={"scale": own.scale * quieter}) for name, own in space.noise.items()}
-    diffusion = np.nan_to_num(gain**2 * variances / likelihood.runs[0].step, posinf=0)
-    best, least = replace(space, noise=noise, diffusion=diffusion), np.inf
-    for share in DRIFT_SHARES if gain < 1 and not hurried else ():
-        trial = replace(space, noise=noise, diffusion=share * diffusion)
-        if not (cost := forecasting.after(trial, trial.started(parameters, run), run)[1]) < least:
-            break
-        best, least = trial, cost
-    return best
+    return replace(space, noise=noise, diffusion=gain**2 * variances / likelihood.runs[0].step)
 
 
 def ending(

@@ -19,12 +19,13 @@ from skerry_shared.series.baselines import baseline_forecasts, carried_forward
 from skerry_shared.series.change_points import find_steps
 from skerry_shared.series.rolling_origins import Origins, rows_ahead
 
-Kind: TypeAlias = Literal["baseline", "formula", "forecast", "lsystem"]
+Kind: TypeAlias = Literal["baseline", "formula", "forecast", "lsystem", "dynamics"]
 
 VALUE = "y"  # what the parts call the series, its time and its past
 TIME = "t"
 LAG = "lag"
 MAX_LAG = 10_000
+FLOW_ROWS = 32  # the latest, from which the state of a differential equation is estimated
 STEP_ROWS = 5_000  # the latest, in which steps are sought
 
 
@@ -124,6 +125,43 @@ class LagFormula(Forecaster):
         return {name: int(name.removeprefix(LAG)) for name in parse(self.formula).names()}
 
 
+class Flow(Forecaster):
+    """A differential equation in the value alone, with time counted in rows."""
+
+    family: Literal["differential equation"] = "differential equation"
+    rate: FormulaText
+    gain: float = Field(ge=0, le=1)  # the least share of each miss by which the state moves
+
+    @model_validator(mode="after")
+    def _is_of_the_value(self) -> Self:
+        if set(parse(self.rate).names()) - {VALUE}:
+            raise ValueError(f"a differential equation names only {VALUE}")
+        return self
+
+    @np.errstate(all="ignore")
+    def ahead(self, series: Floats, origins: Origins, horizon: int) -> Floats:
+        """The state is the mean of the last rows, each carried on to the origin by the equation."""
+        state, path = carried_forward(series)[np.maximum(origins - FLOW_ROWS, 0)], []
+        for count, rows in enumerate(rows_ahead(origins - FLOW_ROWS, FLOW_ROWS).T, 1):
+            values = np.where(rows < 0, np.nan, series[np.maximum(rows, 0)])
+            pulled = np.where(np.isnan(values), state, state + max(1 / count, self.gain) * (values - state))
+            state = np.where(rows < 0, state, self._next(pulled))
+        for _ in range(horizon):
+            path.append(state)
+            state = self._next(state)
+        return np.transpose(path)
+
+    def text(self) -> str:
+        return f"{VALUE}' = {to_text(parse(self.rate), SHORT)}"
+
+    def _next(self, state: Floats) -> Floats:
+        """One step of the classical Runge-Kutta method."""
+        rate, slopes = parse(self.rate), [np.zeros(len(state))]
+        for share in (0, 0.5, 0.5, 1):
+            slopes.append(evaluate(rate, {VALUE: state + share * slopes[-1]}, len(state)))
+        return np.asarray(state + np.array([0, 1, 2, 2, 1]) / 6 @ slopes)
+
+
 class Precedents(Forecaster):
     family: Literal["precedents"] = "precedents"
     findings: ForecastFindings
@@ -152,5 +190,5 @@ class Rewriting(Forecaster):
 
 
 AnyForecaster: TypeAlias = Annotated[
-    Baseline | Steps | TimeFormula | LagFormula | Precedents | Rewriting, Field(discriminator="family")
+    Baseline | Steps | TimeFormula | LagFormula | Flow | Precedents | Rewriting, Field(discriminator="family")
 ]

@@ -21,12 +21,13 @@ from skerry_shared.regression.fields import FormulaText
 from skerry_shared.regression.objectives import AnyObjective
 
 MAX_HORIZON = 20_000  # rows of one prediction, over all groups
+SAME_PERIOD = 0.15
 Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 
 
 class FrontSystem(Record):
     equations: dict[str, FormulaText]
-    size: int  # terms
+    size: int  # constants
     error: float  # as a share of each column's spread, over the stretch that it was scored on
     score: float  # nats of description length over the pick's
 
@@ -76,7 +77,7 @@ class DynamicsFindings(TrajectoryFit, Findings):
     gain: float = 0.0  # the share of each miss by which the fit pulled the state towards the data
     step_errors: dict[str, float] = {}  # with a gain: of each column, one row ahead
     period: float | None = None  # of the system's own swings
-    data_period: float | None = None  # with a gain: of the strongest cycle in the first column
+    data_period: float | None = None  # of the strongest cycle in the first column
     front: list[FrontSystem] = []
     remarks: list[str] = []
 
@@ -112,6 +113,10 @@ class DynamicsFindings(TrajectoryFit, Findings):
     @property
     def holds(self) -> bool:
         return self.supported and self.adequate
+
+    @property
+    def misses_its_cycle(self) -> bool:
+        return bool(self.data_period and abs((self.period or 0) / self.data_period - 1) > SAME_PERIOD)
 
     @property
     def fits(self) -> Mapping[str, TrajectoryFit]:

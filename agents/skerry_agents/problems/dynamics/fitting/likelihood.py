@@ -45,6 +45,7 @@ class Likelihood:
     shared: Mask
     noise: dict[int, Objective]  # by channel
     gain: float = 0.0
+    variances: Floats | None = None  # of the measurements, for the filter
     effort: Effort = FINE
     sandwich: dict[int, tuple[float, float]] | None = None  # an M-estimator's precision and dispersion
 
@@ -54,7 +55,7 @@ class Likelihood:
 
     @cached_property
     def program(self) -> Program:
-        return program_of(self.system, self.known, self.names)
+        return program_of(self.system, self.known, self.names, self.variances)
 
     @property
     def regression(self) -> Regression:

@@ -1,13 +1,14 @@
 """Least squares on integrated trajectories (single shooting), for many systems or starts at once.
 
 Each column has a noise of its own, which is concentrated out of the likelihood. With a gain, the state is
-nudged towards each measurement, which keeps the fit stable under chaos: the prediction-error method.
+pulled towards each measurement, which keeps the fit stable under chaos: the prediction-error method.
 """
 
 import math
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 
@@ -21,7 +22,7 @@ from skerry_shared.record import Floats
 
 NEVER: Flag = np.zeros(1, np.uint8)
 EXACT = 1e-7  # of a column's spread: a smaller error is that of the integration
-SETTLED = 0.02  # in -2 log likelihood
+SETTLED, FILTER_SETTLED = 0.02, 0.5  # in -2 log likelihood; a filter's derivatives are not exact
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,14 @@ class Deadline:
     @property
     def passed(self) -> bool:
         return bool(self.stop[0]) or time.monotonic() > self.moment
+
+    @property
+    def flag(self) -> Flag:
+        """Itself, for Python code that polls a flag."""
+        return cast(Flag, self)
+
+    def __getitem__(self, _: int) -> bool:
+        return self.passed
 
 
 class Shooting:
@@ -94,13 +103,13 @@ class Shooting:
         return np.array([own[1:] @ own[:-1] / (own @ own) if loose[c] else 0.0 for c, own in columns.items()])
 
     def innovations(self, residuals: Floats) -> Floats:
-        """The variance of each column's residuals that the two before each do not foretell."""
+        """What is left of each residual by its regression on the two before it in its column."""
         left = np.zeros(len(residuals))
         for channel in range(len(self.counts)):
             rows = np.flatnonzero(self.channels == channel)
             own, before = residuals[rows[2:]], np.column_stack([residuals[rows[1:-1]], residuals[rows[:-2]]])
             left[rows[2:]] = own - before @ np.linalg.lstsq(before, own, rcond=None)[0]
-        return self.variances(left)
+        return left
 
     def shortened(self, share: float) -> "Shooting":
         """On the first part of each run."""
@@ -141,7 +150,15 @@ class Shooting:
 
         padded = np.array([np.pad(start, (0, order - 1 - len(start))) for start in starts])
         reach = np.where(np.arange(order - 1) < np.array(sizes)[:, None], np.inf, 0)
-        best = minimise(linearise, padded, np.arange(len(starts)), (-reach, reach), SETTLED, stop, iterations)
+        best = minimise(
+            linearise,
+            padded,
+            np.arange(len(starts)),
+            (-reach, reach),
+            FILTER_SETTLED if gain else SETTLED,
+            stop,
+            iterations,
+        )
         return [
             (point[:size], cost) for point, cost, size in zip(best.points, best.costs, sizes, strict=True)
         ]

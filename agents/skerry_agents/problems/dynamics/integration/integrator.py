@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skerry_agents.problems.dynamics.integration.program import Program, run_steps
+from skerry_agents.problems.dynamics.integration.assimilation import kalman_step, nudge
+from skerry_agents.problems.dynamics.integration.program import USUAL, Program, run_steps
 from skerry_agents.problems.dynamics.integration.steppers import (
     COLUMNS,
     ERROR,
@@ -50,20 +51,22 @@ def simulate(
 ) -> Floats:
     """By row and channel: the value, and then its derivative by each parameter. NaN from a blow-up on.
 
-    After each row, a measured state moves the share `gain` of the way to its measurement.
+    With a `gain`, each row then pulls the state: by a Kalman filter if the program knows the noise.
     """
     states, width = len(program.rates), program.registers.shape[1]
     first = states + 1 + run.inputs.shape[1]
     program.registers[first : first + len(point), 0] = point
     out = np.empty((len(run), run.values.shape[1] * width))
-    work, matrices = np.empty((WORK_ROWS, states * width)), np.empty((3, states, states))
+    work, matrices = np.empty((WORK_ROWS, states * width)), np.empty((4, states, states))
+    if len(program.noise):
+        matrices[3] = np.diag(program.noise[:, USUAL])
     budget = effort.steps + effort.steps_per_row * len(run)
     rows = run.times, run.pieces, run.values
     done = _integrate(
         program, *rows, float(gain), FLOOR * scales, effort.tolerance, budget, work, matrices, out
     )
     out[done:] = np.nan
-    return out.reshape(len(run), -1, width)
+    return out.reshape(len(run), -1, width)[..., : 1 + len(point)]
 
 
 @lean_kernel
@@ -86,6 +89,8 @@ def _integrate(
     load(program, pieces[0], times[0], 0.0, state)  # for the inputs: no initial value depends on a state
     run_steps(program.steps, program.factors, registers, len(program.steps), width)
     gather(registers, program.initial, state)
+    for place in range(len(program.noise)):
+        state[(place + 1) * width - len(program.noise) + place] = 1
     step, stiffness, fallback = math.inf, 0, budget // 2
     for row in range(len(times)):
         copy(state, out[row, : len(state)])
@@ -93,8 +98,10 @@ def _integrate(
             load(program, pieces[row], times[row], 0.0, state)
             run_steps(program.steps, program.factors, registers, len(program.steps), width)
             gather(registers, program.outputs, out[row, len(state) :])
-        if gain:
-            _nudge(state, measured[row], gain, width)
+        if gain and len(program.noise):
+            kalman_step(state, measured[row], gain, program.noise, matrices[3], matrices[2], width)
+        elif gain:
+            nudge(state, measured[row], gain, width)
         start, elapsed = times[row], 0.0
         span = times[row + 1] - start if row + 1 < len(times) else 0.0
         current = False  # whether SLOPES holds the rates at the state
@@ -124,15 +131,6 @@ def _integrate(
             if error <= 1 and _blown_up(state, floors, width):
                 return row + 1
     return len(times)
-
-
-@subroutine
-def _nudge(state: Floats, measured: Floats, gain: float, width: int) -> None:
-    for place in range(len(state) // width):
-        if math.isfinite(measured[place]):
-            for entry in range(place * width, (place + 1) * width):
-                state[entry] *= 1 - gain
-            state[place * width] += gain * measured[place]
 
 
 @subroutine

@@ -30,6 +30,9 @@ from skerry_shared.record import Floats
 
 Places = NDArray[np.uint32]  # unsigned, so that a kernel need not check for negative indices
 
+# The variance of a measurement of x is CONSTANT + RELATIVE * x^2, and USUAL on average.
+CONSTANT, RELATIVE, USUAL = range(3)
+
 
 class Program(NamedTuple):
     """Its registers are the states, the time, the inputs, the parameters, and then those of the tape."""
@@ -41,28 +44,34 @@ class Program(NamedTuple):
     outputs: Places
     initial: Places
     registers: Floats  # a value and its derivative by each parameter, with all that is constant filled in
+    noise: Floats  # a row for each state, if it is to be filtered; they then add a derivative each
 
 
-def program_of(system: System, known: Sequence[str], parameters: Sequence[str]) -> Program:
+def program_of(
+    system: System, known: Sequence[str], parameters: Sequence[str], noise: Floats | None = None
+) -> Program:
     """`known` names the time and then the inputs."""
     variables, states = [*system.rates, *known, *parameters], len(system.rates)
     formulas = [*system.rates.values(), *system.outputs.values(), *system.initial.values()]
+    noise = np.empty((0, 3)) if noise is None else noise
     steps, results = lowered_together(formulas, variables)
     operations, first = steps["operation"], len(variables) + FIRST_REGISTER
     places = len(variables) + np.arange(FIRST_REGISTER + len(steps))
     places[FIRST_REGISTER:][operations == LOAD] = steps["left"][operations == LOAD] - FIRST_INPUT
 
-    registers = np.zeros((first + len(steps), 1 + len(parameters)))
+    registers = np.zeros((first + len(steps), 1 + len(parameters) + len(noise)))
     registers[len(variables) + ONE, 0] = 1
     registers[first:, 0] = steps["factor"]
-    registers[states + len(known) : len(variables), 1:] = np.eye(len(parameters))
+    registers[states + len(known) : len(variables), 1 : 1 + len(parameters)] = np.eye(len(parameters))
 
     work = np.flatnonzero((operations != LOAD) & (operations != NUMBER))
     table = [operations[work], places[steps["left"][work]], places[steps["right"][work]], first + work]
     rates, outputs, initial = np.split(places[results].astype(np.uint32), [states, len(system.channels)])
     rate_steps = int(np.searchsorted(work, max(results[:states]) - FIRST_REGISTER, "right"))
     rows = np.ascontiguousarray(np.transpose(table), np.uint32)
-    return Program(rows, steps["factor"][work].astype(float), rate_steps, rates, outputs, initial, registers)
+    return Program(
+        rows, steps["factor"][work].astype(float), rate_steps, rates, outputs, initial, registers, noise
+    )
 
 
 @subroutine

@@ -17,7 +17,7 @@ from skerry_shared.models.dynamics.trajectory import Trajectory
 from skerry_shared.record import Floats
 from skerry_shared.regression.objectives import Growing, Normal
 
-FAITHFUL = 0.02  # of each column's spread: a free trajectory this close needs no nudging
+FAITHFUL = 0.02  # of each column's spread: a free trajectory this close needs no filter
 ARITHMETIC = 1e-6  # of a column's size
 SNAP_COST = 9.0  # the rise in -2 log likelihood that each plain number may bring
 
@@ -43,6 +43,7 @@ def refitted(selection: Selection, pick: Candidate, runs: list[Trajectory], stop
     # Rows beyond the sample may need a firmer hold on the state.
     gains = [gain for gain in GAINS if gain >= pick.gain]
     unseen = sum(run.measured_rows for run in runs) > sum(map(len, sample.runs))
+    likelihood = replace(likelihood, variances=sample.noise if unseen or pick.gain else None)
     likelihood = replace(likelihood, gain=_steadiest(likelihood, points, gains) if unseen else pick.gain)
     if not np.isfinite(likelihood.nats(points)):
         return Fitted(likelihood, points)

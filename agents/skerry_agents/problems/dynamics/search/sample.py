@@ -21,6 +21,7 @@ MOST_ROWS, MOST_RUNS = 900, 8
 SLIGHT_CHANGE = 0.01  # of a column's variance: rows that differ by less can be thinned out
 QUIET = 0.02  # of a column's size: the least value at which its noise is taken to stop shrinking
 LOUD = 0.25  # relative noise beyond which a smooth curve is too unsure to weigh the rows by
+SMOOTHED_AWAY = 2.5  # growth of the error which shows that sharp peaks were taken for noise
 WINDOW = 25  # rows over which a rate is integrated
 NODES, NODE_WEIGHTS = np.polynomial.legendre.leggauss(3)
 
@@ -38,9 +39,30 @@ class Sample:
         self.scales = np.nan_to_num(sizes_of(self.runs), nan=1.0)
         self.roots = [np.ones(run.values.shape) for run in self.runs]
         self.curves = [self._curves(place) for place in range(len(states))]  # by state, and then by run
-        noisy = all(smooth.noisy for curves in self.curves for smooth in curves)
+        self._noisy = noisy = all(smooth.noisy for curves in self.curves for smooth in curves)
         effort = Effort(1e-5 if noisy else 1e-8, 300, 4 if noisy else 12)
         self.shooting = Shooting(self.runs, self.roots, effort, max(tolerance or 0, 10 * EXACT))
+
+    @cached_property
+    def noise(self) -> Floats:
+        """The variance of each state's measurements, as a `Program` takes it. Only their ratios matter."""
+        rows = []
+        for place, curves in enumerate(self.curves):
+            values, fitted, roots = np.hstack(
+                [
+                    np.array([run.values[:, place], smooth.curve(run.times), own[:, place]])[
+                        :, run.seen[:, place]
+                    ]
+                    for run, smooth, own in zip(self.runs, curves, self.roots, strict=True)
+                ]
+            )
+            usual = max(
+                np.mean((values - fitted) ** 2) if self._noisy else 1e-3 * values.var(),
+                1e-12 * self.scales[place] ** 2,
+            )
+            relative = usual / np.mean(roots**-2.0) * self.weighs(place)
+            rows.append([max(usual - relative * np.mean(fitted**2), 1e-4 * usual), relative, usual])
+        return np.array(rows)
 
     def weighs(self, place: int) -> bool:
         """Whether the noise of a state grows with its size."""
@@ -51,22 +73,27 @@ class Sample:
         rows = [(run.times[run.seen[:, place]], run.values[run.seen[:, place], place]) for run in self.runs]
         curves = [smoothed(times, values, np.ones(len(times))) for times, values in rows]
         values = np.concatenate([own for _, own in rows])
-        for _ in range(2):
-            fitted = np.concatenate(
-                [smooth.curve(times) for smooth, (times, _) in zip(curves, rows, strict=True)]
-            )
-            if not any(smooth.noisy for smooth in curves) or not values.any():
-                break
+
+        def along(smooths: list[Smooth]) -> Floats:
+            return np.concatenate([one.curve(times) for one, (times, _) in zip(smooths, rows, strict=True)])
+
+        plain_error = np.std(values - along(curves))
+        for _ in range(2 * any(smooth.noisy for smooth in curves) * values.any()):
             noise = likeliest_noise(
-                [Normal(), Growing.starting(values)], values, fitted, np.ones(len(values))
+                [Normal(), Growing.starting(values)], values, along(curves), np.ones(len(values))
             )
             if not isinstance(noise, Growing) or noise.scale > LOUD:
                 break
             floor = max(noise.shape, QUIET * self.scales[place])
-            for index, (run, roots) in enumerate(zip(self.runs, self.roots, strict=True)):
-                seen = run.seen[:, place]
-                roots[seen, place] = 1 / np.hypot(floor, curves[index].curve(run.times[seen]))
-                curves[index] = smoothed(*rows[index], roots[seen, place])
+            weights = [
+                1 / np.hypot(floor, one.curve(times)) for one, (times, _) in zip(curves, rows, strict=True)
+            ]
+            weighted = [smoothed(*own, roots) for own, roots in zip(rows, weights, strict=True)]
+            if np.std(values - along(weighted)) > SMOOTHED_AWAY * plain_error:
+                break
+            curves = weighted
+            for run, roots, own in zip(self.runs, self.roots, weights, strict=True):
+                roots[run.seen[:, place], place] = own
         return curves
 
     def smooth_at(self, index: int, shares: Floats) -> dict[str, Floats]:

@@ -24,18 +24,19 @@ from skerry_shared.expression.tree import ONE
 from skerry_shared.models.dynamics.system import System
 from skerry_shared.record import Floats
 
-GAINS = (0.0, 0.03, 0.1, 0.3, 0.6, 1.0)
+GAINS = (0.0, 0.003, 0.03, 0.1, 0.3, 0.6, 1.0)
 STEADY_GAIN = 0.3  # under which a rough candidate takes its first steps
 GAIN_NATS = 2.0  # to say that the state drifts from its equations, beyond the price of one constant
 PROPOSALS, POLISHED = 10, 4
 MOST_CONSTANTS = 12  # in one rate
 FEW_TERMS, LAST_DIGITS = 3, 3e-8
+FIRST_ROWS = 150
 MOST_ROUNDS = 8
 CLEARLY_WORSE, HOPELESS = 20.0, 400.0  # in -2 log likelihood
 ASTRAY = 0.1  # of the variance of the rows: the misses of a trajectory that has lost them
 EVIDENCE = 5.0  # nats by which equations must beat a random walk or a constant
-EXPLAINED = 0.1  # the least share of the variance of their misses that they must then remove
-UNFORETOLD = 0.5  # the share of their price that they must save once the misses' own pattern is taken out
+LEAST_SAVING, PLAIN_SAVING = 0.02, 0.35  # nats for each row
+FITTED_SHARE = 2 / 3
 LEAST_TEMPER = 0.1
 STRETCHES = (0.1, 0.15, 0.22, 0.33, 0.5, 0.7)  # of the rows
 
@@ -58,7 +59,7 @@ class Candidate:
 
     @property
     def size(self) -> int:
-        return sum(len(rate.terms) for rate in self.rates)
+        return sum(len(rate.values) for rate in self.rates)
 
     @property
     def is_trivial(self) -> bool:
@@ -77,14 +78,15 @@ class Candidate:
 
 
 class Selection:
-    def __init__(self, sample: Sample) -> None:
-        self.sample = sample
+    def __init__(self, sample: Sample, most_gain: float = 1.0) -> None:
+        self.sample, self._most_gain = sample, most_gain
         self._variables = [*sample.states, *sample.known[1:]]
         self._library = library(self._variables)
         self._constant_nats = math.log(sample.shooting.counts.mean()) / 2
         self._tried: dict[tuple[object, float], Candidate] = {}
         self._attempts: set[object] = set()
-        self.temper = 1.0
+        # Many rows count as fewer at first, since large systems are slow to fit and hard to prune.
+        self.temper = min(FIRST_ROWS / float(sample.shooting.counts.mean()), 1.0)
         self.evaluations = 0
 
     def system(self, rates: Sequence[Rate]) -> System:
@@ -94,12 +96,12 @@ class Selection:
         )
 
     def nats(self, candidate: Candidate) -> float:
-        return self.temper * candidate.cost / 2 + self._price(candidate)
-
-    def _price(self, candidate: Candidate) -> float:
+        """With few rows, constants pay the further price of the corrected AIC."""
         constants = sum(len(rate.values) for rate in candidate.rates) + (candidate.gain > 0)
         shapes = structure_nats(candidate.rates, len(self._variables)) + GAIN_NATS * (candidate.gain > 0)
-        return constants * self._constant_nats + shapes + candidate.cancellation
+        scarcity = constants * (constants + 1) / max(self.sample.shooting.counts.sum() - constants - 1, 1)
+        price = constants * self._constant_nats + scarcity + shapes + candidate.cancellation
+        return float(self.temper * candidate.cost / 2 + price)
 
     @property
     def best(self) -> Candidate:
@@ -124,19 +126,40 @@ class Selection:
         for gain in GAINS:
             trivial = [Candidate((rate,) * len(pools), self.sample.initial) for rate in (still, drift)]
             self._fit(trivial, gain, 2, NEVER)
-        first = Candidate(tuple(pool[0] if pool else still for pool in pools), self.sample.initial)
-        self._vary_gain(self._fit([first], STEADY_GAIN, 8, NEVER)[0], NEVER)
+        self._enter([pool[0] if pool else still for pool in pools], NEVER)
         return pools
 
     def search(
-        self, offered: Mapping[int, Sequence[Rate]], start: Sequence[Rate], deadline: Deadline
+        self, offered: Mapping[int, Sequence[Rate]], start: Sequence[Rate], restarts: int, deadline: Deadline
     ) -> None:
         """`offered` has further candidates for each state, and `start` is a whole system, if any."""
-        pools, stop = self.begin(), deadline.stop
+        pools, rng = self.begin(), np.random.default_rng(0)
         if start:
-            self._vary_gain(
-                self._fit([Candidate(tuple(start), self.sample.initial)], STEADY_GAIN, 8, NEVER)[0], NEVER
-            )
+            self._enter(start, NEVER)
+        self._descend(pools, offered, deadline)
+        if self.temper < 1:
+            self.temper = 1.0
+            self._descend([[] for _ in pools], {}, deadline)
+        for _ in range(restarts):
+            if deadline.passed or self.is_solved or not all(pools):
+                break
+            earlier = self._tried
+            self._tried = {key: one for key, one in earlier.items() if one.is_trivial}
+            self._enter([pool[rng.integers(len(pool))] for pool in pools], deadline.flag)
+            self._descend(pools, offered, deadline)
+            self._tried |= {
+                key: one for key, one in earlier.items() if one.cost <= self._tried.get(key, one).cost
+            }
+
+    def _enter(self, rates: Sequence[Rate], stop: Flag) -> None:
+        self._vary_gain(
+            self._fit([Candidate(tuple(rates), self.sample.initial)], STEADY_GAIN, 8, stop)[0], stop
+        )
+
+    def _descend(
+        self, pools: list[list[Rate]], offered: Mapping[int, Sequence[Rate]], deadline: Deadline
+    ) -> None:
+        stop = deadline.flag
         for turn in range(MOST_ROUNDS):
             before = self._leader
             for place, pool in enumerate(pools):
@@ -165,18 +188,33 @@ class Selection:
         self.temper = max(float(np.mean((1 - squares) / (1 + squares))), LEAST_TEMPER)
         best = self.best
         trivial = min((one for one in self._tried.values() if one.is_trivial), key=self.nats)
-        misses = [self.residuals(one) for one in (best, trivial)]
-        variances = [shooting.variances(own) for own in misses]
-        # A walk whose steps follow each other is smooth enough for some rates to fit it by chance.
-        saving = (
-            shooting.counts @ np.log(shooting.innovations(misses[1]) / shooting.innovations(misses[0])) / 2
-        )
-        supported = (
-            self.nats(best) < self.nats(trivial) - EVIDENCE
-            and saving > (self._price(best) - self._price(trivial)) * UNFORETOLD
-            and (not best.gain or bool((variances[0] < (1 - EXPLAINED) * variances[1]).any()))
+        supported = self.nats(best) < self.nats(trivial) - EVIDENCE and (
+            self._most_gain < 1 or self._foretells(best, trivial)
         )
         return (best, True) if supported else (trivial, False)
+
+    def _foretells(self, system: Candidate, trivial: Candidate) -> bool:
+        """Whether it beats a walk whose steps follow each other, which some rates fit by chance.
+
+        Unless it does so by far, it must also beat it on the last rows when it is fitted to those before.
+        """
+        sample, shooting = self.sample, self.sample.shooting
+        walk = self.residuals(trivial)
+
+        def saving(candidate: Candidate, rows: Floats | float) -> float:
+            """In nats for each row."""
+            if not np.isfinite(misses := self.residuals(candidate)).all():
+                return -math.inf
+            ours, theirs = (shooting.variances(shooting.innovations(own) * rows) for own in (misses, walk))
+            return float(np.average(np.log(theirs / ours), weights=shooting.counts)) / 2
+
+        overall = saving(system, 1.0)
+        if not system.gain or overall > PLAIN_SAVING:
+            return overall > 0
+        earlier, program = shooting.shortened(FITTED_SHARE), self._program(system.rates, system.gain)
+        ((point, cost),) = earlier.fitted([program], [system.point], sample.scales, system.gain, 10, NEVER)
+        later = np.concatenate([np.nonzero(run.seen)[0] >= FITTED_SHARE * len(run) for run in sample.runs])
+        return overall > LEAST_SAVING and saving(system.at(point, system.gain, cost), later) > 0
 
     def front(self, pick: Candidate) -> list[Candidate]:
         """By size, each likelier than the last, and the pick among them."""
@@ -196,15 +234,19 @@ class Selection:
             self._tried.values(), key=lambda one: (one.is_trivial or one.cost == math.inf, self.nats(one))
         )
 
-    def _program(self, rates: Sequence[Rate]) -> Program:
-        system = self.system(rates)
-        return program_of(system, self.sample.known, system.parameters(self.sample.known))
+    def _program(self, rates: Sequence[Rate], gain: float) -> Program:
+        system, noise = self.system(rates), self.sample.noise if gain else None
+        return program_of(system, self.sample.known, system.parameters(self.sample.known), noise)
 
     @np.errstate(all="ignore")
     def _weighted(self, candidate: Candidate) -> Floats:
         scales = self.sample.scales
         return self.sample.shooting.weighted(
-            self._program(candidate.rates), candidate.point, len(scales), scales, candidate.gain
+            self._program(candidate.rates, candidate.gain),
+            candidate.point,
+            len(scales),
+            scales,
+            candidate.gain,
         )
 
     def _fit(
@@ -214,7 +256,7 @@ class Selection:
         programs = {}
         for place, candidate in enumerate(candidates):
             with suppress(InputError):  # too long for the tape
-                programs[place] = self._program(candidate.rates)
+                programs[place] = self._program(candidate.rates, gain)
         if not programs:
             return list(candidates)
         starts = [candidates[place].point for place in programs]
@@ -230,7 +272,7 @@ class Selection:
                     one, cancellation=sum(rate.cancellation(self.sample.columns) for rate in one.rates)
                 )
             fitted.append(one)
-            if cost <= self._tried.get((one.key, gain), one).cost:
+            if gain <= self._most_gain and cost <= self._tried.get((one.key, gain), one).cost:
                 self._tried[one.key, gain] = one
         return sorted(fitted, key=self.nats)
 
@@ -243,7 +285,8 @@ class Selection:
         self._attempts |= {(one.key, leader.gain, leader.key) for one in new}
         if rough and leader.gain < STEADY_GAIN:
             new = self._fit(new, STEADY_GAIN, 3, stop)
-        self._fit(self._fit(new, leader.gain, 5, stop)[:POLISHED], leader.gain, 25, stop)
+        screened = self._fit(new, leader.gain, 4 if rough else 2, stop)
+        self._fit(screened[:POLISHED], leader.gain, 12, stop)
 
     def _is_worth_trying(self, candidate: Candidate, leader: Candidate, rough: bool) -> bool:
         """A system that fitted badly may only have started badly, so each leader gives it a new start."""
@@ -263,7 +306,7 @@ class Selection:
 
     def _unheld(self, candidate: Candidate, stop: Flag) -> None:
         """Fit it without a gain, on ever longer stretches, so that a sensitive system stays near the rows."""
-        sample, program, point = self.sample, self._program(candidate.rates), candidate.point
+        sample, program, point = self.sample, self._program(candidate.rates, 0.0), candidate.point
         for share in STRETCHES:
             shooting = sample.shooting.shortened(share)
             if len(shooting.targets) > 3 * len(point):
@@ -273,7 +316,7 @@ class Selection:
         self._fit([candidate.at(point, 0.0, math.inf)], 0.0, 15, stop)
 
     def _prices(self, terms: Sequence[Term]) -> Floats:
-        return np.array(
+        return (1 / self.temper) * np.array(
             [
                 term.nats(len(self._variables)) + self._constant_nats * (1 + len(term.constants))
                 for term in terms

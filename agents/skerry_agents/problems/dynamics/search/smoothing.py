@@ -13,6 +13,7 @@ from skerry_shared.record import Floats
 
 DEGREE, PENALISED = 5, 3  # of the spline, and of the derivative whose square is the penalty
 PENALTIES = np.logspace(-9, 9, 28)
+NOTICEABLE = 3e-3  # of the spread
 NEIGHBOURS = 21  # steps over which the density of the rows is averaged
 
 
@@ -49,7 +50,8 @@ def smoothed(times: Floats, values: Floats, roots: Floats) -> Smooth:
         volume = 2 * np.log(factor[-1]).sum() - (len(sites) - order) * math.log(weight)
         fits.append(((len(times) - order) * math.log(misfit + 1e-300) + volume, weight, coefficients))
     _, weight, coefficients = min(fits, key=lambda fit: fit[0])
-    return Smooth(BSpline(knots, unit * coefficients, degree), bool(weight > 1e-2))
+    noisy = weight > 1e-2 or np.std(target - basis @ coefficients) > NOTICEABLE * np.std(target)
+    return Smooth(BSpline(knots, unit * coefficients, degree), bool(noisy))
 
 
 def _roughness(sites: Floats, knots: Floats, degree: int, order: int) -> sparse.csr_array:
