@@ -14,6 +14,7 @@ nav:
       - Fitting your model: fit.md
       - Forecasting one series: forecast.md
       - Many series: many-series.md
+      - Differential equations: dynamics.md
       - L-systems: lsystem.md
       - The kind of process: discover.md
       - Diagnosing a series: diagnose.md
