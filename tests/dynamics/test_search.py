@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy.signal import lfilter
 
 from skerry import DynamicsRegressor
 from skerry_agents.problems.dynamics.search.rates import Rate
@@ -63,6 +64,31 @@ def test_chance_supports_no_system(columns, sums):
     found = found_in({"t": np.arange(120), **dict(zip("xy", rows, strict=False))}, generations=1)
     assert not found.supported
     assert not found.holds
+
+
+def test_a_line_is_a_system_and_a_wild_value_hides_none():
+    assert found_in({"t": TIMES, "x": noisy(2 * TIMES, 0.1)}, sparse_only=True).supported
+    wild = noisy(5 * np.exp(-0.4 * TIMES), 0.03) + 50 * (np.arange(60) == 30)
+    found = found_in({"t": TIMES, "x": wild}, sparse_only=True)
+    assert rate_at(found, "x", x=5) == pytest.approx(-2, rel=0.02)
+    assert found.remarks == ["Lone wild values left out: 1."]
+
+
+def test_a_rough_cycle_keeps_its_period():
+    rng, times = np.random.default_rng(3), np.arange(90.0)
+    drift = lfilter([1], [1, -0.7], rng.standard_normal((2, 90)))
+    x, y = 3 + np.array([np.sin(0.6 * times), -np.cos(0.6 * times)]) + 0.4 * drift
+    assert found_in({"t": times, "x": x, "y": y}, sparse_only=True).period == pytest.approx(10.5, rel=0.15)
+
+
+def test_noisy_chaos_gives_its_equations_and_a_forecast():
+    times = 0.04 * np.arange(420)
+    path = solved(lambda _, x, y, z: [10 * (y - x), x * (28 - z) - y, x * y - 8 / 3 * z], [-6, -9, 20], times)
+    found = found_in(
+        {"t": times[:400], **dict(zip("xyz", noisy(path[:400], 0.3).T, strict=True))}, sparse_only=True
+    )
+    assert rate_at(found, "y", x=30, y=-40, z=5) == pytest.approx(30 * 23 + 40, rel=0.02)
+    assert found.forecast["x"][:20] == pytest.approx(path[400:, 0], abs=1.5)
 
 
 def test_the_estimator_takes_an_array_and_integrates_from_another_state():

@@ -62,11 +62,9 @@ def findings(
     fits = [_trajectory(job, space, likelihood, place, own) for place, own in enumerate(inference.groups)]
     overall = dict(fits[0]) | {"error": _error(free), "equivalents": list(_equivalents(fits[0], fitted))}
     if job.group:
-        overall |= dict(inference.shared if len(fits) > 1 else inference.groups[0]) | {
-            "sample": {},
-            "curve": {},
-        }
-        overall["equations"] = _equations(job, likelihood, overall["parameters"])
+        shared = inference.shared if len(fits) > 1 else inference.groups[0]
+        equations = _equations(job, likelihood, shared.parameters)
+        overall |= dict(shared) | {"equations": equations, "sample": {}, "curve": {}}
     pattern = any(_is_correlated(likelihood, channel, *own) for channel, own in loose.items())
     remarks = [*inference.doubts.remarks(likelihood.names, labels * bool(job.group)), *inference.remarks]
     weights = np.concatenate([run.weights for run in likelihood.runs])

@@ -11,10 +11,12 @@ from skerry_agents.problems.contract import CompositeProblem, Problem, SearchOut
 from skerry_agents.problems.dynamics.conclusion import findings
 from skerry_agents.problems.dynamics.fitting.given import GivenModel
 from skerry_agents.problems.dynamics.fitting.shooting import Deadline
+from skerry_agents.problems.dynamics.search.archive import Candidate
+from skerry_agents.problems.dynamics.search.descent import Descent
 from skerry_agents.problems.dynamics.search.rates import Rate
 from skerry_agents.problems.dynamics.search.refitting import refitted
-from skerry_agents.problems.dynamics.search.sample import Sample
-from skerry_agents.problems.dynamics.search.selection import Candidate, Selection
+from skerry_agents.problems.dynamics.search.sample import Sample, without_spikes
+from skerry_agents.problems.dynamics.search.selection import front, picked
 from skerry_shared.data.table import Table
 from skerry_shared.expression.grammar import parse
 from skerry_shared.expression.printing import to_text
@@ -44,7 +46,9 @@ class SelectionProblem(Problem[DynamicsJob]):
     def __init__(self, job: DynamicsJob, table: Table) -> None:
         super().__init__(job, table)
         self._states = job.columns or []
-        self._runs = job.trajectories(table, self._states)
+        runs = job.trajectories(table, self._states)
+        self._runs = {label: without_spikes(run) for label, run in runs.items()}
+        self._spikes = sum(int(run.seen.sum() - self._runs[label].seen.sum()) for label, run in runs.items())
 
     @classmethod
     def warm_up_jobs(cls) -> Iterator[Job]:
@@ -68,31 +72,32 @@ class SelectionProblem(Problem[DynamicsJob]):
         sound = len(start) == len(self._states) and all(
             {*parse(rate).names()} <= {*self._states, *job.known} for rate in job.start.values()
         )
-        found = self._found(Selection(self._sample), offered, start if sound else [], deadline)
+        found = self._found(Descent(self._sample), offered, start if sound else [], deadline)
         rough = any(error > ROUGH * found.spreads[name] for name, error in found.step_errors.items())
         if found.supported and rough and found.misses_its_cycle and not deadline.passed:
             # What best foretells the next row of a rough series may say little of its cycle.
-            steadier = self._found(Selection(self._sample, CYCLE_GAIN), offered, [], deadline, MOST_RESTARTS)
+            steadier = self._found(Descent(self._sample, CYCLE_GAIN), offered, [], deadline, MOST_RESTARTS)
             if steadier.supported and not steadier.misses_its_cycle:
                 return steadier.model_copy(update={"remarks": [FOR_THE_CYCLE, *steadier.remarks]})
         return found
 
     def _found(
         self,
-        selection: Selection,
+        descent: Descent,
         offered: Mapping[int, list[Rate]],
         start: list[Rate],
         deadline: Deadline,
         least_restarts: int = 0,
     ) -> DynamicsFindings:
         restarts = min((self.job.generations or 100) // GENERATIONS_A_RESTART, MOST_RESTARTS)
-        selection.search(offered, start, max(restarts, least_restarts), deadline)
-        pick, supported = selection.picked()
-        fitted = refitted(selection, pick, list(self._runs.values()), deadline.stop)
+        descent.search(offered, start, max(restarts, least_restarts), deadline)
+        pick, supported = picked(descent)
+        fitted = refitted(descent, pick, list(self._runs.values()), deadline.stop)
         found = findings(self.job, self.table, list(self._runs), fitted, deadline.stop)
-        front = [_member(selection, one, pick, found) for one in selection.front(pick)]
-        self.evaluations += selection.evaluations
-        return found.model_copy(update={"front": front, "supported": supported})
+        members = [_member(descent, one, pick, found) for one in front(descent, pick)]
+        self.evaluations += descent.evaluations
+        remarks = found.remarks + [f"Lone wild values left out: {self._spikes}."] * bool(self._spikes)
+        return found.model_copy(update={"front": members, "supported": supported, "remarks": remarks})
 
 
 class DynamicsProblem(SelectionProblem, CompositeProblem[DynamicsJob]):
@@ -111,8 +116,8 @@ class DynamicsProblem(SelectionProblem, CompositeProblem[DynamicsJob]):
         """No islands are needed if sparse regression already gives the rows to the last digits."""
         if stage:
             return None
-        (selection := Selection(self._sample)).begin()
-        if selection.is_solved:
+        (descent := Descent(self._sample)).begin()
+        if descent.is_solved:
             return None
         features = [*self._states, *self.job.inputs]
         job = FormulaJob(
@@ -153,14 +158,12 @@ def _rates(formulas: list[str]) -> Iterator[Rate]:
             yield Rate.of(parse(formula))
 
 
-def _member(
-    selection: Selection, candidate: Candidate, pick: Candidate, found: DynamicsFindings
-) -> FrontSystem:
-    rates = zip(selection.sample.states, candidate.rates, strict=True)
+def _member(descent: Descent, candidate: Candidate, pick: Candidate, found: DynamicsFindings) -> FrontSystem:
+    rates = zip(descent.sample.states, candidate.rates, strict=True)
     equations = {state: to_text(simplify(rate.formula(map(Number, rate.values)))) for state, rate in rates}
     return FrontSystem(
         equations=found.equations if candidate is pick else equations,
         size=candidate.size,
-        error=float(np.sqrt(np.mean(selection.residuals(candidate) ** 2))),
-        score=selection.nats(candidate) - selection.nats(pick),
+        error=float(np.sqrt(np.mean(descent.residuals(candidate) ** 2))),
+        score=descent.nats(candidate) - descent.nats(pick),
     )

@@ -168,4 +168,4 @@ class StateSpace:
 
 def _compressed(*roots: Floats) -> Floats:
     """A triangular root of the sum of these covariances."""
-    return np.asarray(np.linalg.qr(np.hstack(roots).T, "r").T)
+    return np.asarray(np.linalg.qr(np.hstack(roots).T, "r")).T

@@ -1,6 +1,5 @@
 """System identification: find the differential equations behind some series, or fit given ones."""
 
-import math
 import re
 from dataclasses import replace
 from typing import Annotated, ClassVar, Self
@@ -11,13 +10,14 @@ from pydantic import BeforeValidator, Field, FiniteFloat
 from skerry_shared.data.category import NO_LABEL
 from skerry_shared.data.reading import comma_separated
 from skerry_shared.data.table import Table
-from skerry_shared.errors import InputError, listed, suggestion
+from skerry_shared.errors import InputError, listed
 from skerry_shared.expression.grammar import MAX_LENGTH
 from skerry_shared.expression.printing import quoted
 from skerry_shared.models.dynamics.findings import MAX_HORIZON, DynamicsFindings, check_inputs
 from skerry_shared.models.dynamics.system import MAX_STATES, System, parse_system
 from skerry_shared.models.dynamics.trajectory import Trajectory, trajectories_in
 from skerry_shared.protocol.jobs import SeriesJob
+from skerry_shared.regression.bounds import check_named, limits
 from skerry_shared.regression.estimates import Derive, derived_quantities
 from skerry_shared.regression.fields import FormulaText, Label, RegressionFields, joined
 from skerry_shared.regression.objectives import objectives_for
@@ -90,8 +90,7 @@ class DynamicsJob(RegressionFields, SeriesJob[DynamicsFindings]):
         return [self.time or "", *self.inputs]
 
     def limits(self, name: str) -> tuple[float, float]:
-        lower, upper = self.bounds.get(name, (None, None))
-        return -math.inf if lower is None else lower, math.inf if upper is None else upper
+        return limits(self.bounds, name)
 
     def trajectories(self, table: Table, channels: list[str]) -> dict[str, Trajectory]:
         """Those of a prepared job that have measurements, each from the time of its initial state."""
@@ -188,14 +187,7 @@ class DynamicsJob(RegressionFields, SeriesJob[DynamicsFindings]):
             raise InputError("parameters can be shared only among groups; name their column with --group")
         everything = self.shared == ["all"] and "all" not in parameters
         shared = [name for name in parameters if not name.endswith("(0)")] if everything else self.shared
-        for name in [*self.guess, *self.bounds, *shared]:
-            lower, upper = self.limits(name)
-            if name not in parameters:
-                raise InputError(f"the model has no parameter {name!r}; {suggestion(name, parameters)}")
-            if not lower <= upper or lower == math.inf or upper == -math.inf:
-                raise InputError(f"no number lies within the bounds of {name}; give the lower one first")
-            if name in self.guess and not lower <= self.guess[name] <= upper:
-                raise InputError(f"the guess for {name} lies outside its bounds; move one or the other")
+        check_named(parameters, self.guess, self.bounds, shared)
         derived_quantities(self.derive, parameters)
         return shared
 

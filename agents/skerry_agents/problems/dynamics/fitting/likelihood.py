@@ -25,8 +25,8 @@ from skerry_shared.data.norms import root_mean_square
 from skerry_shared.models.dynamics.system import System
 from skerry_shared.models.dynamics.trajectory import Trajectory
 from skerry_shared.record import Floats
-from skerry_shared.regression.objective import Objective
-from skerry_shared.regression.objectives import MEstimator, Normal
+from skerry_shared.regression.objective import MEstimator, Objective
+from skerry_shared.regression.objectives import Normal
 
 RESOLVED = 1e-8  # of the largest singular value: the integration cannot tell a smaller one from zero
 GAIN = 1e-10

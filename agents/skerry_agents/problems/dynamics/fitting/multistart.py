@@ -157,7 +157,9 @@ class Multistart:
             factors = np.linalg.qr(
                 np.nan_to_num(np.concatenate([data, priors], axis=1), posinf=0, neginf=0), "r"
             )
-            return Linearisation(temper * np.array(costs) + np.square(priors[..., -1]).sum(axis=1), factors)
+            return Linearisation(
+                temper * np.array(costs) + np.square(priors[..., -1]).sum(axis=1), np.asarray(factors)
+            )
 
         members, bounds = np.arange(len(starts)), (ends.min(axis=0), ends.max(axis=0))
         best = minimise(linearise, 0 * starts, members, bounds, SETTLED, self.deadline.stop, iterations)

@@ -141,7 +141,7 @@ class Shooting:
                 size = sizes[member]
                 matrix = self.weighted(programs[member], points[row, :size], len(scales), scales, gain)
                 costs[row], matrix = self.standardised(matrix)
-                factor = np.linalg.qr(matrix, "r")
+                factor = np.asarray(np.linalg.qr(matrix, "r"))
                 factors[row, : len(factor), :size], factors[row, : len(factor), -1] = (
                     factor[:, :-1],
                     factor[:, -1],

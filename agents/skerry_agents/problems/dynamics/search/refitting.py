@@ -9,7 +9,7 @@ from skerry_agents.problems.contract import Flag
 from skerry_agents.problems.dynamics.fitting.given import Fitted, likeliest_noise
 from skerry_agents.problems.dynamics.fitting.likelihood import GAIN, Likelihood
 from skerry_agents.problems.dynamics.fitting.shooting import NEVER, first_values
-from skerry_agents.problems.dynamics.search.selection import GAINS, Candidate, Selection
+from skerry_agents.problems.dynamics.search.archive import GAINS, Archive, Candidate
 from skerry_agents.regression.inference.estimation import estimate
 from skerry_agents.regression.inference.shared_parameters import fit_jointly
 from skerry_shared.expression.constants import plainest
@@ -23,8 +23,8 @@ SNAP_COST = 9.0  # the rise in -2 log likelihood that each plain number may brin
 
 
 @np.errstate(all="ignore")
-def refitted(selection: Selection, pick: Candidate, runs: list[Trajectory], stop: Flag) -> Fitted:
-    sample, system = selection.sample, selection.system(pick.rates)
+def refitted(archive: Archive, pick: Candidate, runs: list[Trajectory], stop: Flag) -> Fitted:
+    sample, system = archive.sample, archive.system(pick.rates)
     states, constants = len(sample.states), len(pick.point) - len(pick.initial)
     fitted_starts = {
         run.times[0].item(): own
@@ -59,7 +59,7 @@ def refitted(selection: Selection, pick: Candidate, runs: list[Trajectory], stop
         likelihood, points = (
             (unheld, moved) if _misses(unheld, moved).max() < FAITHFUL else (likelihood, points)
         )
-    points = _tidied(_widened(likelihood, selection.temper), points, constants, stop)
+    points = _tidied(_widened(likelihood, archive.temper), points, constants, stop)
     return Fitted(likelihood.with_noise(points), points)
 
 
@@ -104,10 +104,9 @@ def _tidied(likelihood: Likelihood, points: Floats, constants: int, stop: Flag) 
         values[place], plain[place] = value, True
     held, starts = np.pad(plain, (0, points.shape[1] - constants)), points.copy()
     starts[:, :constants] = values
-    bounds = {"lower": np.where(held, starts[0], -np.inf), "upper": np.where(held, starts[0], np.inf)}
-    tidy = fit_jointly(
-        replace(likelihood, shared=likelihood.shared & ~held, **bounds).regression, starts, stop, GAIN
-    )
+    lower, upper = np.where(held, starts[0], [[-np.inf], [np.inf]])
+    pinned = replace(likelihood, shared=likelihood.shared & ~held, lower=lower, upper=upper)
+    tidy = fit_jointly(pinned.regression, starts, stop, GAIN)
     before = likelihood(points, np.arange(len(points)))
     if tidy.costs.sum() <= before.costs.sum() + SNAP_COST * plain.sum():
         return tidy.points

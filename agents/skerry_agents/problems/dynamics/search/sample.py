@@ -1,6 +1,7 @@
 """The rows that a search sees, with a smooth curve through each state and a weight for each row."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -16,6 +17,7 @@ from skerry_shared.expression.tree import Expression
 from skerry_shared.models.dynamics.trajectory import PIECE, Trajectory
 from skerry_shared.record import Floats
 from skerry_shared.regression.objectives import Growing, Normal
+from skerry_shared.series.spikes import REACH, spikes
 
 MOST_ROWS, MOST_RUNS = 900, 8
 SLIGHT_CHANGE = 0.01  # of a column's variance: rows that differ by less can be thinned out
@@ -152,6 +154,15 @@ class Sample:
                     own[:, None] * (matrix[rows] - np.average(matrix[rows], axis=0, weights=own**2))
                 )
         return np.concatenate(blocks)
+
+
+def without_spikes(run: Trajectory) -> Trajectory:
+    """With lone wild values as gaps. The first rows stay, since a fast transient looks the same."""
+    values = run.values.copy()
+    for column, seen in zip(values.T, run.seen.T, strict=True):
+        if len(rows := np.flatnonzero(seen)) > WINDOW and not run.inputs.size:
+            column[rows[REACH:][spikes(column[None, rows])[0, REACH:]]] = np.nan
+    return replace(run, values=values)
 
 
 def _traces_every_state(run: Trajectory) -> bool:

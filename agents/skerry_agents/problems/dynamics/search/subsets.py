@@ -22,11 +22,11 @@ def best_subsets(matrix: Floats, prices: Floats, each: int, floor: float = 0.0) 
 
     `prices` are in nats, and a sum of squares below `floor` gains nothing.
     """
-    rows, usable = len(matrix), np.isfinite(matrix).all(axis=0)
+    rows, usable = len(matrix), np.asarray(np.isfinite(matrix).all(axis=0))
     matrix = np.where(usable, matrix, 0)
     peaks = np.abs(matrix).max(axis=0).clip(1e-300)
     lengths = np.linalg.norm(matrix / peaks, axis=0).clip(1) * peaks
-    factor = np.linalg.qr(matrix / lengths, "r")
+    factor = np.asarray(np.linalg.qr(matrix / lengths, "r"))
     floor = floor / max(lengths[-1] ** 2, 1e-300) + EXACT
 
     def solved(columns: tuple[int, ...]) -> Subset:
@@ -37,7 +37,8 @@ def best_subsets(matrix: Floats, prices: Floats, each: int, floor: float = 0.0) 
         return Subset(float(nats), columns, solution * lengths[-1] / lengths[chosen])
 
     beam: list[tuple[int, ...]] = [()]
-    left, found = factor[None], {}  # what each member of the beam leaves of every column
+    found: dict[tuple[int, ...], Subset] = {}
+    left = factor[None]  # what each member of the beam leaves of every column
     for _ in range(min(MOST_TERMS, rows // 3)):
         squares = np.einsum("bij,bij->bj", left, left)
         explained = np.einsum("bij,bi->bj", left[..., :-1], left[..., -1]) ** 2 / squares[:, :-1].clip(

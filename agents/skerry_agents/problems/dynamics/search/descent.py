@@ -1,0 +1,126 @@
+"""Coordinate descent over systems: one state's rate is replaced at a time, and the whole system refitted."""
+
+import math
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from skerry_agents.problems.contract import Flag
+from skerry_agents.problems.dynamics.fitting.shooting import NEVER, Deadline
+from skerry_agents.problems.dynamics.search.archive import GAINS, Archive, Candidate
+from skerry_agents.problems.dynamics.search.proposals import from_sensitivities, from_weak_form
+from skerry_agents.problems.dynamics.search.rates import Rate, Term
+from skerry_agents.problems.dynamics.search.sample import Sample
+from skerry_shared.expression.tree import ONE
+
+STEADY_GAIN = 0.3  # under which a rough candidate takes its first steps
+POLISHED = 4
+MOST_CONSTANTS = 12  # in one rate
+MOST_ROUNDS = 8
+CLEARLY_WORSE, HOPELESS = 20.0, 400.0  # in -2 log likelihood
+ASTRAY = 0.1  # of the variance of the rows: the misses of a trajectory that has lost them
+STRETCHES = (0.1, 0.15, 0.22, 0.33, 0.5, 0.7)  # of the rows
+
+
+class Descent(Archive):
+    def __init__(self, sample: Sample, most_gain: float = 1.0) -> None:
+        super().__init__(sample, most_gain)
+        self._attempts: set[object] = set()
+
+    def begin(self) -> list[list[Rate]]:
+        """Fit the trivial systems and the best of the weak form, whose candidates it returns by state."""
+        pools = [from_weak_form(self, place) for place in range(len(self.sample.states))]
+        still, drift = Rate(), Rate((Term(ONE),), (0.0,))
+        for gain in GAINS:
+            trivial = [Candidate((rate,) * len(pools), self.sample.initial) for rate in (still, drift)]
+            self.fit(trivial, gain, 2, NEVER)
+        self._enter([pool[0] if pool else still for pool in pools], NEVER)
+        return pools
+
+    def search(
+        self, offered: Mapping[int, Sequence[Rate]], start: Sequence[Rate], restarts: int, deadline: Deadline
+    ) -> None:
+        """`offered` has further candidates for each state, and `start` is a whole system, if any."""
+        pools, rng = self.begin(), np.random.default_rng(0)
+        if start:
+            self._enter(start, NEVER)
+        self._descend(pools, offered, deadline)
+        if self.temper < 1:
+            self.temper = 1.0
+            self._descend([[] for _ in pools], {}, deadline)
+        for _ in range(restarts):
+            if deadline.passed or self.is_solved or not all(pools):
+                break
+            earlier = self.tried
+            self.tried = {key: one for key, one in earlier.items() if one.is_trivial}
+            self._enter([pool[rng.integers(len(pool))] for pool in pools], deadline.flag)
+            self._descend(pools, offered, deadline)
+            self.tried |= {
+                key: one for key, one in earlier.items() if one.cost <= self.tried.get(key, one).cost
+            }
+
+    def _enter(self, rates: Sequence[Rate], stop: Flag) -> None:
+        self._vary_gain(
+            self.fit([Candidate(tuple(rates), self.sample.initial)], STEADY_GAIN, 8, stop)[0], stop
+        )
+
+    def _descend(
+        self, pools: list[list[Rate]], offered: Mapping[int, Sequence[Rate]], deadline: Deadline
+    ) -> None:
+        stop = deadline.flag
+        for turn in range(MOST_ROUNDS):
+            before = self.leader
+            for place, pool in enumerate(pools):
+                if deadline.passed:
+                    return
+                if turn < 2 and not self.is_solved:
+                    rates = [*offered.get(place, ()), *pool]
+                    self._try([self.leader.with_rate(place, rate) for rate in rates], stop, rough=True)
+                leader = self.leader
+                rate = leader.rates[place]
+                fewer = [leader.with_rate(place, rate.without(term)) for term in range(len(rate.terms))]
+                self._try([*from_sensitivities(self, leader, place), *fewer], stop)
+            self._vary_gain(self.leader, stop)
+            if self.leader.gain:
+                self._unheld(self.leader, stop)
+            if turn and self.leader.key == before.key and self.leader.gain == before.gain:
+                break
+
+    def _try(self, candidates: Sequence[Candidate], stop: Flag, rough: bool = False) -> None:
+        leader = self.leader
+        every = [one for one in candidates if all(len(rate.values) <= MOST_CONSTANTS for rate in one.rates)]
+        new = list(
+            {one.key: one for one in every[::-1] if self._is_worth_trying(one, leader, rough)}.values()
+        )
+        self._attempts |= {(one.key, leader.gain, leader.key) for one in new}
+        if rough and leader.gain < STEADY_GAIN:
+            new = self.fit(new, STEADY_GAIN, 3, stop)
+        screened = self.fit(new, leader.gain, 4 if rough else 2, stop)
+        self.fit(screened[:POLISHED], leader.gain, 12, stop)
+
+    def _is_worth_trying(self, candidate: Candidate, leader: Candidate, rough: bool) -> bool:
+        """A system that fitted badly may only have started badly, so each leader gives it a new start."""
+        earlier = self.tried.get((candidate.key, leader.gain))
+        again = not rough and (candidate.key, leader.gain, leader.key) not in self._attempts
+        return earlier is None or (again and earlier.cost > leader.cost + CLEARLY_WORSE)
+
+    def _vary_gain(self, candidate: Candidate, stop: Flag) -> None:
+        """Each gain starts from the fit at its neighbour, for as long as that does not get clearly worse."""
+        place = GAINS.index(candidate.gain)
+        for gains in (GAINS[:place][::-1], GAINS[place + 1 :]):
+            last = candidate
+            for gain in gains:
+                before, last = last, self.fit([last], gain, 12, stop)[0]
+                if last.cost > before.cost + (CLEARLY_WORSE if gain > candidate.gain else HOPELESS):
+                    break
+
+    def _unheld(self, candidate: Candidate, stop: Flag) -> None:
+        """Fit it without a gain, on ever longer stretches, so that a sensitive system stays near the rows."""
+        sample, program, point = self.sample, self.program(candidate.rates, 0.0), candidate.point
+        for share in STRETCHES:
+            shooting = sample.shooting.shortened(share)
+            if len(shooting.targets) > 3 * len(point):
+                ((point, cost),) = shooting.fitted([program], [point], sample.scales, 0.0, 8, stop)
+                if cost > len(shooting.targets) * math.log(ASTRAY):
+                    return
+        self.fit([candidate.at(point, 0.0, math.inf)], 0.0, 15, stop)

@@ -1,0 +1,75 @@
+"""Candidate rates by sparse regression: on the weak form, and on the sensitivities of a fitted system."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from skerry_agents.problems.dynamics.search.archive import Archive, Candidate
+from skerry_agents.problems.dynamics.search.rates import Rate, Term, library
+from skerry_agents.problems.dynamics.search.subsets import Subset, best_subsets
+from skerry_shared.errors import InputError
+from skerry_shared.record import Floats
+
+PROPOSALS = 10
+
+
+def from_weak_form(archive: Archive, place: int) -> list[Rate]:
+    matrix = archive.sample.integrals(place, [term.shape for term in library(archive.variables)])
+    floor = 1e-9 * np.square(matrix[:, -1]).sum()
+    subsets = best_subsets(matrix, _prices(archive, library(archive.variables)), 2, floor)
+    return [_rate(subset, library(archive.variables)) for subset in _proposals(subsets)]
+
+
+def from_sensitivities(archive: Archive, leader: Candidate, place: int) -> list[Candidate]:
+    """The best rates to first order, each with all else in the system adapted to it."""
+    shooting, own = archive.sample.shooting, leader.rates[place]
+    others = [term for rate in leader.rates for term in rate.terms]
+    terms = list({term.key: term for term in [*library(archive.variables), *others, *own.terms]}.values())
+    present = {term.key: value for term, value in zip(own.terms, own.coefficients, strict=True)}
+    coefficients = np.array([present.get(term.key, 0.0) for term in terms])
+    wide = Rate(tuple(Term(term.filled()) for term in terms), tuple(coefficients))
+    try:
+        cost, matrix = shooting.standardised(archive.weighted(leader.with_rate(place, wide)))
+    except InputError:  # too long for the tape
+        return []
+    if cost == math.inf:
+        return []
+    first = sum(len(rate.values) for rate in leader.rates[:place])
+    columns = np.arange(first, first + len(terms))
+    problem = np.column_stack([matrix[:, columns], matrix[:, -1] + matrix[:, columns] @ coefficients])
+    nuisance = np.delete(matrix[:, :-1], columns, axis=1)
+    lengths = np.linalg.norm(nuisance, axis=0).clip(1e-150)
+    moves = np.linalg.lstsq(nuisance / lengths, problem, rcond=1e-10)[0] / lengths[:, None]
+    floor = shooting.counts @ (shooting.floor**2 / shooting.variances(archive.residuals(leader)))
+    rest, candidates = leader.with_rate(place, Rate()), []
+    for subset in _proposals(
+        best_subsets(problem - nuisance @ moves, _prices(archive, terms), 4, float(floor))
+    ):
+        point = rest.point + moves[:, -1] - moves[:, list(subset.columns)] @ subset.coefficients
+        candidates.append(rest.at(point, leader.gain, math.inf).with_rate(place, _rate(subset, terms)))
+    return candidates
+
+
+def _prices(archive: Archive, terms: Sequence[Term]) -> Floats:
+    nats = np.array(
+        [
+            term.nats(len(archive.variables)) + archive.constant_nats * (1 + len(term.constants))
+            for term in terms
+        ]
+    )
+    return nats / archive.temper
+
+
+def _proposals(subsets: Sequence[Subset]) -> Iterator[Subset]:
+    """The best of all, and the best of each smaller size."""
+    sizes = set()
+    for rank, subset in enumerate(subsets):
+        size = len(subset.columns)
+        if rank < PROPOSALS or (size not in sizes and size < len(subsets[0].columns)):
+            sizes.add(size)
+            yield subset
+
+
+def _rate(subset: Subset, terms: Sequence[Term]) -> Rate:
+    return Rate(tuple(terms[column] for column in subset.columns), tuple(subset.coefficients.tolist()))
