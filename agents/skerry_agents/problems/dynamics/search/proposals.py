@@ -58,7 +58,7 @@ def _prices(archive: Archive, terms: Sequence[Term]) -> Floats:
             for term in terms
         ]
     )
-    return nats / archive.temper
+    return np.asarray(nats / archive.temper)
 
 
 def _proposals(subsets: Sequence[Subset]) -> Iterator[Subset]:
