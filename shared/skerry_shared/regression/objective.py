@@ -39,6 +39,8 @@ class Objective(Record):
     description: ClassVar[str]
     reweighted: ClassVar[bool] = True  # if not, plain least squares minimises it
     resistant: ClassVar[bool] = False  # to outliers
+    log_link: ClassVar[bool] = False  # its usual linear model is one for the logarithm of the value
+    gives_median: ClassVar[bool] = False  # and not the mean
 
     MISFIT: ClassVar[str]  # near 0 where f = y
     SPREAD: ClassVar[str]  # one over the root of the Fisher information about f

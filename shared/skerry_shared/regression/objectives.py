@@ -34,6 +34,7 @@ class Relative(Objective):
     name: Literal["proportional"] = "proportional"
     family = "relative"
     description = "normal errors in proportion to the value"
+    log_link = True
 
     MISFIT = "w*((y - f)/f/s)^2/2 + log(abs(f/y))"
     NORMALISER = "log(2*pi/w)/2 + log(abs(y))"
@@ -77,6 +78,7 @@ class LogNormal(Objective):
     name: Literal["lognormal"] = "lognormal"
     family = "relative"
     description = "log-normal scatter"
+    log_link = gives_median = True
 
     MISFIT = "w*(log(y/f)/s)^2/2"
     NORMALISER = Relative.NORMALISER
@@ -103,7 +105,7 @@ class StudentT(MEstimator):
     name: Literal["robust"] = "robust"
     family = "robust"
     description = "errors with outliers"
-    resistant = True
+    resistant = gives_median = True
 
     MISFIT = "1.5*log(1 + w*((y - f)/s)^2/2)"
     NORMALISER = "log(8/w)/2"
@@ -135,6 +137,7 @@ class Poisson(Discrete):
     name: Literal["poisson"] = "poisson"
     family = "poisson"
     description = "Poisson counts"
+    log_link = True
 
     MISFIT = "w*(y*log((y + 1e-100)/(f + 1e-100)) - y + f)/s^2"
     SPREAD = "s*sqrt((f + 1e-100)/w)"

@@ -51,7 +51,7 @@ def holds_words(table: Table, name: str) -> bool:
 
 def _known(table: Table, name: str) -> np.typing.NDArray[np.bool_]:
     if holds_words(table, name):
-        return table.categories[name].codes != NO_LABEL
+        return np.asarray(table.categories[name].codes != NO_LABEL)
     return np.isfinite(table.columns[table.resolve(name)])
 
 
@@ -75,7 +75,7 @@ def indicators_for(table: Table, features: Iterable[str]) -> dict[str, dict[str,
 
 def input_names(features: Iterable[str], indicators: Indicators) -> dict[str, str]:
     """Each input of a formula, with the feature that it comes from. Of two labels, one says it all."""
-    inputs = {}
+    inputs: dict[str, str] = {}
     for feature in features:
         names = list(indicators[feature].values()) if feature in indicators else [feature]
         inputs |= dict.fromkeys(names[1:] if len(names) == 2 else names, feature)

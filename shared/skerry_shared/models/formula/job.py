@@ -102,7 +102,7 @@ class FormulaJob(PriorKnowledge, Job[FormulaFindings]):
         return [self.target] if isinstance(self.target, str) else self.target
 
     @property
-    def has_islands(self) -> bool:  # type: ignore[override]
+    def has_islands(self) -> bool:
         return len(self.targets) == 1
 
     def for_target(self, target: str) -> Self:

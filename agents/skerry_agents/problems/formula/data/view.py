@@ -95,7 +95,7 @@ class View:
         """One genome with the constants of each block. A block too small to fit leaves them as they were."""
         fits, settings = (
             np.repeat(genome, len(self._data)),
-            replace(self.settings, **changes | {"prune_threshold": 0.0}),
+            replace(replace(self.settings, **changes), prune_threshold=0.0),
         )
         for block, data in enumerate(self._data):
             if evaluator.fit(own := genome.copy(), data.copy(), settings).population.cost[0] < math.inf:
@@ -108,7 +108,7 @@ class View:
         values = [
             evaluator.predictions(fits[block : block + 1], data)[0] for block, data in enumerate(self._data)
         ]
-        return np.concatenate(values) * self.dataset.target_scale
+        return np.asarray(np.concatenate(values) * self.dataset.target_scale)
 
     def _loss_of_rounding(self) -> float:
         target, prior = self.dataset.target[self.rows], self.dataset.prior(self.rows)

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from skerry_shared.evolution.island_settings import IslandConfig, Setting
+from skerry_shared.evolution.island_settings import IslandConfig
 from skerry_shared.evolution.roles import Role
 
 
@@ -14,7 +14,7 @@ class FormulaConfig(IslandConfig):
     reduces: bool = False  # it takes a change of variables whenever there is one
 
 
-_EXPLORER: dict[str, list[Setting]] = {
+_EXPLORER: dict[str, list[Any]] = {
     "rows": [64, 96],
     "largest": [22, 28],
     "capacity": [300],
@@ -30,7 +30,7 @@ _EXPLORER: dict[str, list[Setting]] = {
 _EXPLOITER = _EXPLORER | {"founders": [32], "patience": [16, 32], "recruits": [16], "immigrants": [2]}
 
 
-def _role(base: dict[str, list[Setting]], **changes: list[Any]) -> Role[FormulaConfig]:
+def _role(base: dict[str, list[Any]], **changes: list[Any]) -> Role[FormulaConfig]:
     """From the choices for each setting, the usual one first."""
     choices = base | changes
     return Role(

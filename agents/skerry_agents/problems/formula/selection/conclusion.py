@@ -48,7 +48,8 @@ def findings_of(selection: Selection, hurried: bool) -> FormulaFindings:
     if job.weights and job.loss == "auto" and not (exact or hurried or objective.known):
         _ask_about_weights(job.weights, pick.model, common)
     chi_squared = float(w @ (y - f) ** 2) if job.sigma else None
-    objective = objective.fitted(*thinned(y, f, w))
+    some_y, some_f, some_w = thinned(y, f, w)
+    objective = objective.fitted(some_y, some_f, some_w)
     members = [_member(candidate, pick, objective) for candidate in selection.front()]
     own = _member(pick, pick, objective)
     used = {common.features.get(name) for name in pick.model.formula.names()}

@@ -7,6 +7,7 @@ stating a real one to within its standard error, even after paying for the worse
 import math
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,6 +21,7 @@ from skerry_shared.expression.constants import MOST_DEVIATIONS, plainest
 from skerry_shared.record import Floats
 
 UNIT_NATS = 2.0  # of fit that a logarithm with a plain argument may cost
+UNCONVERGED = EXACT * 1e-6  # the loss at which a fit stops: it is a bias, which more rows do not average out
 NEAR_ONE = 0.02
 
 
@@ -30,6 +32,13 @@ class Snapped:
     saving: float = 0.0  # in nats
 
 
+class Fitting(NamedTuple):
+    evaluator: Evaluator
+    dataset: Dataset
+    data: Floats
+    settings: FitSettings
+
+
 def snapped(
     genomes: Genomes, evaluator: Evaluator, dataset: Dataset, data: Floats, settings: FitSettings
 ) -> Snapped:
@@ -37,30 +46,24 @@ def snapped(
     settings, genomes = replace(settings, prune_threshold=0.0, cross_validated=True), genomes.copy()
     genes = genomes[0].genes[: genomes[0].length]
     genes["state"][(genes["kind"] == TERM) | (genes["value"] % 0.5 != 0)] = FITTED
-    result = Snapped(genomes)
+    result, fitting = Snapped(genomes), Fitting(evaluator, dataset, data, settings)
     with (
         suppress(ArithmeticError, np.linalg.LinAlgError),
         np.errstate(all="ignore"),
     ):  # constants beyond floats
         genes["state"][Decoder(genomes[0], dataset).leaders] = PINNED
         for logarithm in np.flatnonzero(genes["kind"] == LOG).tolist():
-            result = _with_unit_argument(result, logarithm, evaluator, dataset, data, settings)
+            result = _with_unit_argument(result, logarithm, fitting)
         for of_terms in (False, True):
             if ((genes["state"] == FITTED) & ((genes["kind"] == TERM) == of_terms)).any():
-                result = _with_plain_values(result, of_terms, evaluator, dataset, data, settings)
-        result = _with_ones(result, evaluator, dataset, data, settings)
+                result = _with_plain_values(result, of_terms, fitting)
+        result = _with_ones(result, fitting)
     return result
 
 
-def _with_unit_argument(
-    before: Snapped,
-    logarithm: int,
-    evaluator: Evaluator,
-    dataset: Dataset,
-    data: Floats,
-    settings: FitSettings,
-) -> Snapped:
+def _with_unit_argument(before: Snapped, logarithm: int, fitting: Fitting) -> Snapped:
     """Scale what a logarithm takes so that it leads with 1, if the other constants can make up for that."""
+    evaluator, dataset, data, settings = fitting
     genomes = before.genomes.copy()
     genes, reading = genomes[0].genes, Decoder(genomes[0], dataset)
     terms = [term.index for term in reading.nodes[logarithm].children]
@@ -73,14 +76,8 @@ def _with_unit_argument(
     return Snapped(genomes, before.exact | {leader.index: math.copysign(1.0, leader.value)})
 
 
-def _with_plain_values(
-    before: Snapped,
-    of_terms: bool,
-    evaluator: Evaluator,
-    dataset: Dataset,
-    data: Floats,
-    settings: FitSettings,
-) -> Snapped:
+def _with_plain_values(before: Snapped, of_terms: bool, fitting: Fitting) -> Snapped:
+    evaluator, dataset, data, settings = fitting
     genomes = before.genomes.copy()
     genome = genomes[0]
     genes = genome.genes[: genome.length]
@@ -92,7 +89,9 @@ def _with_plain_values(
     refitted["genes"]["state"] = before.genomes["genes"]["state"]
     fitted, normal = curvature
     # A few rows can fit better than their digits by luck, which is no reason to trust a constant more.
-    noise = max(genome.loss, settings.resolution / MARGIN**2 if genome.loss > EXACT else EXACT * 1e-6)
+    noise = max(
+        genome.loss, settings.resolution / MARGIN**2 if genome.loss > EXACT else UNCONVERGED * data.shape[1]
+    )
     loss, variance = genome.loss, noise / max(data.shape[1] - len(fitted), 1.0)
     scale = 1 / np.sqrt(np.diag(normal) + 1e-300)
     covariance = np.linalg.inv(normal * np.outer(scale, scale) + 1e-13 * np.eye(len(scale)))
@@ -126,10 +125,9 @@ def _with_plain_values(
     return Snapped(genomes, before.exact | exact if of_terms else before.exact, before.saving + saving)
 
 
-def _with_ones(
-    before: Snapped, evaluator: Evaluator, dataset: Dataset, data: Floats, settings: FitSettings
-) -> Snapped:
+def _with_ones(before: Snapped, fitting: Fitting) -> Snapped:
     """Try 1 for each coefficient near it, by a fit: the covariance misjudges constants that trade off."""
+    evaluator, dataset, data, settings = fitting
     for index in range(before.genomes[0].length):
         genomes = before.genomes.copy()
         gene, unit = genomes[0].genes[index], Decoder(genomes[0], dataset).units.get(index, 0.0)

@@ -8,7 +8,7 @@ import numpy as np
 
 from skerry_agents.problems.formula.data import noise_models
 from skerry_agents.problems.formula.data.view import nats_per_unit
-from skerry_agents.problems.formula.selection.linear_baseline import LinearModel, has_log_link, linear_model
+from skerry_agents.problems.formula.selection.linear_baseline import LinearModel, linear_model
 from skerry_agents.problems.formula.selection.refitting import Candidate, Model, Refitter
 from skerry_agents.problems.formula.selection.stepwise import curved_terms
 from skerry_shared.expression.tree import Apply, Expression, Name, Number
@@ -38,7 +38,7 @@ def scored(refitter: Refitter, rivals: list[Candidate]) -> list[Candidate]:
     evidence = _evidence(refitter, ranked[0].trained)
     unit = NOISY_PRICE * nats_per_unit(evidence, inputs)
     ranked = _ranked(rivals, evidence, unit, UNITS_PER_ROW * evidence)
-    best, log_link = ranked[0], has_log_link(refitter.objective)
+    best, log_link = ranked[0], refitter.objective.log_link
     column_luck = LUCK_PER_COLUMN * max(inputs - FREE_COLUMNS, 0)
     column_luck *= LUCK_OF_CLASSES if isinstance(refitter.objective, Logit) else 1
     luck = column_luck + LUCK_SHARE * unit * max(best.complexity - FREE_UNITS, 0)
@@ -113,7 +113,7 @@ def _linear_candidates(refitter: Refitter) -> Iterator[tuple[Candidate, LinearMo
     """The plane on every column and the same with curved terms, each with the nats that its choice cost."""
     common, objective, rows = refitter.common, refitter.objective, refitter.view.rows
     dataset, job = common.dataset, common.job
-    writable = {"add", "sub"} & job.allowed and ("exp" in job.allowed or not has_log_link(objective))
+    writable = {"add", "sub"} & job.allowed and ("exp" in job.allowed or not objective.log_link)
     if job.group or job.template or not writable or (plane := linear_model(dataset, rows, objective)) is None:
         return
     terms, nats = curved_terms(dataset, rows, plane)

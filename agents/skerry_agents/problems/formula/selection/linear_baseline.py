@@ -13,7 +13,7 @@ from skerry_shared.expression.simplification import fold_signs
 from skerry_shared.expression.tree import Apply, Expression, Name, Number, apply
 from skerry_shared.record import Floats
 from skerry_shared.regression.objective import Objective
-from skerry_shared.regression.objectives import Logit, LogNormal, Poisson, Relative
+from skerry_shared.regression.objectives import Logit
 
 MOST_COLUMNS = 150
 SPARE_ROWS = 4
@@ -37,10 +37,6 @@ class LinearModel:
     residuals: Floats
 
 
-def has_log_link(objective: Objective) -> bool:
-    return isinstance(objective, Poisson | LogNormal | Relative)
-
-
 def linear_model(
     dataset: Dataset,
     rows: Rows,
@@ -48,7 +44,7 @@ def linear_model(
     terms: Sequence[Expression] = (),
 ) -> LinearModel | None:
     """A sum of these terms, by default the columns, or its exponential; None if the rows determine none."""
-    log_link = has_log_link(objective)
+    log_link = objective.log_link
     terms = terms or [Name(axis.name) for axis in dataset.axes[: dataset.inputs]]
     if not 0 < len(terms) <= min(MOST_COLUMNS, len(rows) - SPARE_ROWS):
         return None

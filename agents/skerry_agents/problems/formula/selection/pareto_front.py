@@ -13,7 +13,7 @@ from skerry_agents.problems.formula.selection.linear_baseline import linear_mode
 from skerry_agents.problems.formula.selection.noise_model import likeliest_objective
 from skerry_agents.problems.formula.selection.refitting import SELECTION_ROWS, Candidate, Refitter
 from skerry_shared.evolution.population import Population
-from skerry_shared.regression.objectives import LogNormal, Normal
+from skerry_shared.regression.objectives import Normal
 
 # How much more squared error than a plane's another kind of error may cost, as a share of the variance.
 WORSE_FOR_MEANS, WORSE_FOR_MEDIANS, WORSE_FOR_LAWS = 0.002, -0.01, 0.005
@@ -70,14 +70,13 @@ class Selection:
         if not objective.reweighted or dataset.groups or not (plane := linear_model(dataset, rows, Normal())):
             return True
         y, f, is_law = dataset.target[rows], self.pick.trained, gain(self.pick, self.rivals) > LAW_LIKE
-        if is_law and isinstance(objective, LogNormal):
+        if is_law and objective.gives_median and objective.log_link:
             f = f * np.mean(y / f)  # Duan's smearing: a law is not to blame for giving the median
         own, linear = (np.square((y - values) / dataset.deviation) for values in (f, plane.left_out))
         excess = (own * self.pick.optimism - linear) * dataset.prior(rows)
         if is_law:
             return bool(excess.mean() < max(WORSE_FOR_LAWS, CONSISTENT * excess.std() / math.sqrt(len(rows))))
-        is_median = objective.resistant or isinstance(objective, LogNormal)
-        return bool(excess.mean() < (WORSE_FOR_MEDIANS if is_median else WORSE_FOR_MEANS))
+        return bool(excess.mean() < (WORSE_FOR_MEDIANS if objective.gives_median else WORSE_FOR_MEANS))
 
     def _polished(self, hurried: bool) -> Self:
         """With the pick's constants from as many rows as can be afforded, and its error from every row."""
