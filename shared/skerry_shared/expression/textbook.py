@@ -122,6 +122,11 @@ def _product_forms(
         terms, rest = summands(base), product.times(1, {base: -power})
         if len(terms) == 1:
             continue
+        # x**2*(1/x - 1) is x*(1 - x): a factor outside clears its own negative powers from the sum.
+        outside = [factor for factor, own in rest.powers.items() if own * power > 0 and power.is_integer()]
+        lowest = {factor: min(term.powers.get(factor, 0.0) for term in terms) for factor in outside}
+        if (divisor := Monomial(1, {factor: own for factor, own in lowest.items() if own < 0})).powers:
+            yield _over(rest, divisor, -power).times(1, {_bracket(terms, divisor): power}).tree()
         for leader in terms if "div" in allowed else ():
             if leader != Monomial(1, {}) and _dominates(leader, terms, power, columns):
                 yield _over(rest, leader, -power).times(1, {_bracket(terms, leader): power}).tree()
