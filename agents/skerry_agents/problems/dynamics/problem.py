@@ -33,6 +33,9 @@ from skerry_shared.protocol.results import Result
 
 SEARCH_SHARE = 0.7  # of the time for concluding; the rest is for the last fit and its intervals
 OPERATORS = "+ - * / pow sqrt exp log sin cos tanh abs"
+ROUGH = 0.3  # of its spread: the error one row ahead in a series that chance drives
+CYCLE_GAIN = 0.1
+FOR_THE_CYCLE = "These equations were picked for following the cycle. Others foretell the next row better."
 MOST_RESTARTS, GENERATIONS_A_RESTART = 4, 5
 MOST_NODES = 30  # of a rate
 
@@ -57,7 +60,7 @@ class SelectionProblem(Problem[DynamicsJob]):
         return Sample(self._states, self.job.known, list(self._runs.values()), self.job.tolerance)
 
     def conclude(self, outcome: SearchOutcome) -> DynamicsFindings:
-        job = self.job
+        job, self.evaluations = self.job, 0
         seconds = job.seconds * (job.closing_share if outcome.parts else 1)
         deadline = Deadline.after(SEARCH_SHARE * seconds, outcome.stop)
         offered = {
@@ -69,14 +72,30 @@ class SelectionProblem(Problem[DynamicsJob]):
         sound = len(start) == len(self._states) and all(
             {*parse(rate).names()} <= {*self._states, *job.known} for rate in job.start.values()
         )
-        descent = Descent(self._sample)
-        restarts = min((job.generations or 100) // GENERATIONS_A_RESTART, MOST_RESTARTS)
-        descent.search(offered, start if sound else [], restarts, deadline)
+        found = self._found(Descent(self._sample), offered, start if sound else [], deadline)
+        rough = any(error > ROUGH * found.spreads[name] for name, error in found.step_errors.items())
+        if found.supported and rough and found.misses_its_cycle and not deadline.passed:
+            # What best foretells the next row of a rough series may say little of its cycle.
+            steadier = self._found(Descent(self._sample, CYCLE_GAIN), offered, [], deadline, MOST_RESTARTS)
+            if steadier.supported and not steadier.misses_its_cycle:
+                return steadier.model_copy(update={"remarks": [FOR_THE_CYCLE, *steadier.remarks]})
+        return found
+
+    def _found(
+        self,
+        descent: Descent,
+        offered: Mapping[int, list[Rate]],
+        start: list[Rate],
+        deadline: Deadline,
+        least_restarts: int = 0,
+    ) -> DynamicsFindings:
+        restarts = min((self.job.generations or 100) // GENERATIONS_A_RESTART, MOST_RESTARTS)
+        descent.search(offered, start, max(restarts, least_restarts), deadline)
         pick, supported = picked(descent)
         fitted = refitted(descent, pick, list(self._runs.values()), deadline.stop)
-        found = findings(job, self.table, list(self._runs), fitted, deadline.stop)
+        found = findings(self.job, self.table, list(self._runs), fitted, deadline.stop)
         members = [_member(descent, one, pick, found) for one in front(descent, pick)]
-        self.evaluations = descent.evaluations
+        self.evaluations += descent.evaluations
         remarks = found.remarks + [f"Lone wild values left out: {self._spikes}."] * bool(self._spikes)
         return found.model_copy(update={"front": members, "supported": supported, "remarks": remarks})
 

@@ -61,8 +61,8 @@ class Candidate:
 
 
 class Archive:
-    def __init__(self, sample: Sample) -> None:
-        self.sample = sample
+    def __init__(self, sample: Sample, most_gain: float = 1.0) -> None:
+        self.sample, self.most_gain = sample, most_gain
         self.variables = [*sample.states, *sample.known[1:]]
         self.constant_nats = math.log(sample.shooting.counts.mean()) / 2
         self.tried: dict[tuple[object, float], Candidate] = {}
@@ -145,6 +145,6 @@ class Archive:
                     one, cancellation=sum(rate.cancellation(self.sample.columns) for rate in one.rates)
                 )
             fitted.append(one)
-            if cost <= self.tried.get((one.key, gain), one).cost:
+            if gain <= self.most_gain and cost <= self.tried.get((one.key, gain), one).cost:
                 self.tried[one.key, gain] = one
         return sorted(fitted, key=self.nats)

@@ -23,8 +23,8 @@ STRETCHES = (0.1, 0.15, 0.22, 0.33, 0.5, 0.7)  # of the rows
 
 
 class Descent(Archive):
-    def __init__(self, sample: Sample) -> None:
-        super().__init__(sample)
+    def __init__(self, sample: Sample, most_gain: float = 1.0) -> None:
+        super().__init__(sample, most_gain)
         self._attempts: set[object] = set()
 
     def begin(self) -> list[list[Rate]]:

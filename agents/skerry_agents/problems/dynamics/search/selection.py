@@ -27,7 +27,9 @@ def picked(archive: Archive) -> tuple[Candidate, bool]:
         (one for one in archive.tried.values() if one.is_trivial and not _is_its_line(best, one)),
         key=archive.nats,
     )
-    supported = archive.nats(best) < archive.nats(trivial) - EVIDENCE and (_foretells(archive, best, trivial))
+    supported = archive.nats(best) < archive.nats(trivial) - EVIDENCE and (
+        archive.most_gain < 1 or _foretells(archive, best, trivial)
+    )
     return (best, True) if supported else (trivial, False)
 
 
