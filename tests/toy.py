@@ -52,7 +52,9 @@ class LineProblem(SearchProblem[LineJob, LineConfig]):
 
     def roles(self):
         explorer = LineConfig(capacity=24, founders=8, brood=16, patience=6, reach=1.0)
-        exploiter = explorer.model_copy(update={"reach": 0.3, "recruits": 4, "immigrants": 2, "heirs": 2})
+        exploiter = explorer.model_copy(
+            update={"reach": 0.3, "restart_immigrants": 4, "immigrants": 2, "carried_over": 2}
+        )
         return [Role(explorer, patience=[12], reach=[3.0]), Role(exploiter, patience=[12], reach=[0.1])]
 
     @classmethod

@@ -45,7 +45,7 @@ def test_old_chromosomes_leave_but_the_best_stays():
 
 
 def test_a_stale_island_regenerates_and_keeps_its_heirs():
-    island = island_of(reach=0.0, patience=2, heirs=1, stride=5)
+    island = island_of(reach=0.0, patience=2, carried_over=1, stride=5)
     island.receive(lines(island, [[3, -2.001]], origin=7))
     steps(island, 3)
     assert island.history.regenerations == 2
@@ -131,7 +131,7 @@ def test_a_configuration_that_keeps_failing_gives_way_at_the_next_regeneration()
 
 
 def test_an_elite_shapes_the_next_epoch_without_joining_and_is_thanked_when_bettered():
-    island = island_of(patrons=1, patience=1, progress=1e9, stride=3)
+    island = island_of(elite_candidates=1, patience=1, progress=1e9, stride=3)
     steps(island, 1)
     island.receive(lines(island, [[1e6, 1e6]], origin=7))
     assert not island.credit
@@ -160,7 +160,7 @@ def test_a_searchers_state_and_the_metrics_travel_in_the_checkpoint():
 
 
 def test_partial_solutions_breed_but_rank_last_and_never_leave():
-    island = island_of(generational=True, heirs=9, patience=2, progress=1e9)
+    island = island_of(generational=True, carried_over=9, patience=2, progress=1e9)
     breed, seen = island.searcher.breed, []
 
     def with_a_partial(parents, *arguments):

@@ -33,7 +33,7 @@ class Case:
         self.job = FormulaJob(target="y", seed=0, **options).prepared(Table(columns))
         self.dataset = Dataset(self.job, self.job.data, None, self.job.features, [])
         self.rows = np.arange(rows)
-        self.data = self.dataset.lanes(self.rows)
+        self.data = self.dataset.channels(self.rows)
         self.evaluator = Evaluator(self.job, self.dataset, self.dataset.probes(rng), np.zeros(1, np.uint8))
 
     def encoded(self, formulas):

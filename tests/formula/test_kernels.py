@@ -122,11 +122,11 @@ def test_an_objective_replaces_least_squares_for_one_call():
     case = Case("a")
     y = case.dataset.target[:] = np.random.default_rng(0).poisson(case.dataset.table["a"] ** 3)
     a, poisson = case.dataset.table["a"], Poisson(known=True)
-    data = case.dataset.lanes(case.rows, *poisson.pilot(y))
+    data = case.dataset.channels(case.rows, *poisson.pilot(y))
     settings = replace(AS_IT_IS, objective=lowered_objective(poisson, y, 1.0, case.dataset.target_scale))
     for given, own, slope in (
         (data, settings, y.sum() / a.sum()),
-        (case.dataset.lanes(case.rows), AS_IT_IS, y @ a / (a @ a)),
+        (case.dataset.channels(case.rows), AS_IT_IS, y @ a / (a @ a)),
     ):
         case.evaluator.fit(genomes := case.encoded("a"), given, own)
         assert case.dataset.values(case.printed(genomes[0]), case.rows) == pytest.approx(slope * a, rel=1e-4)

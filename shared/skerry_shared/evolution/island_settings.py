@@ -23,10 +23,10 @@ class IslandConfig(Record):
     lifespan: int = Field(default=200, ge=1)  # generations that a chromosome off the front may stay
     patience: int = Field(default=30, ge=1)  # generations without progress that make an island stale
     progress: float = Field(default=0.01, ge=0)  # the fall in cost that counts as progress
-    heirs: int = Field(default=0, ge=0, le=256)  # of its own best that an island keeps when it regenerates
-    recruits: int = Field(default=0, ge=0, le=256)  # immigrants asked for when it regenerates
+    carried_over: int = Field(default=0, ge=0, le=256)  # of its own best, when it regenerates
+    restart_immigrants: int = Field(default=0, ge=0, le=256)  # asked for when it regenerates
     immigrants: int = Field(default=0, ge=0, le=256)  # immigrants asked for after any other step
-    patrons: int = Field(default=0, ge=0, le=256)  # the best abroad, of which one is its next elite
+    elite_candidates: int = Field(default=0, ge=0, le=256)  # one of them is its next elite
     emigrants: int = Field(default=8, ge=1, le=256)  # the most that leave after a step
 
 

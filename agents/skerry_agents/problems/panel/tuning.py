@@ -54,8 +54,8 @@ class TuningProblem(SearchProblem[TuningJob, PanelConfig]):
             stride=1,
             patience=12,
             progress=5e-4,
-            heirs=2,
-            recruits=2,
+            carried_over=2,
+            restart_immigrants=2,
             immigrants=1,
         )
         return [Role(usual, reach=[0.3, 1.0])]

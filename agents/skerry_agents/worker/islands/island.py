@@ -78,7 +78,9 @@ class Island:
         if self._spent():
             self._regenerate(rng)
         elif not len(self.population):
-            self._found(self._loaded.initial_solutions if self.config.recruits else Population.empty(), rng)
+            self._found(
+                self._loaded.initial_solutions if self.config.restart_immigrants else Population.empty(), rng
+            )
         self.state.steps += 1
         before = self._best_cost()
         for _ in range(min(self.config.stride, self.generations_left)):
@@ -95,7 +97,7 @@ class Island:
         for origin in immigrants.traits["origin"].tolist():
             if origin != NOBODY and (origin in sources or len(sources) < MAX_SOURCES):
                 sources[origin] = sources.get(origin, 0) + 1
-        if len(immigrants) and self.config.patrons:
+        if len(immigrants) and self.config.elite_candidates:
             chosen = self.stream("patron", self.state.steps).integers(len(immigrants), size=1)
             self.state.next_elite = immigrants[chosen].pack()
             self.history.immigrants += len(immigrants)
@@ -115,13 +117,15 @@ class Island:
     @property
     def wanted(self) -> int:
         config = self.config
-        return config.patrons or (config.recruits if self.state.recruiting else config.immigrants)
+        return config.elite_candidates or (
+            config.restart_immigrants if self.state.recruiting else config.immigrants
+        )
 
     def gene_pool(self) -> GenePool:
         centre, diversity = self._spread()
         return GenePool(
             epoch=self.history.regenerations,
-            recruiting=self.state.recruiting or self.config.patrons > 0,
+            recruiting=self.state.recruiting or self.config.elite_candidates > 0,
             staleness=self.state.stale / self._patience(),
             diversity=diversity / self.state.opening_diversity if self.state.opening_diversity else 1.0,
             centre=centre,
@@ -206,8 +210,8 @@ class Island:
         return staleness >= LONGEST_REPRIEVE or self._spread()[1] <= ALIKE * self.state.opening_diversity
 
     def _regenerate(self, rng: np.random.Generator) -> None:
-        """Begin an epoch with a new view of the data, newcomers, a few heirs and a call for recruits."""
-        heirs = self._export(self.population[np.arange(min(self.config.heirs, len(self.population)))])
+        """Begin an epoch with a new view of the data, newcomers, its own best and a call for immigrants."""
+        best = self._export(self.population[np.arange(min(self.config.carried_over, len(self.population)))])
         self._tally()
         state, history = self.state, self.history
         history.regenerations += 1
@@ -218,7 +222,7 @@ class Island:
         state.stale, state.mark, state.opening_cost, state.recruiting = 0, math.inf, math.inf, True
         state.elite = state.next_elite
         self._elite, self._built = self._loaded.validated(state.elite), None
-        self._found(heirs, rng)
+        self._found(best, rng)
 
     def _reconfigure(self, settings: dict[str, Setting]) -> None:
         if settings != self.history.settings:

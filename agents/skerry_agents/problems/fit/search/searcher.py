@@ -42,7 +42,7 @@ class FitConfig(IslandConfig):
     @property
     def independent(self) -> bool:
         """Whether each epoch is a run that owes nothing to any other."""
-        return not (self.recruits or self.immigrants or self.heirs)
+        return not (self.restart_immigrants or self.immigrants or self.carried_over)
 
 
 def roles(model: Model) -> list[Role[FitConfig]]:
@@ -50,7 +50,7 @@ def roles(model: Model) -> list[Role[FitConfig]]:
     usual = [
         Role(FitConfig(), patience=[6], detail=[2]),
         Role(FitConfig(detail=4), patience=[6], detail=[16]),
-        Role(FitConfig(patience=8, detail=4, recruits=4, immigrants=1), patience=[16], detail=[16]),
+        Role(FitConfig(patience=8, detail=4, restart_immigrants=4, immigrants=1), patience=[16], detail=[16]),
     ]
     return [*usual, Role(FitConfig(windowed=True), patience=[6])] if model.has_waves else usual
 

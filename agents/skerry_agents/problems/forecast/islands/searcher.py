@@ -36,15 +36,15 @@ ROLES = [
             brood=32,  # an upper bound: a generation ends when its share of work is done
             stride=2,
             progress=0.003,
-            heirs=2,
-            recruits=4,
+            carried_over=2,
+            restart_immigrants=4,
             immigrants=2,
             emigrants=10,
         ),
         capacity=[6, 20],
         tournament=[2, 6],
         patience=[15],
-        heirs=[0],
+        carried_over=[0],
         variation=["mostly-natural"],
     )
     for family in get_args(Family)

@@ -145,7 +145,7 @@ class Dataset:
         """The weights of these rows' squared errors."""
         return np.ones(len(self.target[rows])) if self.weights is None else self.weights[rows]
 
-    def lanes(self, rows: Rows, target: Floats | None = None, roots: Floats | None = None) -> Floats:
+    def channels(self, rows: Rows, target: Floats | None = None, roots: Floats | None = None) -> Floats:
         """These rows as the kernels take them, weighted so that the best constant has a loss of 1.
 
         A working `target` and the `roots` of its weights may stand in for the table's own.

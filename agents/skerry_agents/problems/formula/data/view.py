@@ -54,7 +54,7 @@ class View:
         self.rows = np.concatenate(blocks)
         self._precision = precision
         self._data = [
-            dataset.lanes(rows, *objective.pilot(dataset.target[rows], dataset.prior(rows)))
+            dataset.channels(rows, *objective.pilot(dataset.target[rows], dataset.prior(rows)))
             for rows in blocks
         ]
         self._lowered = None

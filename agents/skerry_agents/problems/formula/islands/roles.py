@@ -27,7 +27,12 @@ _EXPLORER: dict[str, list[Any]] = {
     "stride": [2],
     "emigrants": [6],
 }
-_EXPLOITER = _EXPLORER | {"founders": [32], "patience": [16, 32], "recruits": [16], "immigrants": [2]}
+_EXPLOITER = _EXPLORER | {
+    "founders": [32],
+    "patience": [16, 32],
+    "restart_immigrants": [16],
+    "immigrants": [2],
+}
 
 
 def _role(base: dict[str, list[Any]], **changes: list[Any]) -> Role[FormulaConfig]:
@@ -50,11 +55,19 @@ ROLES = (
         brood=[64],
         parsimony=[0.03],
         progress=[0.002],
-        heirs=[8],
+        carried_over=[8],
         stride=[1],
     ),
-    _role(_EXPLORER, patrons=[3], stride=[6]),
-    _role(_EXPLORER, patrons=[4], stride=[12], palette=[0, 3], largest=[18, 24], founders=[64], brood=[128]),
+    _role(_EXPLORER, elite_candidates=[3], stride=[6]),
+    _role(
+        _EXPLORER,
+        elite_candidates=[4],
+        stride=[12],
+        palette=[0, 3],
+        largest=[18, 24],
+        founders=[64],
+        brood=[128],
+    ),
     _role(_EXPLORER, reduces=[True], transforms=[True], patience=[3], progress=[0.7], stride=[3]),
 )
 
@@ -62,5 +75,5 @@ ROLES = (
 TEMPLATE_ROLES = (
     ROLES[0],
     *ROLES[3:7],
-    _role(_EXPLORER, patrons=[1], palette=[0, 2, 4, 6], stride=[8], rows=[48, 64]),
+    _role(_EXPLORER, elite_candidates=[1], palette=[0, 2, 4, 6], stride=[8], rows=[48, 64]),
 )

@@ -90,10 +90,12 @@ def subproblem_for(
     """
     config, rng, objective = island.config, island.rng, noise.objective
     dataset = (
-        common.dataset.with_labels() if island.epoch % 3 == 1 and not config.recruits else common.dataset
+        common.dataset.with_labels()
+        if island.epoch % 3 == 1 and not config.restart_immigrants
+        else common.dataset
     )
     settled = common.kinds[0].reweighted and common.kinds[0].family != "relative"
-    trusted = objective.reweighted and (settled or island.epoch % 2 or config.heirs)
+    trusted = objective.reweighted and (settled or island.epoch % 2 or config.carried_over)
     count, groups = common.affordable(config.rows), dataset.by_group(common.training)
     if len(groups) > 1:
         groups = [rows for rows in groups if 2 * len(rows) >= len(groups[0])]
@@ -105,7 +107,7 @@ def subproblem_for(
     reweighted = trusted and (objective.resistant or loss > PRECISE)
     special, power = None, list(POWERS)[(island.epoch + island.epoch // len(PALETTES)) % len(POWERS)]
     transforms = config.transforms and not (config.reduces and island.epoch % 2)
-    if not config.recruits:  # an island that takes in others' formulas keeps to their columns
+    if not config.restart_immigrants:  # an island that takes in others' formulas keeps to their columns
         with suppress(ArithmeticError, ValueError), np.errstate(all="ignore"):
             elite = genes_of(genomes_of(island.elite)[0]) if len(island.elite) else None
             if reduction := substitutions.drawn(island.epoch, elite, rng, config.reduces):
@@ -126,7 +128,7 @@ def _piloted(
 ) -> tuple[Rows, Floats]:
     """Rows, as the least-squares problem that is nearest to the objective."""
     rows = among[rng.choice(len(among), min(len(among), count), replace=False)]
-    return rows, dataset.lanes(rows, *objective.pilot(dataset.target[rows], dataset.prior(rows)))
+    return rows, dataset.channels(rows, *objective.pilot(dataset.target[rows], dataset.prior(rows)))
 
 
 def _emphasised(
@@ -142,13 +144,13 @@ def _emphasised(
     magnitude, spread = np.abs(target), dataset.deviation / dataset.target_scale
     style, rows = rng.choice(["relative", "softened", "plain", "prominent"]), pool[:count]
     if style == "plain" or count >= len(pool) > FEW:
-        return rows, dataset.lanes(rows)
+        return rows, dataset.channels(rows)
     if style == "prominent":
         prominence = (1 + np.abs(target - np.median(target)) / spread) ** 2
         rows = pool[np.argsort(rng.exponential(size=len(pool)) / prominence)[:count]]
-        return rows, dataset.lanes(rows)
+        return rows, dataset.channels(rows)
     softness = np.median(magnitude) + (spread if style == "softened" else 1e-6 * spread)
-    return rows, dataset.lanes(rows, roots=np.sqrt(dataset.prior(rows)) / (magnitude[:count] + softness))
+    return rows, dataset.channels(rows, roots=np.sqrt(dataset.prior(rows)) / (magnitude[:count] + softness))
 
 
 def _raised(plain: Subproblem, power: float) -> Subproblem | None:
@@ -193,5 +195,5 @@ def _part_of(
     target, roots = np.where(slope, own + residuals / slope, 0.0), roots / roots.max() * np.abs(slope)
     scale = root_mean_square(target, roots**2) / dataset.target_scale
     fewer = alone.only(columns)
-    data = fewer.lanes(rows, target / scale, roots)
+    data = fewer.channels(rows, target / scale, roots)
     return Subproblem(fewer, data, replace(context, scale=scale, columns=columns))

@@ -47,7 +47,7 @@ def evolution_role(window: int, *other_windows: int) -> Role[EvolutionConfig]:
         tournament=3,
         patience=20,
         lifespan=12,
-        recruits=2,
+        restart_immigrants=2,
         immigrants=1,
         emigrants=1,
     )

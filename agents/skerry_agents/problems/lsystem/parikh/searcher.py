@@ -71,9 +71,9 @@ def parikh_role(letters: Literal[2, 3, 4], stride: int, patience: int) -> Role[P
             stride=stride,
             generational=True,
             patience=patience,
-            recruits=2,
+            restart_immigrants=2,
             immigrants=1,
-            heirs=1,
+            carried_over=1,
         )
     )
 
