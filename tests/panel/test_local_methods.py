@@ -62,6 +62,16 @@ def test_seasons_multiply_a_positive_series_and_add_to_a_signed_one():
     assert damped == pytest.approx(whole[:, -4:], rel=0.01, abs=0.05)
 
 
+def test_seasons_add_to_a_positive_series_whose_swings_do_not_grow_with_it():
+    rng, rows = np.random.default_rng(0), np.arange(72)
+    trend, wave = 100 + 2 * rows, np.sin(rows * np.pi / 6)
+    truth = np.array([trend + 20 * wave, trend * (1 + 0.15 * wave)])
+    batch = (truth + rng.normal(size=truth.shape))[:, :60]
+    adjustment = Adjustment.of(batch, [12], 12)
+    assert adjustment.multiplicative.ravel().tolist() == [False, True]
+    assert adjustment.restored(np.array([trend[60:]] * 2)) == pytest.approx(truth[:, 60:], abs=2.5)
+
+
 def test_the_seasons_of_noise_are_shrunk_to_under_half_their_size():
     noise = np.random.default_rng(2).normal(size=(200, 48))
     plain = noise.reshape(200, 4, 12).mean(axis=1)

@@ -11,7 +11,6 @@ from skerry_shared.series.local.batches import ages, last_rows, mean_known
 from skerry_shared.series.local.seasonal_adjustment import Adjustment
 
 METHODS = ("theta", "damped trend", "recent seasons", "autoregression", "seasonal naive")
-RECENT_MEMORY, RECENT_SHRINKAGE = 0.4, 0.3
 ZEROS = 0.25  # the share of rows from which demand is intermittent
 CLOSED = 0.9  # the share of cycles in which a phase is zero, where another never is
 DEMAND_RATES = np.array([0.0, 0.01, 0.03, 0.06, 0.1, 0.2])
@@ -21,7 +20,7 @@ def local_forecasts(batch: Floats, adjustment: Adjustment, seasons: Sequence[int
     """(methods, series, leads). Where a series is too short for a method, the Theta method stands in."""
     from skerry_shared.series.local.exponential_smoothing import damped_trend, theta  # loads Numba
 
-    recent = Adjustment.of(batch, seasons, horizon, RECENT_MEMORY, RECENT_SHRINKAGE)
+    recent = adjustment.recent(batch, seasons, horizon)
     filled, logged = adjustment.filled, adjustment.multiplicative
     regressed = autoregression(np.log(filled, out=filled.copy(), where=logged), seasons, horizon)
     forecasts = np.stack(

@@ -12,6 +12,9 @@ from skerry_shared.series.local.batches import ages, interpolated, mean_known
 
 MEMORY = 0.75  # the weight of a cycle beside that of the next
 SHRINKAGE = 1.1
+RECENT_MEMORY, RECENT_SHRINKAGE = 0.4, 0.3
+CLEAR_NATS = 3.0  # of Laplace likelihood
+MOST_INDEPENDENT_ROWS = 60  # that a remainder is taken to be worth, since its rows are correlated
 SMALLEST_SHARE = 0.01  # of its mean, below which a series is too near zero for seasons to multiply it
 
 
@@ -22,25 +25,30 @@ class Adjustment:
     multiplicative: NDArray[np.bool_]  # (series, 1)
 
     @classmethod
-    def of(
-        cls,
-        batch: Floats,
-        seasons: Sequence[int],
-        horizon: int,
-        memory: float = MEMORY,
-        shrinkage: float = SHRINKAGE,
-    ) -> Self:
-        rows = batch.shape[1]
+    def of(cls, batch: Floats, seasons: Sequence[int], horizon: int) -> Self:
+        """Seasons multiply a positive series, unless its remainder is clearly likelier when they add."""
         least = np.fmin.reduce(batch, axis=1)
         multiplicative = ((least > 0) & (least > SMALLEST_SHARE * mean_known(batch)))[:, None]
-        rest = np.log(batch, out=batch.copy(), where=multiplicative)
-        seasonal = np.zeros((len(batch), rows + horizon))
-        for season in sorted(seasons):
-            if rows > season + 1:
-                indices = _indices(rest - seasonal[:, :rows], season, memory, shrinkage)
-                seasonal += indices[:, (np.arange(rows + horizon) - rows) % season]
+        logs = np.log(batch, out=batch.copy(), where=multiplicative)
+        seasonal, remainder = _decomposed(logs, seasons, horizon, MEMORY, SHRINKAGE)
+        if len(places := np.flatnonzero(multiplicative[:, 0] & (remainder > 0))):
+            terms, added = _decomposed(batch[places], seasons, horizon, MEMORY, SHRINKAGE)
+            multiplied = remainder[places] * np.exp(mean_known(logs[places]))  # in the units of the series
+            rows = np.minimum(np.isfinite(batch[places]).sum(axis=1), MOST_INDEPENDENT_ROWS)
+            adds = added < multiplied * np.exp(-CLEAR_NATS / rows)
+            seasonal[places[adds]], multiplicative[places[adds]] = terms[adds], False
+        return cls._without(batch, seasonal, multiplicative)
+
+    def recent(self, batch: Floats, seasons: Sequence[int], horizon: int) -> Self:
+        """The same batch by seasons of the same sort, which follow its last cycles more closely."""
+        logs = np.log(batch, out=batch.copy(), where=self.multiplicative)
+        seasonal, _ = _decomposed(logs, seasons, horizon, RECENT_MEMORY, RECENT_SHRINKAGE)
+        return self._without(batch, seasonal, self.multiplicative)
+
+    @classmethod
+    def _without(cls, batch: Floats, seasonal: Floats, multiplicative: NDArray[np.bool_]) -> Self:
         np.exp(seasonal, out=seasonal, where=multiplicative)
-        past = seasonal[:, :rows]
+        past = seasonal[:, : batch.shape[1]]
         adjusted = np.divide(batch, past, out=batch - past, where=multiplicative)
         return cls(interpolated(adjusted), seasonal, multiplicative)
 
@@ -62,11 +70,27 @@ class Adjustment:
         return np.where(self.multiplicative, adjusted * seasonal, adjusted + seasonal)
 
 
-def _indices(batch: Floats, season: int, memory: float, shrinkage: float) -> Floats:
-    """One cycle, which starts just after the batch. It is flat for a series of under two cycles."""
-    detrended = batch - _trend(interpolated(batch), season)
-    padded = np.pad(detrended, ((0, 0), (-batch.shape[1] % season, 0)), constant_values=np.nan)
-    cycles = padded.reshape(len(batch), -1, season)
+def _decomposed(
+    batch: Floats, seasons: Sequence[int], horizon: int, memory: float, shrinkage: float
+) -> tuple[Floats, Floats]:
+    """The seasonal terms of the rows and the leads, and the mean size of each remainder (0 if no season)."""
+    rows = batch.shape[1]
+    seasonal, remainder = np.zeros((len(batch), rows + horizon)), np.zeros(len(batch))
+    for season in sorted(season for season in seasons if rows > season + 1):
+        rest = batch - seasonal[:, :rows]
+        detrended = rest - _trend(interpolated(rest), season)
+        cycled = ages(batch)[:, -1] >= 2 * season
+        indices = _indices(detrended, season, memory, shrinkage) * cycled[:, None]
+        terms = indices[:, (np.arange(rows + horizon) - rows) % season]
+        seasonal += terms
+        remainder = np.where(cycled, mean_known(np.abs(detrended - terms[:, :rows])), remainder)
+    return seasonal, remainder
+
+
+def _indices(detrended: Floats, season: int, memory: float, shrinkage: float) -> Floats:
+    """One cycle, which starts just after the batch."""
+    padded = np.pad(detrended, ((0, 0), (-detrended.shape[1] % season, 0)), constant_values=np.nan)
+    cycles = padded.reshape(len(detrended), -1, season)
     weights = memory ** np.arange(cycles.shape[1])[::-1, None] * ~np.isnan(cycles)
     weights /= np.maximum(weights.sum(axis=1, keepdims=True), 1e-300)
     cycles = np.nan_to_num(cycles)
@@ -83,7 +107,6 @@ def _indices(batch: Floats, season: int, memory: float, shrinkage: float) -> Flo
     ratios = power / (noise + 1e-12 * power + 1e-300)
     ratios = (ratios + ratios.mean(axis=1, keepdims=True)) / 2
     gains = 1 - shrinkage / np.maximum(ratios, shrinkage)
-    gains[ages(batch)[:, -1] < 2 * season] = 0
     return np.fft.irfft(np.pad(gains * harmonics, ((0, 0), (1, 0))), season)
 
 
