@@ -51,7 +51,10 @@ class OptionError(InputError):
     def of(cls, error: ValidationError) -> "OptionError":
         """The first thing that pydantic refused. It does not quote the input, which may be huge."""
         fault = error.errors(include_input=False, include_url=False)[0]
-        place = [str(part) for part in fault["loc"] if not str(part).endswith("]")]  # not a union's list[str]
+        parts = [part for part in fault["loc"] if not str(part).endswith("]")]  # not a union's list[str]
+        if parts and isinstance(parts[-1], int):  # the place in a list would read as the value
+            parts.pop()
+        place = list(map(str, parts))
         if demand := _DEMANDS.get(fault["type"]):
             return cls(place, demand.format_map(fault.get("ctx", {})))
         reason = fault["msg"].removeprefix("Value error, ")[:500]

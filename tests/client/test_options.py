@@ -13,6 +13,7 @@ import skerry
         ("FormulaJob", {"target": "y", "features": "x"}, "features must be a list"),
         ("FitJob", {"target": "y", "model": "a*x", "guess": {"a": "big"}}, "guess.a must be a number"),
         ("ForecastJob", {"horizon": 10**6}, "horizon must be at most 100,000"),
+        ("ForecastJob", {"level": [80, 0.9]}, "level must be at least 1"),
         ("LSystemJob", {"generations": 1.5}, "generations must be a whole number"),
         ("DiscoverJob", {"horizon": 1, "time_limit": 0}, "time_limit must be more than 0"),
     ],
