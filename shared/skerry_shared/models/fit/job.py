@@ -1,13 +1,12 @@
 """Nonlinear regression: fit the parameters of a model that the user gives."""
 
-import math
 from typing import Annotated, ClassVar, Self
 
 import numpy as np
 from pydantic import BeforeValidator, Field, FiniteFloat
 
 from skerry_shared.data.table import Table
-from skerry_shared.errors import InputError, suggestion
+from skerry_shared.errors import InputError
 from skerry_shared.expression.grammar import MAX_LENGTH, parse
 from skerry_shared.expression.printing import to_text
 from skerry_shared.expression.tree import Expression
@@ -17,6 +16,7 @@ from skerry_shared.models.fit.names import bound_to
 from skerry_shared.models.fit.shapes import Expansion
 from skerry_shared.protocol.jobs import Job
 from skerry_shared.record import Floats
+from skerry_shared.regression.bounds import check_named, limits
 from skerry_shared.regression.estimates import Derive, derived_quantities
 from skerry_shared.regression.fields import Label, Optimizer, RegressionFields
 from skerry_shared.regression.objective import Objective
@@ -73,8 +73,7 @@ class FitJob(RegressionFields, Job[FitFindings]):
         return self.rows * (count + (self.derive or "").count("=")) * (nodes + count * count / 4)
 
     def limits(self, name: str) -> tuple[float, float]:
-        lower, upper = self.bounds.get(name, (None, None))
-        return -math.inf if lower is None else lower, math.inf if upper is None else upper
+        return limits(self.bounds, name)
 
     @property
     def fixed(self) -> dict[str, float]:
@@ -151,14 +150,7 @@ class FitJob(RegressionFields, Job[FitFindings]):
             raise InputError(f"a model may have {MAX_PARAMETERS} parameters and {MAX_SIZE} nodes; shorten it")
         if self.shared and self.group is None:
             raise InputError("parameters can be shared only among groups; name their column with --group")
-        for name in [*self.guess, *self.bounds, *self.shared]:
-            lower, upper = self.limits(name)
-            if name not in parameters:
-                raise InputError(f"the model has no parameter {name!r}; {suggestion(name, parameters)}")
-            if not lower <= upper or lower == math.inf or upper == -math.inf:
-                raise InputError(f"no number lies within the bounds of {name}; give the lower one first")
-            if name in self.guess and not lower <= self.guess[name] <= upper:
-                raise InputError(f"the guess for {name} lies outside its bounds; move one or the other")
+        check_named(parameters, self.guess, self.bounds, self.shared)
 
 
 def _counted(table: Table, group: str, parameters: int) -> int:
