@@ -97,6 +97,35 @@ def test_a_series_that_is_empty_short_or_broken_fails_alone_and_odd_ones_are_nam
     assert "1e+06" in result.series["7"].remarks[0]
 
 
+def test_a_series_whose_last_rows_are_empty_keeps_its_trend_and_gets_a_wider_band():
+    values = 100 + 2 * np.arange(64) + np.random.default_rng(0).normal(size=64)
+    stale = np.where(np.arange(60) < 52, values[:60], np.nan)
+    forgotten = np.append(np.arange(500.0), np.full(450, np.nan))
+    labels = np.repeat(["whole", "stale", "forgotten"], [60, 60, 950])
+    steps = np.concatenate([np.arange(60), np.arange(60), np.arange(950)])
+    result = forecast(
+        {"unique_id": labels, "ds": steps, "y": np.concatenate([values[:60], stale, forgotten])}
+    )
+    assert result.failures == {"forgotten": "it ends in over 300 empty rows"}
+    found = result.series["stale"]
+    line = 100 + 2 * np.arange(60, 64)  # 18 to 24 above its last value
+    assert (found.forecast > (line + 202) / 2).all()  # the Theta method goes on at half the slope
+    assert (found.lower < line).all()
+    assert (line < found.upper).all()
+    assert found.last == "59"
+    whole, stale = stacked(result, "upper") - stacked(result, "lower")
+    assert stale[0] > 1.5 * whole[0]
+
+
+def test_the_band_holds_after_empty_rows():
+    walks = 100 + np.random.default_rng(0).normal(0.3, 1, (120, 54)).cumsum(axis=1)
+    given = walks[:, :50].copy()
+    given[::2, -6:] = np.nan
+    result = forecast({"unique_id": np.repeat(np.arange(120), 50), "y": given.ravel()})
+    held = (stacked(result, "lower") < walks[:, 50:]) & (walks[:, 50:] < stacked(result, "upper"))
+    assert 0.85 < held[::2].mean() < 0.99
+
+
 def test_rare_demand_adds_up_and_stays_above_zero():
     rng = np.random.default_rng(2)
     demand = (rng.random((100, 60)) < 0.2) * rng.poisson(5, (100, 60))

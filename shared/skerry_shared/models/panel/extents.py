@@ -15,6 +15,7 @@ from skerry_shared.record import Floats
 
 FEWEST_VALUES = 3
 LARGEST_VALUE = 1e100
+MOST_EMPTY_AT_END = 300  # so that the rows from which a series is forecast hold some values
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,7 @@ class Extents:
             "it has no values": counts == 0,
             f"it has fewer than {FEWEST_VALUES} values": counts < FEWEST_VALUES,
             "it ends in more empty rows than it has values": ends - last_ends > counts,
+            f"it ends in over {MOST_EMPTY_AT_END} empty rows": ends - last_ends > MOST_EMPTY_AT_END,
             f"it has values beyond {LARGEST_VALUE:g}": _count(np.abs(values) > LARGEST_VALUE, panel) > 0,
         }
         for name in known:

@@ -11,6 +11,7 @@ import numpy as np
 from skerry_shared.data.category import Rows
 from skerry_shared.data.table import Table
 from skerry_shared.errors import listed
+from skerry_shared.models.panel.empty_rows import at_later_leads
 from skerry_shared.models.panel.ensemble.members import Members, Networks, library_of
 from skerry_shared.models.panel.ensemble.precedents import Library
 from skerry_shared.models.panel.extents import panel_of
@@ -21,7 +22,7 @@ from skerry_shared.models.panel.model import PanelModel
 from skerry_shared.record import Floats
 from skerry_shared.series.floor import natural_floor
 from skerry_shared.series.intervals import USUAL_LEVEL
-from skerry_shared.series.local.batches import mean_known
+from skerry_shared.series.local.batches import empty_at_end, mean_known
 from skerry_shared.series.local.methods import is_intermittent, mean_demand
 
 SHOWN_SOURCES = 3
@@ -63,6 +64,8 @@ class PanelForecaster:
 
     def _forecasts(self, piece: Histories, late: bool) -> Iterator[SeriesForecast]:
         job, model, times = self._job, self._model, self._histories.times
+        lasts, empty = self._last_stamps(piece), empty_at_end(piece.matrix())
+        piece = piece.earlier(empty)
         batch = piece.batch(None if times is None else int(times.max()))
         members = Members.of(batch, Networks() if late else self._networks, late)
         precedents = members.precedents(Library.empty(job.steps) if late else self._library, model.genes)
@@ -77,6 +80,8 @@ class PanelForecaster:
         if len(rare := np.flatnonzero(is_intermittent(values, batch.seasons))):
             forecasts[rare] = batch.explained(mean_demand(batch.adjustment, job.steps))[rare]
             edges[:, :, rare] = _demand_edges(values[rare], forecasts[rare], levels)
+        if empty.any():
+            forecasts, edges = at_later_leads(members, empty, rare, forecasts, edges)
         constant = np.fmin.reduce(values, axis=1) == (highest := np.fmax.reduce(values, axis=1))
         forecasts[constant] = edges[:, :, constant] = highest[constant, None]
         floors = self._floors(values)
@@ -84,10 +89,11 @@ class PanelForecaster:
         forecasts, edges = np.maximum(forecasts, floors[:, None]), np.maximum(edges, floors[:, None])
 
         errors = members.track_record.errors / (mean_known(np.abs(values)) + 1e-300)
-        lasts = self._last_stamps(piece)
         for place, number in enumerate(piece.series.tolist()):
             (lower, upper), *others = edges[:, :, place].tolist()
             remarks = ["It never changed."] if constant[place] else self._remarks(batch, values, place)
+            if empty[place]:
+                remarks.append("Its last rows are empty, so it was forecast from its last value.")
             if clipped[place]:
                 remarks.append(f"Its forecast was clipped at {floors[place]:g}.")
             yield SeriesForecast(
@@ -100,7 +106,7 @@ class PanelForecaster:
                 },
                 last=lasts[place],
                 precedents={}
-                if constant[place] or place in rare
+                if constant[place] or place in rare or empty[place]
                 else self._sources(precedents.sources[place], number),
                 past_error=None if np.isnan(errors[place]) else float(errors[place]),
                 remarks=remarks,

@@ -22,6 +22,11 @@ def ages(batch: Floats) -> NDArray[np.intp]:
     return np.logical_or.accumulate(~np.isnan(batch), axis=1).cumsum(axis=1)
 
 
+def empty_at_end(batch: Floats) -> NDArray[np.intp]:
+    """How many rows each series has after its last value."""
+    return np.asarray(np.isfinite(batch)[:, ::-1].argmax(axis=1))
+
+
 def interpolated(batch: Floats) -> Floats:
     """Gaps are bridged by straight lines, and the last value stands in for those after it."""
     filled = batch.copy()
