@@ -76,7 +76,8 @@ class Library:
         horizon, metric = self.aftereffects.shape[1], genes.metric()
         count = min(genes.precedents, len(self.points) // 4 + FEWEST, len(self.points))
         if not count or not len(points):
-            return Aftereffects(*np.zeros((4, len(points), horizon)), np.zeros((len(points), count), np.intp))
+            centre, below, above, counts = np.zeros((4, len(points), horizon))
+            return Aftereffects(centre, below, above, counts, np.zeros((len(points), count), np.intp))
         library = self.points * metric
         library = np.column_stack([library, np.vecdot(library, library)])
         queries = np.column_stack([-2 * points * metric, np.ones(len(points))]).astype(np.float32)
