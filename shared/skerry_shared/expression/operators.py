@@ -66,9 +66,8 @@ class Operator(NamedTuple):
 
 
 def _erf(u: Any) -> Any:
-    from scipy.special import erf
-
-    return erf(np.asarray(u, np.float64))
+    """Not SciPy's, whose import would delay every search by a quarter of a second."""
+    return np.vectorize(math.erf, otypes=[np.float64])(u)
 
 
 def _sympy_faddeeva(sympy: Any, u: Any, v: Any) -> Any:
