@@ -39,8 +39,9 @@ FOREIGN_OPTIONS = {"--help", "--build", "--scale"}  # Click's and Compose's
 NEEDS_CLUSTER = re.compile(r"--url|SKERRY_URL|amqps?://|docker ")
 OWN_COMMAND = re.compile(r"(?:^|[|&] *|\$\()skerry +([^|&<>)#]*)")
 EFFORT = re.compile(r"after [\d.]+ s and [\d,]+ candidates? on \d+ workers?")
-TOKEN = re.compile(r"\d{4}-\d\d-\d\d|[^\W\d]\w*|\d+(?:\.\d+)?(?:e[-+]?\d+)?|\S")
+TOKEN = re.compile(r"\d{4}-\d\d-\d\d|[^\W\d]\w*|\d+(?:\.\d+)?(?:e[-+]?\d+|%)?|\S")
 NUMBER = re.compile(r"\d+(?:\.\d+)?(?:e[-+]?\d+)?")
+PERCENTAGE = re.compile(r"[\d.]+%")
 TOLERANCE = 0.02  # other processors round differently, and a search then ends a little elsewhere
 ROUNDING = 1e-11
 
@@ -65,6 +66,8 @@ def examples(text):
 
 
 def same_token(shown, printed):
+    if PERCENTAGE.fullmatch(shown) and PERCENTAGE.fullmatch(printed):
+        return abs(float(shown[:-1]) - float(printed[:-1])) <= 100 * TOLERANCE
     if not (NUMBER.fullmatch(shown) and NUMBER.fullmatch(printed)) or (shown + printed).isdigit():
         return shown == printed
     return math.isclose(float(shown), float(printed), rel_tol=TOLERANCE, abs_tol=ROUNDING)
@@ -146,6 +149,8 @@ def test_the_examples_print_what_is_shown(page, tmp_path, monkeypatch):
         ("y = 2.5*x1\nrows   8", None),
         ("y = 2.51*x1\n...\n2024-09-02 ...", None),
         ("...\nSolved after 9.1 s and 1,200 candidates on 4 workers.", None),
+        ("...\n2024-09-02 7 (28%)", None),
+        ("...\n2024-09-02 7 (31%)", "2024-09-02 7 (31%)"),
         ("y = 2.7*x1", "y = 2.7*x1"),
         ("y = -2.5*x1", "y = -2.5*x1"),
         ("y = 2.5*x2", "y = 2.5*x2"),
@@ -157,7 +162,9 @@ def test_the_examples_print_what_is_shown(page, tmp_path, monkeypatch):
     ],
 )
 def test_only_rounding_and_effort_may_differ(shown, missing):
-    printed = "y = 2.5*x1\n\n ───\nrows 8\n2024-09-02 7\nSolved after 0.2 s and 50 candidates on 1 worker.\n"
+    printed = (
+        "y = 2.5*x1\n\n ───\nrows 8\n2024-09-02 7 (27%)\nSolved after 2 s and 50 candidates on 1 worker."
+    )
     assert first_missing(shown, printed) == missing
 
 
