@@ -91,6 +91,13 @@ def test_noisy_chaos_gives_its_equations_and_a_forecast():
     assert found.forecast["x"][:20] == pytest.approx(path[400:, 0], abs=1.5)
 
 
+def test_spare_terms_go_even_if_they_only_cancel_across_rates():
+    times = np.linspace(0, 10, 150)
+    x, y = solved(lambda _, x, y: [x * (3 - x - 2 * y), y * (2 - x - y)], [5, 4], times).T
+    found = found_in({"t": times, "x": x, "y": y}, sparse_only=True)
+    assert next(one.size for one in found.front if one.score == 0) == 6
+
+
 def test_the_estimator_takes_an_array_and_integrates_from_another_state():
     model = DynamicsRegressor(generations=1, workers=1, random_state=0).fit(predators(), TIMES)
     expected = predators((1, 2))

@@ -119,7 +119,7 @@ def _trajectory(
 ) -> TrajectoryFit:
     run, parameters, system = likelihood.runs[place], _belief(estimates), likelihood.system
     measured = run.take(slice(run.measured_rows))
-    path = likelihood.path(parameters.mean, run)[..., 0]
+    path = likelihood.values(parameters.mean, run)
     plots = _plots(job, likelihood, measured, parameters.mean) if place < PLOTTED_RUNS else {}
     return TrajectoryFit(
         **dict(estimates),
@@ -143,7 +143,7 @@ def _plots(job: DynamicsJob, likelihood: Likelihood, run: Trajectory, point: Flo
 
     gain = likelihood.gain * job.keep_rows
     dense = run if gain else run.including(np.linspace(run.times[0], run.times[-1], CURVE_POINTS))
-    curve = columns(dense.times, likelihood.path(point, dense, gain)[..., 0])
+    curve = columns(dense.times, likelihood.values(point, dense, gain))
     return {"curve": curve, "sample": columns(run.times, run.values) if job.keep_rows else {}}
 
 
@@ -189,7 +189,7 @@ def _period(likelihood: Likelihood, point: Floats) -> float | None:
     run = run.take(slice(run.measured_rows))
     run = run.including(np.linspace(run.times[0], run.times[-1], PLOTTED_ROWS))
     times, rows = np.unique(run.times, return_index=True)
-    path = likelihood.path(point, run)[rows, 0, 0]
+    path = likelihood.values(point, run)[rows, 0]
     peaks = 1 + np.flatnonzero((path[1:-1] > path[:-2]) & (path[1:-1] >= path[2:]))
     swings = path[peaks[1:]] - np.minimum.reduceat(path, peaks)[:-1] if len(peaks) else path[:0]
     gaps = np.diff(times[peaks])[swings > 1e-5 * np.ptp(path)]

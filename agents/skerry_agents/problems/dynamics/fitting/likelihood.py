@@ -11,7 +11,7 @@ import numpy as np
 from skerry_agents.problems.contract import Flag
 from skerry_agents.problems.dynamics.fitting.shooting import EXACT
 from skerry_agents.problems.dynamics.integration.integrator import FINE, Effort, simulate
-from skerry_agents.problems.dynamics.integration.program import Program, program_of
+from skerry_agents.problems.dynamics.integration.program import Program, program_of, without_sensitivities
 from skerry_agents.regression.inference.linearisation import (
     Indices,
     Linearisation,
@@ -69,9 +69,15 @@ class Likelihood:
     def path(self, point: Floats, run: Trajectory, gain: float = 0.0) -> Floats:
         return simulate(self.program, point, run, self.scales, self.effort, gain)
 
+    def values(self, point: Floats, run: Trajectory, gain: float = 0.0) -> Floats:
+        """The path alone, which costs far less."""
+        return simulate(without_sensitivities(self.program), point, run, self.scales, self.effort, gain)[
+            ..., 0
+        ]
+
     def rows(self, points: Floats, gain: float) -> dict[int, tuple[Floats, Floats, Floats]]:
         """For each measured channel, its values, the fitted ones and their weights, over all runs."""
-        paths = [self.path(point, run, gain)[..., 0] for point, run in zip(points, self.runs, strict=True)]
+        paths = [self.values(point, run, gain) for point, run in zip(points, self.runs, strict=True)]
         values, fitted = np.concatenate([run.values for run in self.runs]), np.concatenate(paths)
         weights, seen = np.concatenate([run.weights for run in self.runs]), np.isfinite(values)
         return {c: (values[seen[:, c], c], fitted[seen[:, c], c], weights[seen[:, c]]) for c in self.noise}

@@ -74,6 +74,10 @@ def program_of(
     )
 
 
+def without_sensitivities(program: Program) -> Program:
+    return program._replace(registers=np.pad(program.registers[:, :1], ((0, 0), (0, len(program.noise)))))
+
+
 @subroutine
 def run_steps(steps: Places, factors: Floats, registers: Floats, count: int, width: int) -> None:
     """The first `count` steps, on the first `width` entries of each register."""

@@ -8,7 +8,7 @@ import numpy as np
 from skerry_agents.problems.contract import Flag
 from skerry_agents.problems.dynamics.fitting.shooting import NEVER, Deadline
 from skerry_agents.problems.dynamics.search.archive import GAINS, Archive, Candidate
-from skerry_agents.problems.dynamics.search.proposals import from_sensitivities, from_weak_form
+from skerry_agents.problems.dynamics.search.proposals import from_sensitivities, from_weak_form, pruned
 from skerry_agents.problems.dynamics.search.rates import Rate, Term
 from skerry_agents.problems.dynamics.search.sample import Sample
 from skerry_shared.expression.tree import ONE
@@ -80,6 +80,10 @@ class Descent(Archive):
                 rate = leader.rates[place]
                 fewer = [leader.with_rate(place, rate.without(term)) for term in range(len(rate.terms))]
                 self._try([*from_sensitivities(self, leader, place), *fewer], stop)
+            smaller = [
+                one for one in pruned(self, self.leader) if self._is_worth_trying(one, self.leader, False)
+            ]
+            self.fit(smaller, self.leader.gain, 10, stop)
             self._vary_gain(self.leader, stop)
             if self.leader.gain:
                 self._unheld(self.leader, stop)

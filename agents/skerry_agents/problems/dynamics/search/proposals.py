@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -48,6 +49,29 @@ def from_sensitivities(archive: Archive, leader: Candidate, place: int) -> list[
     ):
         point = rest.point + moves[:, -1] - moves[:, list(subset.columns)] @ subset.coefficients
         candidates.append(rest.at(point, leader.gain, math.inf).with_rate(place, _rate(subset, terms)))
+    return candidates
+
+
+def pruned(archive: Archive, leader: Candidate) -> list[Candidate]:
+    """Ever smaller systems, by backward elimination over all rates at once, to first order."""
+    cost, matrix = archive.sample.shooting.standardised(archive.weighted(leader))
+    if cost == math.inf:
+        return []
+    terms = [term for rate in leader.rates for term in rate.terms]
+    places = np.cumsum([0, *(1 + len(term.constants) for term in terms)])
+    plain = [int(place) for place, term in zip(places, terms, strict=False) if not term.constants]
+    lengths = np.linalg.norm(matrix[:, :-1], axis=0).clip(1e-150)
+    root, point = np.linalg.pinv(matrix[:, :-1] / lengths, rcond=1e-14), leader.point * lengths
+    candidates = []
+    while len(plain) > 1:
+        errors = np.linalg.norm(root, axis=1).clip(1e-150)
+        plain.remove(place := min(plain, key=lambda one: abs(point[one]) / errors[one]))
+        direction = root[place] / errors[place]
+        point -= root @ direction * point[place] / errors[place]
+        root -= np.outer(root @ direction, direction)
+        point[place] = root[place] = 0
+        moved = leader.at(point / lengths, leader.gain, math.inf)
+        candidates.append(replace(moved, rates=tuple(rate.without_zeros() for rate in moved.rates)))
     return candidates
 
 

@@ -79,6 +79,10 @@ class Rate:
         ]
         return Rate(tuple(terms), tuple(coefficient for coefficient, _ in pairs))
 
+    def without_zeros(self) -> "Rate":
+        kept = [place for place, coefficient in enumerate(self.coefficients) if coefficient]
+        return Rate(tuple(self.terms[i] for i in kept), tuple(self.coefficients[i] for i in kept))
+
     def without(self, place: int) -> "Rate":
         return Rate(*(part[:place] + part[place + 1 :] for part in (self.terms, self.coefficients)))  # type: ignore[arg-type]
 

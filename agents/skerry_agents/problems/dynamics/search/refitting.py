@@ -9,6 +9,7 @@ from skerry_agents.problems.contract import Flag
 from skerry_agents.problems.dynamics.fitting.given import Fitted, likeliest_noise
 from skerry_agents.problems.dynamics.fitting.likelihood import GAIN, Likelihood
 from skerry_agents.problems.dynamics.fitting.shooting import NEVER, first_values
+from skerry_agents.problems.dynamics.integration.integrator import FINE
 from skerry_agents.problems.dynamics.search.archive import GAINS, Archive, Candidate
 from skerry_agents.regression.inference.estimation import estimate
 from skerry_agents.regression.inference.shared_parameters import fit_jointly
@@ -19,6 +20,7 @@ from skerry_shared.regression.objectives import Growing, Normal
 
 FAITHFUL = 0.02  # of each column's spread: a free trajectory this close needs no filter
 ARITHMETIC = 1e-6  # of a column's size
+NOISY_TOLERANCE = 1e-7
 SNAP_COST = 9.0  # the rise in -2 log likelihood that each plain number may bring
 
 
@@ -39,6 +41,9 @@ def refitted(archive: Archive, pick: Candidate, runs: list[Trajectory], stop: Fl
     likelihood = Likelihood(
         system, sample.known, runs, sample.scales, -free, free, np.arange(len(free)) < constants, {**noise}
     )
+
+    if sample.noisy:
+        likelihood = replace(likelihood, effort=FINE._replace(tolerance=NOISY_TOLERANCE))
 
     # Rows beyond the sample may need a firmer hold on the state.
     gains = [gain for gain in GAINS if gain >= pick.gain]

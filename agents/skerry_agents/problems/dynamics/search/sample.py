@@ -41,9 +41,11 @@ class Sample:
         self.scales = np.nan_to_num(sizes_of(self.runs), nan=1.0)
         self.roots = [np.ones(run.values.shape) for run in self.runs]
         self.curves = [self._curves(place) for place in range(len(states))]  # by state, and then by run
-        self._noisy = noisy = all(smooth.noisy for curves in self.curves for smooth in curves)
+        self.noisy = noisy = all(smooth.noisy for curves in self.curves for smooth in curves)
         effort = Effort(1e-5 if noisy else 1e-8, 300, 4 if noisy else 12)
-        self.shooting = Shooting(self.runs, self.roots, effort, max(tolerance or 0, 10 * EXACT))
+        self.shooting = Shooting(
+            self.runs, self.roots, effort, max(tolerance or 0, 10 * EXACT, 3 * effort.tolerance)
+        )
 
     @cached_property
     def noise(self) -> Floats:
@@ -59,7 +61,7 @@ class Sample:
                 ]
             )
             usual = max(
-                np.mean((values - fitted) ** 2) if self._noisy else 1e-3 * values.var(),
+                np.mean((values - fitted) ** 2) if self.noisy else 1e-3 * values.var(),
                 1e-12 * self.scales[place] ** 2,
             )
             relative = usual / np.mean(roots**-2.0) * self.weighs(place)

@@ -13,7 +13,7 @@ from skerry_shared.record import Floats
 
 DEGREE, PENALISED = 5, 3  # of the spline, and of the derivative whose square is the penalty
 PENALTIES = np.logspace(-9, 9, 28)
-NOTICEABLE = 3e-3  # of the spread
+NOTICEABLE = 3e-4  # of the spread, in the median residual: a sharp bend alone is no noise
 NEIGHBOURS = 21  # steps over which the density of the rows is averaged
 
 
@@ -48,9 +48,9 @@ def smoothed(times: Floats, values: Floats, roots: Floats) -> Smooth:
             + weight * np.square(roughness @ coefficients).sum()
         )
         volume = 2 * np.log(factor[-1]).sum() - (len(sites) - order) * math.log(weight)
-        fits.append(((len(times) - order) * math.log(misfit + 1e-300) + volume, weight, coefficients))
-    _, weight, coefficients = min(fits, key=lambda fit: fit[0])
-    noisy = weight > 1e-2 or np.std(target - basis @ coefficients) > NOTICEABLE * np.std(target)
+        fits.append(((len(times) - order) * math.log(misfit + 1e-300) + volume, coefficients))
+    _, coefficients = min(fits, key=lambda fit: fit[0])
+    noisy = np.median(np.abs(target - basis @ coefficients)) > NOTICEABLE * np.std(target)
     return Smooth(BSpline(knots, unit * coefficients, degree), bool(noisy))
 
 
