@@ -11,11 +11,11 @@ from hypothesis import strategies as st
 
 from skerry_shared.errors import InputError
 from skerry_shared.expression.evaluation import evaluate
-from skerry_shared.expression.export_python import to_python
-from skerry_shared.expression.export_spreadsheet import to_spreadsheet
+from skerry_shared.expression.export.sources import ByLabel, DaysSince
+from skerry_shared.expression.export.to_python import to_python
+from skerry_shared.expression.export.to_spreadsheet import to_spreadsheet
 from skerry_shared.expression.grammar import parse
 from skerry_shared.expression.operators import OPERATORS
-from skerry_shared.expression.sources import ByLabel, DaysSince
 from skerry_shared.expression.tree import Name
 from tests.expression.test_forms import seeded
 

@@ -9,12 +9,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from skerry_shared.expression.evaluation import evaluate
-from skerry_shared.expression.export_latex import to_latex
-from skerry_shared.expression.export_sympy import to_sympy
+from skerry_shared.expression.export.to_latex import to_latex
+from skerry_shared.expression.export.to_sympy import to_sympy
 from skerry_shared.expression.grammar import parse
 from skerry_shared.expression.operators import OPERATORS
 from skerry_shared.expression.printing import to_text
-from skerry_shared.expression.simplification import canonical, fold_signs, simplify
+from skerry_shared.expression.rewriting.simplification import canonical, fold_signs, simplify
 from skerry_shared.expression.tree import PI, Name, Number, apply
 
 ROWS = 16

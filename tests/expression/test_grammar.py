@@ -10,11 +10,11 @@ from hypothesis import strategies as st
 
 from skerry_shared.errors import InputError
 from skerry_shared.expression.evaluation import evaluate
-from skerry_shared.expression.export_latex import to_latex
+from skerry_shared.expression.export.to_latex import to_latex
 from skerry_shared.expression.grammar import MAX_DEPTH, MAX_LENGTH, parse, parse_list
 from skerry_shared.expression.operators import operator_named
 from skerry_shared.expression.printing import to_text
-from skerry_shared.expression.simplification import canonical, simplify
+from skerry_shared.expression.rewriting.simplification import canonical, simplify
 from skerry_shared.expression.tree import PI, Name
 
 

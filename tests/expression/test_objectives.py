@@ -5,10 +5,10 @@ import pytest
 from pydantic import TypeAdapter
 from scipy import optimize, stats
 
-from skerry_agents.regression.likelihood import lowered_objective, observe
 from skerry_agents.regression.lowering import lowered
-from skerry_agents.regression.optimisers import optimise
 from skerry_agents.regression.recipes import load
+from skerry_agents.regression.solvers.likelihood import lowered_objective, observe
+from skerry_agents.regression.solvers.optimisers import optimise
 from skerry_agents.regression.tape import METHODS, Tape, data_of
 from skerry_shared.data.table import Table
 from skerry_shared.errors import InputError

@@ -7,14 +7,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from skerry_shared.expression.constants import plainest
 from skerry_shared.expression.evaluation import evaluate
 from skerry_shared.expression.grammar import parse
-from skerry_shared.expression.phases import quarter_turn, wrapped
 from skerry_shared.expression.printing import SHORT, to_text
-from skerry_shared.expression.rounding import digits_needed
-from skerry_shared.expression.simplification import simplify
-from skerry_shared.expression.textbook import textbook
+from skerry_shared.expression.rewriting.constants import plainest
+from skerry_shared.expression.rewriting.phases import quarter_turn, wrapped
+from skerry_shared.expression.rewriting.rounding import digits_needed
+from skerry_shared.expression.rewriting.simplification import simplify
+from skerry_shared.expression.rewriting.textbook import textbook
 from skerry_shared.expression.tree import Name, Number
 from tests.expression.test_forms import seeded, trees
 

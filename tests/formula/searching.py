@@ -5,7 +5,7 @@ import numpy as np
 from skerry.client import run
 from skerry_shared.expression.evaluation import evaluate
 from skerry_shared.expression.grammar import parse
-from skerry_shared.expression.simplification import canonical
+from skerry_shared.expression.rewriting.simplification import canonical
 from skerry_shared.models.formula.job import FormulaJob
 
 

@@ -12,7 +12,7 @@ from skerry_agents.problems.formula.genome.encoding import well_formed
 from skerry_agents.problems.formula.genome.genes import TERM
 from skerry_agents.problems.formula.knowledge.template_solutions import template_solutions
 from skerry_agents.regression import functions
-from skerry_agents.regression.likelihood import lowered_objective
+from skerry_agents.regression.solvers.likelihood import lowered_objective
 from skerry_agents.regression.tape import METHODS
 from skerry_shared.expression.operators import OPERATORS
 from skerry_shared.jit.decorators import compiler

@@ -5,9 +5,9 @@ import pytest
 
 from skerry.client import run
 from skerry_shared.errors import InputError
-from skerry_shared.expression.constants import plainest
 from skerry_shared.expression.evaluation import evaluate
 from skerry_shared.expression.grammar import parse
+from skerry_shared.expression.rewriting.constants import plainest
 from skerry_shared.expression.tree import Apply
 from skerry_shared.models.formula.job import FormulaJob
 from skerry_shared.regression.fields import Optimizer

@@ -8,7 +8,7 @@ from skerry.report.charts import svg
 from skerry.report.page import page
 from skerry.report.typeset import typeset
 from skerry.views.blocks import Chart, Grid, Heading, Headline, Trace
-from skerry_shared.expression.export_latex import to_latex
+from skerry_shared.expression.export.to_latex import to_latex
 from skerry_shared.expression.tree import Name
 
 

@@ -12,10 +12,10 @@ from skerry_shared.data.category import Category
 from skerry_shared.data.table import Table
 from skerry_shared.errors import InputError
 from skerry_shared.expression.evaluation import evaluate
-from skerry_shared.expression.export_python import to_python
-from skerry_shared.expression.export_spreadsheet import to_spreadsheet
+from skerry_shared.expression.export.sources import DaysSince, Sources
+from skerry_shared.expression.export.to_python import to_python
+from skerry_shared.expression.export.to_spreadsheet import to_spreadsheet
 from skerry_shared.expression.grammar import parse
-from skerry_shared.expression.sources import DaysSince, Sources
 from skerry_shared.protocol.findings import Findings
 from skerry_shared.record import Floats, PackedFloats
 from skerry_shared.regression.fields import FormulaText

@@ -16,10 +16,10 @@ def export(saved: Path, form: str, cells: str | None, target: str | None) -> Non
     """Print a formula or fit as Python, or for a spreadsheet."""
     from skerry.report import folder
     from skerry_shared.errors import InputError, listed, suggestion
-    from skerry_shared.expression.export_latex import to_latex
-    from skerry_shared.expression.export_spreadsheet import cells_for, read_cells
+    from skerry_shared.expression.export.sources import columns_of
+    from skerry_shared.expression.export.to_latex import to_latex
+    from skerry_shared.expression.export.to_spreadsheet import cells_for, read_cells
     from skerry_shared.expression.grammar import parse
-    from skerry_shared.expression.sources import columns_of
     from skerry_shared.regression.findings import ExpressionFindings
 
     if cells is not None and form != "spreadsheet":

@@ -12,7 +12,7 @@ from skerry.estimators.base import SearchEstimator
 from skerry.tables import as_table
 from skerry_shared.data.table import Table
 from skerry_shared.errors import InputError
-from skerry_shared.expression.export_latex import to_latex
+from skerry_shared.expression.export.to_latex import to_latex
 from skerry_shared.expression.grammar import parse
 from skerry_shared.record import Floats
 from skerry_shared.regression.findings import ExpressionFindings
@@ -34,7 +34,7 @@ class ExpressionEstimator(SearchEstimator):
 
     def sympy(self, index: int | None = None) -> Any:
         """The formula as a SymPy expression, with a symbol for each column."""
-        from skerry_shared.expression.export_sympy import to_sympy
+        from skerry_shared.expression.export.to_sympy import to_sympy
 
         return to_sympy(parse(self._formula(index)))
 

@@ -11,7 +11,7 @@ from skerry.views.blocks import Block, Chart, Grid, Headline, Remark, Trace
 from skerry.views.regression import ESTIMATE_HEADER, equation, estimate_rows
 from skerry_shared.errors import listed
 from skerry_shared.expression.evaluation import evaluate
-from skerry_shared.expression.export_latex import to_latex
+from skerry_shared.expression.export.to_latex import to_latex
 from skerry_shared.expression.grammar import parse
 from skerry_shared.expression.printing import SHORT, number_text, quoted, to_text
 from skerry_shared.expression.tree import Name

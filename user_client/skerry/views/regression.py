@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 from skerry.views.blocks import Cell, Chart, Headline, Trace
 from skerry_shared.data.category import Category
 from skerry_shared.data.table import Table
-from skerry_shared.expression.export_latex import to_latex
+from skerry_shared.expression.export.to_latex import to_latex
 from skerry_shared.expression.grammar import parse
 from skerry_shared.expression.printing import SHORT, number_text, quoted, to_text
-from skerry_shared.expression.rounding import digits_needed
+from skerry_shared.expression.rewriting.rounding import digits_needed
 from skerry_shared.expression.tree import Name
 from skerry_shared.record import Floats
 from skerry_shared.regression.estimates import Estimates

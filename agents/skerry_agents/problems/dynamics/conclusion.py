@@ -16,7 +16,7 @@ from skerry_shared.data.table import Table
 from skerry_shared.errors import InputError
 from skerry_shared.expression.grammar import parse
 from skerry_shared.expression.printing import to_text
-from skerry_shared.expression.simplification import simplify
+from skerry_shared.expression.rewriting.simplification import simplify
 from skerry_shared.models.dynamics.filtering import Belief, StateSpace
 from skerry_shared.models.dynamics.findings import DynamicsFindings, TrajectoryFit
 from skerry_shared.models.dynamics.job import DynamicsJob

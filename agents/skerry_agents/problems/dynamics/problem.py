@@ -20,7 +20,7 @@ from skerry_agents.problems.dynamics.search.selection import front, picked
 from skerry_shared.data.table import Table
 from skerry_shared.expression.grammar import parse
 from skerry_shared.expression.printing import to_text
-from skerry_shared.expression.simplification import simplify
+from skerry_shared.expression.rewriting.simplification import simplify
 from skerry_shared.expression.tree import Number
 from skerry_shared.models.dynamics.findings import DynamicsFindings, FrontSystem
 from skerry_shared.models.dynamics.job import DynamicsJob

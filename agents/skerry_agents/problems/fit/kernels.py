@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 
 from skerry_agents.problems.contract import Flag
 from skerry_agents.regression.autodiff import backward, forward
-from skerry_agents.regression.optimisers import optimise
 from skerry_agents.regression.recipes import Steps, load
+from skerry_agents.regression.solvers.optimisers import optimise
 from skerry_agents.regression.tape import BLOCK, ON_ANYTHING, ONE, Tape
 from skerry_shared.jit.decorators import lean_kernel, subroutine
 from skerry_shared.record import Floats

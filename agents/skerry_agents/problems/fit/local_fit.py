@@ -9,7 +9,7 @@ from skerry_agents.problems.contract import Flag
 from skerry_agents.problems.fit.kernels import HELD, fit_each
 from skerry_agents.problems.fit.model.lowered import Model
 from skerry_agents.problems.fit.sample import Sample
-from skerry_agents.regression.likelihood import install, observe
+from skerry_agents.regression.solvers.likelihood import install, observe
 from skerry_agents.regression.tape import METHODS, Tape, data_of
 from skerry_shared.data.category import Rows
 from skerry_shared.record import Floats

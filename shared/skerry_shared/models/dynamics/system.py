@@ -9,7 +9,7 @@ from typing import Self
 from skerry_shared.errors import InputError
 from skerry_shared.expression.grammar import MAX_DEPTH, parse
 from skerry_shared.expression.printing import quoted, to_text
-from skerry_shared.expression.simplification import fold_signs
+from skerry_shared.expression.rewriting.simplification import fold_signs
 from skerry_shared.expression.tree import Expression, Name
 
 MAX_STATES = 32

@@ -9,8 +9,8 @@ from skerry_shared.data.category import NO_LABEL, Rows
 from skerry_shared.data.table import Table
 from skerry_shared.errors import InputError, listed
 from skerry_shared.expression.evaluation import evaluate
+from skerry_shared.expression.export.sources import Sources, by_label
 from skerry_shared.expression.grammar import parse
-from skerry_shared.expression.sources import Sources, by_label
 from skerry_shared.record import Floats
 from skerry_shared.regression.bands import bands
 from skerry_shared.regression.estimates import Estimates, curve_error

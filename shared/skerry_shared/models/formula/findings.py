@@ -6,9 +6,9 @@ from pydantic import Field
 
 from skerry_shared.data.table import Table
 from skerry_shared.expression.evaluation import evaluate
+from skerry_shared.expression.export.sources import ByLabel, Sources, by_label
 from skerry_shared.expression.grammar import parse
 from skerry_shared.expression.printing import to_text
-from skerry_shared.expression.sources import ByLabel, Sources, by_label
 from skerry_shared.expression.tree import Expression
 from skerry_shared.models.formula.inputs import with_constants, with_indicators
 from skerry_shared.models.formula.knowledge.options import KnowledgeFindings

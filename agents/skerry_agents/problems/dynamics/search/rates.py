@@ -10,7 +10,7 @@ import numpy as np
 
 from skerry_shared.expression.evaluation import evaluate
 from skerry_shared.expression.printing import to_text
-from skerry_shared.expression.simplification import Monomial, canonical, sum_of, summands
+from skerry_shared.expression.rewriting.simplification import Monomial, canonical, sum_of, summands
 from skerry_shared.expression.tree import ONE, ZERO, Apply, Expression, Name, Number, apply
 from skerry_shared.limits import MAX_NAME_LENGTH
 from skerry_shared.record import Floats

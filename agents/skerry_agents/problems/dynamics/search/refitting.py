@@ -13,7 +13,7 @@ from skerry_agents.problems.dynamics.integration.integrator import FINE
 from skerry_agents.problems.dynamics.search.archive import GAINS, Archive, Candidate
 from skerry_agents.regression.inference.estimation import estimate
 from skerry_agents.regression.inference.shared_parameters import fit_jointly
-from skerry_shared.expression.constants import plainest
+from skerry_shared.expression.rewriting.constants import plainest
 from skerry_shared.models.dynamics.trajectory import Trajectory
 from skerry_shared.record import Floats
 from skerry_shared.regression.objectives import Growing, Normal

@@ -16,7 +16,7 @@ from skerry_agents.problems.fit.model.lowered import Model
 from skerry_agents.problems.fit.model.structure import Structure, is_a
 from skerry_shared.data.category import Rows
 from skerry_shared.expression.evaluation import evaluate
-from skerry_shared.expression.phases import wrapped
+from skerry_shared.expression.rewriting.phases import wrapped
 from skerry_shared.expression.tree import Expression, Name
 from skerry_shared.record import Floats
 from skerry_shared.regression.objective import Objective

@@ -15,7 +15,7 @@ from skerry_shared.data.norms import deviation
 from skerry_shared.data.table import Table
 from skerry_shared.expression.grammar import parse
 from skerry_shared.expression.printing import to_text
-from skerry_shared.expression.simplification import fold_signs
+from skerry_shared.expression.rewriting.simplification import fold_signs
 from skerry_shared.models.fit.findings import FitFindings, GroupFit
 from skerry_shared.models.fit.job import MAX_PROFILE_WORK
 from skerry_shared.record import Floats

@@ -10,7 +10,7 @@ from skerry_shared.data.norms import deviation, root_mean_square
 from skerry_shared.data.table import Table
 from skerry_shared.expression.evaluation import evaluate
 from skerry_shared.expression.operators import WAVES
-from skerry_shared.expression.simplification import fold_signs
+from skerry_shared.expression.rewriting.simplification import fold_signs
 from skerry_shared.expression.tree import Expression
 from skerry_shared.models.fit.job import FitJob
 from skerry_shared.record import Floats

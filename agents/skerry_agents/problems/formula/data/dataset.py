@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skerry_agents.problems.formula.genome.search_space import POSITIVE, SIGNED, WITH_ZEROS, Column
-from skerry_agents.regression.likelihood import observe
+from skerry_agents.regression.solvers.likelihood import observe
 from skerry_agents.regression.tape import BLOCK, FIRST_INPUT, GIVEN_WEIGHT, TARGET, WEIGHT
 from skerry_shared.data.category import Rows
 from skerry_shared.data.norms import deviation, root_mean_square

@@ -13,7 +13,7 @@ from skerry_agents.problems.formula.data.precision import COARSEST, MARGIN, Prec
 from skerry_agents.problems.formula.evaluation.evaluator import Evaluator, FitSettings, Scored
 from skerry_agents.problems.formula.evaluation.workspace import EXACT
 from skerry_agents.problems.formula.genome.genes import Genomes
-from skerry_agents.regression.likelihood import lowered_objective
+from skerry_agents.regression.solvers.likelihood import lowered_objective
 from skerry_agents.regression.tape import GIVEN_WEIGHT
 from skerry_shared.data.category import Rows
 from skerry_shared.record import Floats

@@ -12,7 +12,7 @@ from skerry_agents.problems.formula.evaluation.fitting import AT_RANDOM, FitSett
 from skerry_agents.problems.formula.evaluation.workspace import EXACT, Workspace
 from skerry_agents.problems.formula.genome.genes import Genome, Genomes
 from skerry_agents.problems.formula.knowledge.constraints import forbid_nested_functions, restrict, set_up
-from skerry_agents.regression.likelihood import LoweredObjective
+from skerry_agents.regression.solvers.likelihood import LoweredObjective
 from skerry_agents.regression.tape import METHODS, NO_SLOT
 from skerry_shared.evolution.population import Population
 from skerry_shared.models.formula.job import FormulaJob

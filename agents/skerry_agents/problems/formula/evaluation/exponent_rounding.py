@@ -26,7 +26,7 @@ from skerry_agents.problems.formula.genome.search_space import POSITIVE, SIGNED,
 from skerry_agents.problems.formula.mutations.sampling import below
 from skerry_agents.regression.autodiff import linearise
 from skerry_agents.regression.tape import NO_SLOT, Tape
-from skerry_shared.expression.phases import QUARTER_TURN
+from skerry_shared.expression.rewriting.phases import QUARTER_TURN
 from skerry_shared.jit.decorators import subroutine
 from skerry_shared.record import Floats
 

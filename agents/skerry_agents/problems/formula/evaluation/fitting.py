@@ -22,8 +22,8 @@ from skerry_agents.problems.formula.genome.genes import Genome, copy
 from skerry_agents.problems.formula.genome.simplification import simplify
 from skerry_agents.problems.formula.knowledge.template_lowering import lower
 from skerry_agents.problems.formula.mutations.sampling import below, chance, log_uniform
-from skerry_agents.regression.likelihood import LoweredObjective
-from skerry_agents.regression.optimisers import optimise
+from skerry_agents.regression.solvers.likelihood import LoweredObjective
+from skerry_agents.regression.solvers.optimisers import optimise
 from skerry_agents.regression.tape import NO_SLOT
 from skerry_shared.jit.decorators import subroutine
 from skerry_shared.record import Floats

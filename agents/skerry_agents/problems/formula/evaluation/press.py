@@ -3,7 +3,7 @@
 import math
 
 from skerry_agents.regression.autodiff import backward, forward, linearise
-from skerry_agents.regression.normal_equations import eliminate, orthonormalise
+from skerry_agents.regression.solvers.normal_equations import eliminate, orthonormalise
 from skerry_agents.regression.tape import BLOCK, DIVIDE, ON_ANYTHING, Tape
 from skerry_shared.jit.decorators import subroutine
 from skerry_shared.record import Floats

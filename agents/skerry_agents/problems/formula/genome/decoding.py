@@ -13,7 +13,7 @@ from skerry_agents.problems.formula.genome.genes import COLUMN, GROUP, TERM, Gen
 from skerry_agents.problems.formula.genome.rewrite_rules import respelled
 from skerry_agents.problems.formula.knowledge.template_analysis import analysis
 from skerry_shared.expression.printing import SHORT, quoted, to_text
-from skerry_shared.expression.simplification import fold_signs, simplify
+from skerry_shared.expression.rewriting.simplification import fold_signs, simplify
 from skerry_shared.expression.tree import ZERO, Expression, Name, Number
 from skerry_shared.models.formula.job import FormulaJob
 from skerry_shared.models.formula.knowledge.options import KnowledgeFindings

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from functools import partial, reduce
 
 from skerry_shared.expression.evaluation import evaluate
-from skerry_shared.expression.phases import QUARTER_TURN, quarter_turn
-from skerry_shared.expression.simplification import simplify
-from skerry_shared.expression.textbook import textbook
+from skerry_shared.expression.rewriting.phases import QUARTER_TURN, quarter_turn
+from skerry_shared.expression.rewriting.simplification import simplify
+from skerry_shared.expression.rewriting.textbook import textbook
 from skerry_shared.expression.tree import ONE, Apply, Expression, Number, apply
 from skerry_shared.models.formula.job import FormulaJob
 from skerry_shared.record import Floats

@@ -31,7 +31,7 @@ from skerry_agents.problems.formula.genome.genes import (
 )
 from skerry_agents.problems.formula.genome.hashing import Hashes, hash_subtrees
 from skerry_agents.problems.formula.genome.search_space import POSITIVE, SearchSpace
-from skerry_shared.expression.phases import QUARTER_TURN, quarter_turn
+from skerry_shared.expression.rewriting.phases import QUARTER_TURN, quarter_turn
 from skerry_shared.jit.decorators import subroutine
 
 MAX_PASSES = 4 * MAX_GENES

@@ -23,7 +23,7 @@ from skerry_agents.problems.formula.islands.semantic_backpropagation import (
 )
 from skerry_agents.problems.formula.knowledge.template_gaps import gap_in_template
 from skerry_agents.problems.formula.variables.substitution import Substitutions
-from skerry_agents.regression.likelihood import LoweredObjective
+from skerry_agents.regression.solvers.likelihood import LoweredObjective
 from skerry_agents.regression.tape import FIRST_INPUT, GIVEN_WEIGHT, TARGET, WEIGHT
 from skerry_shared.data.category import Rows
 from skerry_shared.data.norms import root_mean_square

@@ -40,7 +40,7 @@ from skerry_agents.problems.formula.mutations.sampling import (
 from skerry_agents.problems.formula.mutations.score_test import linearise_at, set_basis, set_direction
 from skerry_agents.regression import functions
 from skerry_agents.regression.autodiff import dot
-from skerry_agents.regression.normal_equations import substitute
+from skerry_agents.regression.solvers.normal_equations import substitute
 from skerry_shared.jit.decorators import subroutine
 from skerry_shared.record import Floats
 

@@ -26,8 +26,8 @@ from skerry_agents.problems.formula.knowledge.template_lowering import lower
 from skerry_agents.problems.formula.mutations.sampling import below, log_uniform
 from skerry_agents.regression import functions
 from skerry_agents.regression.autodiff import accumulate, backward, dot, forward
-from skerry_agents.regression.normal_equations import eliminate, orthonormalise
-from skerry_agents.regression.reweighting import reweigh
+from skerry_agents.regression.solvers.normal_equations import eliminate, orthonormalise
+from skerry_agents.regression.solvers.reweighting import reweigh
 from skerry_agents.regression.tape import BLOCK, Tape
 from skerry_shared.jit.decorators import subroutine
 from skerry_shared.record import Floats

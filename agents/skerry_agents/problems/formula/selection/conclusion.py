@@ -15,7 +15,7 @@ from skerry_agents.problems.formula.selection.pareto_front import Selection
 from skerry_agents.problems.formula.selection.refitting import SCORING_ROWS, Candidate, Model, Refitter
 from skerry_shared.errors import listed
 from skerry_shared.expression.printing import quoted, to_text
-from skerry_shared.expression.simplification import fold_signs
+from skerry_shared.expression.rewriting.simplification import fold_signs
 from skerry_shared.expression.tree import ONE, Expression, Number
 from skerry_shared.models.formula.findings import FormulaFindings, FrontMember, GroupFormula, ScoredStart
 from skerry_shared.record import Floats

@@ -17,7 +17,7 @@ from skerry_agents.problems.formula.evaluation.evaluator import Evaluator, FitSe
 from skerry_agents.problems.formula.evaluation.workspace import EXACT
 from skerry_agents.problems.formula.genome.decoding import Decoder
 from skerry_agents.problems.formula.genome.genes import FITTED, LOG, PINNED, TERM, Genomes
-from skerry_shared.expression.constants import MOST_DEVIATIONS, plainest
+from skerry_shared.expression.rewriting.constants import MOST_DEVIATIONS, plainest
 from skerry_shared.record import Floats
 
 UNIT_NATS = 2.0  # of fit that a logarithm with a plain argument may cost

@@ -9,7 +9,7 @@ import numpy as np
 
 from skerry_agents.problems.formula.data.dataset import Dataset
 from skerry_shared.data.category import Rows
-from skerry_shared.expression.simplification import fold_signs
+from skerry_shared.expression.rewriting.simplification import fold_signs
 from skerry_shared.expression.tree import Apply, Expression, Name, Number, apply
 from skerry_shared.record import Floats
 from skerry_shared.regression.objective import Objective

@@ -23,7 +23,7 @@ from skerry_shared.data.category import Rows
 from skerry_shared.evolution.population import Population
 from skerry_shared.evolution.survival import fittest, on_front
 from skerry_shared.expression.evaluation import evaluate
-from skerry_shared.expression.simplification import simplify
+from skerry_shared.expression.rewriting.simplification import simplify
 from skerry_shared.expression.tree import Expression, Number
 from skerry_shared.models.formula.inputs import GroupConstants
 from skerry_shared.models.formula.knowledge.options import KnowledgeFindings

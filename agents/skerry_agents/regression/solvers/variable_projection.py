@@ -7,8 +7,8 @@ import math
 
 from skerry_agents.problems.contract import Flag
 from skerry_agents.regression.autodiff import linearise
-from skerry_agents.regression.nelder_mead import nelder_mead
-from skerry_agents.regression.normal_equations import eliminate, held, solve_linear, substitute
+from skerry_agents.regression.solvers.nelder_mead import nelder_mead
+from skerry_agents.regression.solvers.normal_equations import eliminate, held, solve_linear, substitute
 from skerry_agents.regression.tape import (
     COORDINATE_DESCENT,
     LEVENBERG_MARQUARDT,

@@ -4,13 +4,13 @@ import math
 
 from skerry_agents.problems.contract import Flag
 from skerry_agents.regression.autodiff import linearise
-from skerry_agents.regression.normal_equations import solve_linear
-from skerry_agents.regression.reweighting import restore, reweigh_from
+from skerry_agents.regression.solvers.normal_equations import solve_linear
+from skerry_agents.regression.solvers.reweighting import restore, reweigh_from
+from skerry_agents.regression.solvers.variable_projection import FORESIGHT, least_squares
 from skerry_agents.regression.tape import (
     ON_PARAMETERS,
     Tape,
 )
-from skerry_agents.regression.variable_projection import FORESIGHT, least_squares
 from skerry_shared.jit.decorators import subroutine
 from skerry_shared.record import Floats
 

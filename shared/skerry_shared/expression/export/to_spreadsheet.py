@@ -6,9 +6,9 @@ from itertools import accumulate
 from string import ascii_uppercase
 
 from skerry_shared.errors import InputError, suggestion
+from skerry_shared.expression.export.sources import ByLabel, DaysSince, Sources, columns_of
 from skerry_shared.expression.operators import OPERATORS
 from skerry_shared.expression.printing import infix, number_text
-from skerry_shared.expression.sources import ByLabel, DaysSince, Sources, columns_of
 from skerry_shared.expression.tree import Apply, Expression, Name, Number
 from skerry_shared.limits import MAX_NAME_LENGTH
 

@@ -1,7 +1,7 @@
 """Nelder and Mead's search, over the parameters that cannot be solved for exactly."""
 
 from skerry_agents.problems.contract import Flag
-from skerry_agents.regression.normal_equations import solve_linear
+from skerry_agents.regression.solvers.normal_equations import solve_linear
 from skerry_agents.regression.tape import MAX_PARAMETERS, ON_PARAMETERS, Tape
 from skerry_shared.jit.decorators import subroutine
 from skerry_shared.record import Floats

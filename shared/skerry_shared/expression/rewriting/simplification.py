@@ -9,9 +9,9 @@ from collections.abc import Iterator, Mapping
 from functools import reduce
 from typing import NamedTuple
 
-from skerry_shared.expression.constants import spelled
 from skerry_shared.expression.evaluation import evaluate
 from skerry_shared.expression.printing import to_text
+from skerry_shared.expression.rewriting.constants import spelled
 from skerry_shared.expression.tree import ONE, PI, ZERO, Apply, Expression, Number, apply
 
 

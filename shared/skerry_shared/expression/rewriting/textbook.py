@@ -14,7 +14,13 @@ import numpy as np
 
 from skerry_shared.expression.evaluation import values_of
 from skerry_shared.expression.operators import OPERATORS
-from skerry_shared.expression.simplification import Monomial, canonical, factorised, sum_of, summands
+from skerry_shared.expression.rewriting.simplification import (
+    Monomial,
+    canonical,
+    factorised,
+    sum_of,
+    summands,
+)
 from skerry_shared.expression.tree import Apply, Expression, apply
 from skerry_shared.record import Floats
 

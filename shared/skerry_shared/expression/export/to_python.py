@@ -4,9 +4,9 @@ import keyword
 import re
 from collections.abc import Collection, Mapping
 
+from skerry_shared.expression.export.sources import ByLabel, DaysSince, Sources, columns_of
 from skerry_shared.expression.operators import OPERATORS
 from skerry_shared.expression.printing import infix, number_text
-from skerry_shared.expression.sources import ByLabel, DaysSince, Sources, columns_of
 from skerry_shared.expression.tree import Apply, Expression, Name, Number
 
 _RESERVED = {"np", "scipy", "float", "predict", "by_label", "days_since", *keyword.kwlist}

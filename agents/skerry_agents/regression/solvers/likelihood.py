@@ -7,7 +7,7 @@ import numpy as np
 
 from skerry_agents.regression.lowering import FIRST_REGISTER, lowered_together
 from skerry_agents.regression.recipes import Steps
-from skerry_agents.regression.reweighting import PREDICTION
+from skerry_agents.regression.solvers.reweighting import PREDICTION
 from skerry_agents.regression.tape import (
     FIRST_INPUT,
     GIVEN_TARGET,

@@ -1,0 +1,1 @@
+"""An expression for other programs: LaTeX, SymPy, Python and spreadsheets."""

@@ -1,0 +1,1 @@
+"""Plainer trees for the same function: simplification, textbook forms and rounded constants."""
