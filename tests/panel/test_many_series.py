@@ -56,6 +56,13 @@ def test_each_series_gets_its_own_forecast_and_names_its_sources():
         assert (np.diff([*edges, wide["upper"]], axis=0) > 0).all()
 
 
+@pytest.mark.parametrize("count", [1, 3])
+def test_a_season_of_one_row_is_none(count):
+    frame, _ = quarters(count)
+    result = forecast(frame, season=1, id="unique_id" if count > 1 else None)
+    assert result.seasons == []
+
+
 def test_the_band_holds_what_it_claims_and_widens():
     rng = np.random.default_rng(1)
     walks = rng.standard_t(5, (400, 36)).cumsum(axis=1) * rng.uniform(1, 9, (400, 1))

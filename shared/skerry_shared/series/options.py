@@ -30,6 +30,7 @@ def _none_by_name(given: Any) -> Any:
 
 
 Period = Annotated[float, Field(ge=2, le=LONGEST_PERIOD)]  # in rows
+Season = Annotated[float, Field(ge=1, le=LONGEST_PERIOD)]  # 1 says that there is none
 Percent = Annotated[float, Field(ge=1, le=99.999)]
 Listed = BeforeValidator(_listed)
 
@@ -39,10 +40,15 @@ class ForecastOptions(SeriesJob[Found], Generic[Found]):
     horizon: int | None = Field(default=None, ge=1, le=MAX_HORIZON)  # by default, as far as `known` goes
     id: str | None = None  # the column that tells many series apart
     known: Annotated[list[str], Field(max_length=MAX_KNOWN), Listed] = []
-    season: Annotated[list[Period], Field(max_length=MAX_PERIODS), Listed] = []
+    season: Annotated[list[Season], Field(max_length=MAX_PERIODS), Listed] = []
     floor: Annotated[FiniteFloat | Literal["auto"] | None, BeforeValidator(_none_by_name)] = "auto"
     level: Annotated[list[Percent], Field(max_length=MAX_LEVELS), Listed] = []  # of further bands
     keep_spikes: bool = False
+
+    @property
+    def periods(self) -> list[float]:
+        """The seasons that were given, less any too short to be one."""
+        return [season for season in self.season if season >= 2]
 
     def target_in(self, table: Table) -> str:
         """The exact name of the column to forecast."""

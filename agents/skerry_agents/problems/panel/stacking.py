@@ -6,7 +6,7 @@ from skerry_shared.models.panel.ensemble.members import PRIOR_WEIGHTS
 from skerry_shared.record import Floats
 
 # The series of one table share their shocks, so a small gain over one stretch of time seldom lasts.
-CHANCE_GAIN = 0.04
+CHANCE_GAIN = 0.06
 CLEAR_GAIN = 0.08  # more, at which the fitted weights are taken whole
 PULL = 0.01  # towards the usual weights, by relative entropy
 ROUNDS = 200

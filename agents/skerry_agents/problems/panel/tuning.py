@@ -31,7 +31,7 @@ from skerry_shared.protocol.results import Highlight
 from skerry_shared.record import Floats
 
 # The price of moving a gene by a factor of e: a part for chance, and a part because the times change.
-CHANCE_PRICE, LEAST_PRICE = 1.0, 0.003
+CHANCE_PRICE, LEAST_PRICE = 1.0, 0.008
 QUIET_GENERATIONS = 16
 
 

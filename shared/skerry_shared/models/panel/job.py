@@ -90,7 +90,7 @@ class PanelOptions(ForecastOptions[Found], Generic[Found]):
             extents.starts,
             extents.ends,
             extents.times,
-            sorted({round(season) for season in self.season}),
+            sorted({round(season) for season in self.periods}),
             self.steps,
             self.keep_spikes,
         )

@@ -137,7 +137,7 @@ def _on_the_rows(data: TuningSet, model: Model, gaps: int) -> Iterator[str]:
 
 
 def _on_other_columns(job: ForecastJob, table: Table, data: TuningSet, model: Model) -> Iterator[str]:
-    if unseen := [f"{season:g}" for season in job.season if season not in data.seasons]:
+    if unseen := [f"{season:g}" for season in job.periods if season not in data.seasons]:
         yield f"Seasons that the history has not been through twice are not used: {', '.join(unseen)}."
     used = model.channels[1:]
     if job.channels == "auto" and len(table.columns) > 1 + len(job.known):

@@ -37,7 +37,7 @@ def candidate_periods(
     """
     measured = [] if len(target) < FEWEST_ROWS else _measured_periods(target, longest)
     if not calendar:
-        return measured
+        return [] if only_these else measured
 
     def is_near(period: float, season: float) -> bool:
         return _drift(period, season, len(target)) < NEAR_SEASON

@@ -32,9 +32,11 @@ class TuningSet:
         self.column, *others = (name for name in table.columns if name not in job.known)
         suggested = job.timeline.seasons() if job.timeline else []
         self.calendar = sorted(
-            job.season or (one for one in suggested if one <= min(end + YEAR, LONGEST_PERIOD))
+            job.periods
+            if job.season
+            else (one for one in suggested if one <= min(end + YEAR, LONGEST_PERIOD))
         )
-        if job.known and not self.calendar:  # their regression needs the seasons first
+        if job.known and not (self.calendar or job.season):  # their regression needs the seasons first
             found = candidate_periods(table.columns[self.column][:end][-AMPLE_ROWS:], end / 2.6)
             self.calendar = nested_seasons([period.length for period in found])
         self.cleaned = cleaned(
