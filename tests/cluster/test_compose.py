@@ -12,6 +12,7 @@ import pytest
 
 import skerry
 from skerry.cli.main import run
+from skerry_agents.problems import problem_class
 from skerry_shared.errors import NoBrokerError
 from skerry_shared.expression.evaluation import evaluate
 from skerry_shared.expression.grammar import parse
@@ -121,6 +122,9 @@ def test_the_example_finds_keplers_law(project):
 def test_every_kind_runs_on_the_kernels_in_the_image(project, client):
     for _, job in zip(KINDS, small_jobs(time_limit=1), strict=False):
         assert client.submit(job).result(600).found()
+    for kind in ("panel", "dynamics"):
+        for job in problem_class(kind).warm_up_jobs():
+            assert client.submit(job).result(600).found()
     for worker in project.containers("worker"):
         assert not [change for change in worker.diff() if change["Path"].endswith((".nbc", ".nbi"))]
 
