@@ -9,7 +9,7 @@ from skerry_shared.models.panel.ensemble.members import Blend
 from skerry_shared.record import Floats, Record
 
 LOG_ODDS = np.linspace(-7, 7, 57)  # of the probabilities at which the quantiles are kept
-PRIOR_SCALE = 1.45  # of the logistic distribution that stands in for errors that were not seen
+PRIOR_SCALE = 1.98  # of the logistic distribution that stands in for errors that were not seen
 PRIOR_FORECASTS = 12  # what it is worth
 MOST_TRUST = 0.5  # series share their shocks, so one stretch of time is calmer or wilder than the next
 WILDEST = 10.0

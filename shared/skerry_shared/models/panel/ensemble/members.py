@@ -18,7 +18,7 @@ LOCAL = len(METHODS)
 PRIOR_WEIGHTS = np.array([0.2, 0.04, 0.04, 0.08, 0.01, 0.24, 0.16, 0.23])
 
 FEW_PRECEDENTS = 5  # at which they count for half, beside the local methods
-WALK_SPREAD = 0.35  # of a random walk's precedents on either side, in steps, at the first lead
+WALK_SPREAD = 0.28  # of a random walk's precedents on either side, in steps, at the first lead
 LEAST_SPREAD = 0.1  # of one side's, as a share of the other's
 
 
@@ -98,7 +98,7 @@ class Members:
         # A band does not narrow with the lead, but for the season.
         sides = (np.maximum.accumulate(sides, 2) + np.minimum.accumulate(sides[..., ::-1], 2)[..., ::-1]) / 2
         sides *= self.embedding.scale * self.batch.adjustment.future_factors
-        return Blend(self.batch.explained(mean), *(sides + dissent / 2) * self.batch.input_factors)
+        return Blend(self.batch.explained(mean), *(sides + dissent / 2.6) * self.batch.input_factors)
 
 
 def library_of(batch: Batch) -> Library:

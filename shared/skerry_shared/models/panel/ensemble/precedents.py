@@ -104,8 +104,8 @@ def _summary(followed: NDArray[np.float32]) -> tuple[Floats, Floats, Floats, Flo
     ranks = (np.arange(ordered.shape[2], dtype=np.float32) + 0.5) / np.maximum(counts, 1)
     weights = np.maximum(0.26 - np.abs(ranks - 0.5), 0)
     centre = np.vecdot(weights, ordered) / weights.sum(axis=2)
-    # The outer twentieths are left out, since one wild precedent would set the width.
-    deviations = (ordered - centre[:, :, None]) * (np.abs(ranks - 0.5) < 0.45)
+    # The outer tenths are left out, since one wild precedent would set the width.
+    deviations = (ordered - centre[:, :, None]) * (np.abs(ranks - 0.5) < 0.4)
     below, above = (np.maximum(side, 0).sum(axis=2) for side in (-deviations, deviations))
     count = counts[:, :, 0].astype(float)
     return centre.astype(float), below / np.maximum(count, 1), above / np.maximum(count, 1), count
