@@ -168,7 +168,7 @@ def test_known_inputs_date_the_forecast_from_the_targets_end(demand, tmp_path, c
         (lambda frame: frame, {"known": "y"}, "take it out of --known"),
         (lambda frame: frame, {"known": []}, "needs a horizon"),
         (lambda frame: frame, {"level": "100"}, "level"),
-        (lambda frame: frame, {"season": "1"}, "season"),
+        (lambda frame: frame, {"season": "1.5"}, "season"),
         (lambda frame: frame, {"floor": "low"}, "floor"),
     ],
 )

@@ -3,7 +3,7 @@
 from typing import Annotated, Any, Generic, Literal
 
 import numpy as np
-from pydantic import BeforeValidator, Field, FiniteFloat
+from pydantic import AfterValidator, BeforeValidator, Field, FiniteFloat
 
 from skerry_shared.data.reading import comma_separated
 from skerry_shared.data.table import Table
@@ -29,8 +29,14 @@ def _none_by_name(given: Any) -> Any:
     return None if isinstance(given, str) and given.lower() == "none" else given
 
 
+def _none_or_a_cycle(season: float) -> float:
+    if 1 < season < 2:
+        raise ValueError("must be 1, for none, or at least 2 rows")
+    return season
+
+
 Period = Annotated[float, Field(ge=2, le=LONGEST_PERIOD)]  # in rows
-Season = Annotated[float, Field(ge=1, le=LONGEST_PERIOD)]  # 1 says that there is none
+Season = Annotated[float, Field(ge=1, le=LONGEST_PERIOD), AfterValidator(_none_or_a_cycle)]
 Percent = Annotated[float, Field(ge=1, le=99.999)]
 Listed = BeforeValidator(_listed)
 
@@ -47,7 +53,7 @@ class ForecastOptions(SeriesJob[Found], Generic[Found]):
 
     @property
     def periods(self) -> list[float]:
-        """The seasons that were given, less any too short to be one."""
+        """The seasons that were given, less the 1 that stands for none."""
         return [season for season in self.season if season >= 2]
 
     def target_in(self, table: Table) -> str:
