@@ -44,12 +44,17 @@ class PanelForecaster:
     @classmethod
     def trained(cls, job: PanelOptions[Any], table: Table, model: PanelModel) -> Self:
         """With networks that have learned from this table."""
-        sample = job.histories(table).sample().batch(explain=False)
-        return cls(job, table, model, Networks.trained(sample, training_steps(job.seconds)))
+        forecaster = cls(job, table, model, Networks())
+        forecaster._networks = Networks.trained(forecaster._sample, training_steps(job.seconds))
+        return forecaster
+
+    @cached_property
+    def _sample(self) -> Batch:
+        return self._histories.sample().batch(explain=False)
 
     @cached_property
     def _library(self) -> Library:
-        return library_of(self._histories.sample().batch(explain=False))
+        return library_of(self._sample)
 
     def forecasts(self, places: Rows | slice, is_late: Callable[[], bool] = lambda: False) -> BatchFindings:
         found: dict[int, SeriesForecast] = {}
