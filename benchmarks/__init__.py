@@ -1,0 +1,1 @@
+"""The benchmarks of docs/benchmarks.md. Run one as `python -m benchmarks.NAME`."""
