@@ -93,7 +93,7 @@ def _content(name: str, values: np.ndarray[Any, Any] | Encoded, reading: Reading
         case "b" | "i" | "u" | "f":
             return np.ma.filled(values.astype(np.float64, copy=False), np.nan)
         case "M":
-            return Stamps(np.ma.filled(values.astype(_INSTANT), np.datetime64("NaT")))
+            return Stamps(np.ma.filled(values.astype(_INSTANT), np.datetime64("NaT", "us")))
         case "m":
             return np.ma.filled(values / np.timedelta64(1, "s"), np.nan)
         case "c":

@@ -79,7 +79,7 @@ def from_parts(parts: Sequence[Floats], months: bool = False) -> Instants | None
         firsts, days = days, days + np.where(known, finer[0].clip(0, 32) - 1, 0).astype("m8[D]")
         if (days.astype("M8[M]") != firsts.astype("M8[M]")).any():
             return None
-    return with_clock(np.where(known, days, np.datetime64("NaT")), finer[1:])
+    return with_clock(np.where(known, days, np.datetime64("NaT", "D")), finer[1:])
 
 
 def with_clock(days: Instants, parts: Sequence[Floats]) -> Instants | None:
