@@ -20,10 +20,7 @@ from threadpoolctl import threadpool_limits
 import skerry
 from benchmarks import forecast_cases, formula_cases, lsystem_cases
 from benchmarks.formula_sums import sums
-from benchmarks.simulated import simulate
-from skerry.client import run
-from skerry_agents.problems import problem_class
-from skerry_shared.protocol.findings import Findings
+from benchmarks.simulated import Trial, simulate, warm_up
 
 VARIANTS = {
     "full": {},
@@ -36,11 +33,6 @@ VARIANTS = {
 }
 HARD_LAW = 19  # nodes: smaller laws fall in the first few steps, however the islands work together
 WORKERS = (1, 2, 3, 8, 32)
-
-
-class Trial(NamedTuple):
-    job: Callable[..., object]
-    score: Callable[[Findings], float]
 
 
 def formula_trial(case: formula_cases.Case, seed: int) -> Trial:
@@ -128,8 +120,7 @@ def ablation(title: str, options: argparse.Namespace) -> None:
     for name in dict.fromkeys(["isolated", *options.only]):
         budget = {"time_limit": seconds, "cooperation": VARIANTS[name]}
         outcomes = [
-            simulate(trial.job(**budget), options.workers, trial.score if kind == "lsystem" else None)
-            for trial in trials
+            simulate(trial, options.workers, until_right=kind == "lsystem", **budget) for trial in trials
         ]
         scores = np.array(
             [trial.score(outcome.findings) for trial, outcome in zip(trials, outcomes, strict=True)]
@@ -153,9 +144,7 @@ def scaling(options: argparse.Namespace) -> None:
     for rules, tier in enumerate(("one", "two", "three"), start=1):
         trials = [lsystem_trial(tier, number) for number in range(5 * options.seeds)]
         for workers in WORKERS:
-            outcomes = [
-                simulate(trial.job(time_limit=options.seconds or 3), workers, trial.score) for trial in trials
-            ]
+            outcomes = [simulate(trial, workers, time_limit=options.seconds or 3) for trial in trials]
             right = sum(
                 trial.score(outcome.findings) for trial, outcome in zip(trials, outcomes, strict=True)
             )
@@ -176,10 +165,7 @@ def main() -> None:
     options = parser.parse_args()
     with threadpool_limits(1):
         for part in options.parts:
-            for rehearsal in problem_class(
-                "lsystem" if part == "scaling" else SUITES[part].kind
-            ).warm_up_jobs():
-                run(rehearsal, workers=1)
+            warm_up("lsystem" if part == "scaling" else SUITES[part].kind)
             scaling(options) if part == "scaling" else ablation(part, options)
 
 

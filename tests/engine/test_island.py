@@ -5,6 +5,7 @@ from skerry_agents.cluster.configuring import FRUITLESS_EPOCHS, reconfigure
 from skerry_agents.worker.islands.island import Island, new_archipelago
 from skerry_shared.evolution.population import Population
 from skerry_shared.evolution.roles import Role
+from skerry_shared.evolution.share import Share
 from skerry_shared.protocol.messages.turns import IslandState
 from skerry_shared.protocol.results import IslandHistory
 from tests.toy import LineConfig, loaded_line
@@ -13,7 +14,7 @@ from tests.toy import LineConfig, loaded_line
 def island_of(cooperation=None, state=None, **settings):
     settings = {"capacity": 24, "founders": 8, "brood": 16, "reach": 1.0, "patience": 1000} | settings
     state = state or IslandState(history=IslandHistory(number=0, role=0, settings=settings))
-    return Island(state, loaded_line(cooperation=cooperation or {}), np.zeros(1, np.uint8))
+    return Island(state, loaded_line(cooperation=cooperation or {}), np.zeros(1, np.uint8), Share())
 
 
 def steps(island, count):

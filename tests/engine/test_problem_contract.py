@@ -12,6 +12,7 @@ from skerry_agents.worker.islands.island import Island, new_archipelago
 from skerry_agents.worker.job_cache import LoadedJob
 from skerry_shared.evolution.island_settings import Cooperation
 from skerry_shared.evolution.population import Population
+from skerry_shared.evolution.share import Share
 from skerry_shared.protocol.results import Result
 
 SEARCHED = [kind for kind in PROBLEMS if issubclass(problem_class(kind), SearchProblem)]
@@ -62,7 +63,9 @@ def test_every_variation_of_every_role_gives_an_island_that_works(kind):
     for number in range(4):
         for state in new_archipelago(loaded, number):
             assert len(
-                Island(state, loaded, np.zeros(1, np.uint8)).searcher.initialise(2, np.random.default_rng(0))
+                Island(state, loaded, np.zeros(1, np.uint8), Share()).searcher.initialise(
+                    2, np.random.default_rng(0)
+                )
             )
 
 
@@ -71,7 +74,7 @@ def test_whatever_an_island_makes_passes_the_check_on_arrival(kind):
     for loaded in loaded_jobs(kind):
         assert len(loaded.validated(loaded.initial_solutions.pack())) == len(loaded.initial_solutions) > 0
         for state in new_archipelago(loaded, 1):
-            island = Island(state, loaded, np.zeros(1, np.uint8))
+            island = Island(state, loaded, np.zeros(1, np.uint8), Share())
             made = island.step(lambda: False) + island.population
             assert len(loaded.validated(made.pack())) == len(made)
 
@@ -81,7 +84,7 @@ def test_damaged_immigrants_are_dropped_or_harmless(kind):
     rng = np.random.default_rng(0)
     for loaded in loaded_jobs(kind):
         for state in new_archipelago(loaded, 0):
-            island = Island(state, loaded, np.zeros(1, np.uint8))
+            island = Island(state, loaded, np.zeros(1, np.uint8), Share())
             sound = island.step(lambda: False) + loaded.initial_solutions
             copies = sound[rng.integers(len(sound), size=60)]
             for genome in copies.genomes:

@@ -152,8 +152,13 @@ class OpenJob:
         for number, archipelago in self.archipelagos.items():
             if number not in busy and number not in self.state.round and not self._exhausted(archipelago):
                 return TurnId(self.id, number, archipelago.turn)
-        most = self.job.cooperation.archipelagos or (1 if self.job.generations else MAX_WORKERS)
+        most = self.archipelagos_on(MAX_WORKERS)
         return TurnId(self.id, len(self.archipelagos), 0) if len(self.archipelagos) < most else None
+
+    def archipelagos_on(self, threads: int) -> int:
+        if self.job.generations:
+            return self.job.cooperation.archipelagos or 1
+        return min(threads, self.job.cooperation.archipelagos or threads)
 
     def found(self, number: int) -> None:
         self.archipelagos[number] = Archipelago(turn=0, checkpoint=Checkpoint())

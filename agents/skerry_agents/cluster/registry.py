@@ -73,8 +73,8 @@ class JobRegistry:
         job = self.jobs.get(turn.job)
         return job if job and job.expects(turn) else None
 
-    def turn(self, turn: TurnId) -> Turn:
-        """All that a worker needs to take `turn`."""
+    def turn(self, turn: TurnId, threads: int) -> Turn:
+        """All that a worker needs to take `turn`, of a job that can expect so many `threads`."""
         job, checkpoint = self.jobs[turn.job], None
         if turn.archipelago == INTERIM:
             seconds = remaining = HURRIED_CONCLUSION
@@ -98,6 +98,7 @@ class JobRegistry:
             seconds=seconds,
             remaining=remaining,
             checkpoint=checkpoint,
+            archipelagos=max(len(job.archipelagos), job.archipelagos_on(threads)),
             parent=job.parent.spec if job.parent else None,
             parts=job.state.stages.started,
             stage=job.state.stages.count if may_plan else None,

@@ -63,7 +63,9 @@ class Scheduler:
                 del worker.leases[turn]
             elif now - worker.leases[turn].ordered > REORDER_SECONDS:
                 worker.leases[turn].ordered = now
-                starts.append(Post(address, Orders(start=self._registry.turn(turn))))
+                starts.append(
+                    Post(address, Orders(start=self._registry.turn(turn, self._threads_for_each())))
+                )
         dismissed = not sync.threads and not held
         if dismissed:
             del self.workers[sync.worker]
@@ -104,7 +106,9 @@ class Scheduler:
                     return posts
                 if worker.leases and self._is_suspect(turn):
                     break  # its other turns end soon, and would share the blame for a crash
-                posts.append(Post(worker.address, Orders(start=self._registry.turn(turn))))
+                posts.append(
+                    Post(worker.address, Orders(start=self._registry.turn(turn, self._threads_for_each())))
+                )
                 worker.leases[turn] = Lease(now, now)
                 busy[turn.job].add(turn.archipelago)
                 job = self._registry.jobs[turn.job]
@@ -149,6 +153,9 @@ class Scheduler:
             leases[turn] = Lease(now, now)
         job.state.workers.add(name)
         return not _should_stop(job, turn)
+
+    def _threads_for_each(self) -> int:
+        return max(sum(worker.threads for worker in self.workers.values()) // len(self._registry.roots()), 1)
 
     def _has_room(self, worker: Worker, now: float) -> bool:
         free = len(worker.leases) < worker.threads and now - worker.heard < FRESH_SECONDS
@@ -204,11 +211,9 @@ class Scheduler:
         def load(root: OpenJob) -> tuple[int, float]:
             return sum(len(busy[member]) for member in (root.id, *root.parts)), root.served_at
 
-        roots = self._registry.roots()
-        for root in sorted(roots, key=load):
+        for root in sorted(self._registry.roots(), key=load):
             if root.state.stages.waiting and not root.aborted and all(busy[part] for part in root.parts):
-                threads = sum(worker.threads for worker in self.workers.values()) // len(roots)
-                part = self._registry.start_part(root, max(threads, 1))
+                part = self._registry.start_part(root, self._threads_for_each())
                 return part.next_search(set()) if part.searching else part.conclusion
             for job in sorted(
                 [root, *root.parts.values()], key=lambda job: (len(busy[job.id]), job.served_at)

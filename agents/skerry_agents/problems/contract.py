@@ -18,6 +18,7 @@ from skerry_shared.evolution.island_settings import IslandConfig
 from skerry_shared.evolution.population import Population
 from skerry_shared.evolution.roles import Config, Role
 from skerry_shared.evolution.searcher_state import SearcherState
+from skerry_shared.evolution.share import Share
 from skerry_shared.protocol.findings import Findings
 from skerry_shared.protocol.jobs import Job
 from skerry_shared.protocol.parts import Part, Stage
@@ -40,6 +41,7 @@ class IslandContext(Generic[Config]):
     stop: Flag
     elite: Population  # one chromosome of the common view to build on, or none
     state: SearcherState = field(default_factory=SearcherState)  # all that a searcher may remember
+    share: Share = field(default_factory=Share)
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from skerry_agents.worker.job_cache import LoadedJob
 from skerry_shared.evolution.island_settings import Setting
 from skerry_shared.evolution.population import DESCRIPTOR_LENGTH, NOBODY, Population
 from skerry_shared.evolution.searcher_state import SearcherState
+from skerry_shared.evolution.share import Share
 from skerry_shared.evolution.survival import fittest, on_front
 from skerry_shared.protocol.messages.migration import GenePool
 from skerry_shared.protocol.messages.turns import IslandState
@@ -43,7 +44,7 @@ def new_archipelago(loaded: LoadedJob, number: int) -> list[IslandState]:
 
 
 class Island:
-    def __init__(self, state: IslandState, loaded: LoadedJob, stop: Flag) -> None:
+    def __init__(self, state: IslandState, loaded: LoadedJob, stop: Flag, share: Share) -> None:
         self.state = state
         self.history = state.history
         self._role = loaded.roles[state.history.role]
@@ -53,6 +54,7 @@ class Island:
         self._loaded = loaded
         self._cooperation = loaded.job.cooperation
         self._stop = stop
+        self._share = share
         self._elite = loaded.validated(state.elite)
         self._searcher_state = SearcherState(state.searcher)
         self._built: Searcher | None = None
@@ -62,7 +64,9 @@ class Island:
         if self._built is None:
             epoch = self.history.regenerations
             rng = self.stream("view", epoch)
-            view = IslandContext(self.config, epoch, rng, self._stop, self._elite, self._searcher_state)
+            view = IslandContext(
+                self.config, epoch, rng, self._stop, self._elite, self._searcher_state, self._share
+            )
             self._built = self._loaded.search.searcher(view)
         return self._built
 

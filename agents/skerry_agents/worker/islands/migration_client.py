@@ -1,7 +1,7 @@
 """How the islands of a turn exchange migrants: with the migration agent, or with a bank of their own."""
 
-import time
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 
 from skerry_agents.migration_policy.job_migration import JobMigration
 from skerry_agents.worker.islands.island import Island
@@ -59,18 +59,26 @@ class MigrationClient(ABC):
 class AsynchronousMigration(MigrationClient):
     """No island waits. One exchange is under way at a time, so that many workers cannot swamp the agent."""
 
-    def __init__(self, job_id: str, loaded: LoadedJob, islands: list[Island], mailbox: Mailbox) -> None:
+    def __init__(
+        self,
+        job_id: str,
+        loaded: LoadedJob,
+        islands: list[Island],
+        mailbox: Mailbox,
+        clock: Callable[[], float],
+    ) -> None:
         super().__init__(job_id, loaded, islands)
         self._mailbox = mailbox
+        self._clock = clock
         self._free_at = 0.0
         self._held_back: dict[int, Population] = {}
 
     def exchange(self, island: Island, emigrants: Population) -> None:
         emigrants = self._held_back.pop(island.history.number, Population.empty()) + emigrants
-        if time.monotonic() < self._free_at:
+        if self._clock() < self._free_at:
             self._held_back[island.history.number] = fittest(emigrants)
         elif request := self._request(island, emigrants):
-            self._free_at = time.monotonic() + GIVEN_UP_AFTER
+            self._free_at = self._clock() + GIVEN_UP_AFTER
             self._mailbox.send(MIGRATION, Post(MIGRATION, request).encode(self._mailbox.address))
 
     def receive(self) -> None:

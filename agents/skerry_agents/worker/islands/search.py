@@ -1,6 +1,5 @@
 """A search turn: the islands of one archipelago take steps in rotation, and the champions are kept."""
 
-import itertools
 import math
 from collections.abc import Callable
 
@@ -13,6 +12,7 @@ from skerry_agents.worker.islands.migration_client import (
 )
 from skerry_agents.worker.job_cache import LoadedJob
 from skerry_shared.evolution.population import NOBODY, Population
+from skerry_shared.evolution.share import Share
 from skerry_shared.evolution.survival import fittest
 from skerry_shared.limits import MIB
 from skerry_shared.protocol.bus import Mailbox
@@ -39,35 +39,48 @@ class Search:
         self._stop = stop
         self._clock = clock
         states = checkpoint.islands or new_archipelago(loaded, turn.id.archipelago)
-        self._islands = [Island(state, loaded, stop) for state in states]
+        share = Share(turn.id.archipelago, turn.archipelagos)
+        self._islands = [Island(state, loaded, stop, share) for state in states]
         self._quiet = checkpoint.quiet
-        self._evaluations_before = sum(island.history.evaluations for island in self._islands)
+        self._evaluations_before = self.evaluations
         self._improvements: list[Improvement] = []
         self.champions = loaded.validated(turn.champions)
         if not len(self.champions):
             self._update_champions(loaded.initial_solutions, None)
-        self._solved = False
+        self._steps, self._solved = 0, False
         self._migration: MigrationClient = (
             SynchronousMigration(turn.id.job, loaded, self._islands, checkpoint.migration)
             if loaded.job.generations
-            else AsynchronousMigration(turn.id.job, loaded, self._islands, mailbox)
+            else AsynchronousMigration(turn.id.job, loaded, self._islands, mailbox, clock)
         )
         # The bank may have been lost, or may not have the other archipelagos' best.
         self._refill = self.champions if loaded.job.cooperation.migration == "bank" else Population.empty()
 
     def run(self) -> Report:
-        counted = self._loaded.job.generations is not None
-        steps = range(COUNTED_ROUNDS * len(self._islands)) if counted else itertools.count()
-        for _ in steps:
-            if not self.step() or (not counted and self._clock() >= self._turn.seconds):
-                break
+        while self.step() and not self.over:
+            pass
         return self.report()
+
+    @property
+    def over(self) -> bool:
+        if self._loaded.job.generations:
+            return self._steps >= COUNTED_ROUNDS * len(self._islands)
+        return self._clock() >= self._turn.seconds
+
+    @property
+    def generations(self) -> int:
+        return max(island.history.generations for island in self._islands)
+
+    @property
+    def evaluations(self) -> int:
+        return sum(island.history.evaluations for island in self._islands)
 
     def step(self) -> bool:
         """Give the island that has waited longest its step. Return whether the turn can go on."""
         waiting = [island for island in self._islands if island.generations_left > 0]
         if not waiting or self._interrupted():
             return False
+        self._steps += 1
         self._migration.receive()
         island = min(waiting, key=lambda island: island.state.steps)
         generations = island.history.generations
@@ -102,19 +115,16 @@ class Search:
                 error=best.error,
                 cost=cost,
                 seconds=self._clock(),
-                evaluations=self._evaluations(),
+                evaluations=self.evaluations - self._evaluations_before,
                 island=island.history.number if island else NOBODY,
             )
             self._improvements = thinned([*self._improvements, improvement])
-
-    def _evaluations(self) -> int:
-        return sum(island.history.evaluations for island in self._islands) - self._evaluations_before
 
     def report(self) -> Report:
         states = [island.checkpoint(CHECKPOINT_BYTES // len(self._islands)) for island in self._islands]
         return Report(
             turn=self._turn.id,
-            evaluations=self._evaluations(),
+            evaluations=self.evaluations - self._evaluations_before,
             checkpoint=Checkpoint(islands=states, quiet=self._quiet, migration=self._migration.state()),
             champions=self.champions.pack(),
             improvements=self._improvements,

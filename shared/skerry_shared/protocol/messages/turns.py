@@ -60,6 +60,7 @@ class Turn(Record):
     seconds: float  # end at the first pause after this
     remaining: float  # of the job's budget: interrupt the kernels after this
     checkpoint: Checkpoint | None = None
+    archipelagos: int = Field(default=1, ge=1)  # that divide the job's work, this one included
     parent: JobSpec | None = None
     parts: int = 0  # how many of its parts have started
     stage: int | None = None  # the one to plan, unless the job must conclude from what it has
