@@ -6,11 +6,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.signal import lfilter
 
-from skerry_shared.models.forecast.analogs.nearest_neighbours import nearest, weighted_runs
 from skerry_shared.models.forecast.genome.genes import Genome
 from skerry_shared.models.forecast.rules.exponential_smoothing import decomposed, smoothed
 from skerry_shared.models.forecast.rules.ordinary_kriging import Kriging, krige
 from skerry_shared.models.forecast.rules.polynomial_regression import Polynomial
+from skerry_shared.series.nearest_neighbours import nearest, weighted_runs
 
 
 @given(st.integers(1, 3000), st.integers(1, 200), st.sampled_from([2, 10, 10**6]), st.integers(0, 99))

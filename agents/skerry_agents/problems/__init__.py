@@ -1,9 +1,10 @@
 """How to search for each kind of model."""
 
 from pkgutil import resolve_name
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from skerry_agents.problems.contract import Problem
+if TYPE_CHECKING:
+    from skerry_agents.problems.contract import Problem
 
 PROBLEMS = {
     "formula": f"{__name__}.formula.problem:FormulaProblem",
@@ -18,6 +19,6 @@ PROBLEMS = {
 }
 
 
-def problem_class(kind: str) -> type[Problem[Any]]:
+def problem_class(kind: str) -> "type[Problem[Any]]":
     found: type[Problem[Any]] = resolve_name(PROBLEMS[kind])
     return found

@@ -13,6 +13,7 @@ from typing import Any, Generic, TypeAlias, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from skerry_agents.problems import problem_class
 from skerry_shared.data.table import Table
 from skerry_shared.evolution.island_settings import IslandConfig
 from skerry_shared.evolution.population import Population
@@ -144,6 +145,10 @@ class CompositeProblem(Problem[AnyJob]):
     @abstractmethod
     def plan(self, stage: int, earlier: Mapping[str, Result]) -> Stage | None:
         """Stage 0, 1 and so on, given the results of the stages before it; None when there are no more."""
+
+    def part_problem(self, job: Job) -> Problem[Any]:
+        """The problem of a prepared part. Override it to give the parts on one worker something to share."""
+        return problem_class(job.kind).of(job, job.data)
 
     def part_table(self, part: Part) -> Table:
         """The table that a part prepares itself from. Override it to work out columns on the worker."""

@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Any
 
 from skerry_agents.problems import problem_class
-from skerry_agents.problems.contract import Problem, SearchProblem
+from skerry_agents.problems.contract import CompositeProblem, Problem, SearchProblem
 from skerry_agents.worker.lru_cache import LruCache
 from skerry_agents.worker.parts import prepared_part
 from skerry_shared.data.table import Table
@@ -67,7 +67,8 @@ class JobCache:
 
         def build() -> LoadedJob:
             job = prepared_part(parent.problem, turn.spec)
-            return LoadedJob(job, problem_class(job.kind).of(job, job.data))
+            assert isinstance(parent.problem, CompositeProblem)
+            return LoadedJob(job, parent.problem.part_problem(job))
 
         return self._jobs.get(_key(turn.id.job, turn.spec), 0, build)  # its parent has counted the table
 

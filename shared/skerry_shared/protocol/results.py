@@ -1,6 +1,7 @@
 """A job's result: how it ended, how the search went, and what was found."""
 
 import json
+import re
 from typing import Any, Final, Literal, Self, TypeAlias, TypeVar, overload
 
 from pydantic import ConfigDict, Field, JsonValue, ValidationError
@@ -143,11 +144,16 @@ class Result(Summary):
 
     def to_dict(self) -> dict[str, Any]:
         """The flat object that result.json holds."""
-        found = json.loads(self.findings.model_dump_json()) if self.findings else {}
-        return {**json.loads(self.model_dump_json()), **found}
+        fields: dict[str, Any] = json.loads(self.to_json())
+        return fields
 
     def to_json(self) -> str:
-        return json.dumps(self.to_dict())
+        """In ASCII. The two objects are joined as text, since findings may hold millions of numbers."""
+        summary = json.dumps(json.loads(self.model_dump_json()))
+        found = self.findings.model_dump_json()[1:-1] if self.findings else ""
+        if not found.isascii():
+            found = re.sub(r"[^\x00-\x7f]+", lambda run: json.dumps(run[0])[1:-1], found)
+        return f"{summary[:-1]}, {found}}}" if found else summary
 
     @classmethod
     def from_json(cls, text: str | bytes | bytearray, source: str = "the result") -> Self:

@@ -33,8 +33,9 @@ class LongTable:
         """The result's model on the series of an arranged `table`, which also gives the precedents."""
         options |= {"timeline": table.timeline, "horizon": horizon or result.job["horizon"]}
         job = PanelJob(**result.job | options).prepared(table)
-        forecaster = PanelForecaster.trained(job, job.data, result.found(PanelFindings).model)
-        return cls(job, forecaster.forecasts(slice(None)).series, job.steps)
+        forecaster, model = PanelForecaster(job, job.data), result.found(PanelFindings).model
+        found = forecaster.forecasts(slice(None), model, forecaster.trained_networks())
+        return cls(job, found.series, job.steps)
 
     def labels(self) -> list[str]:
         return [label for label in self.series for _ in range(self.horizon)]

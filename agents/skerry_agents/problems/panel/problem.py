@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping
+from typing import Any
 
 import numpy as np
 
@@ -19,19 +20,28 @@ from skerry_shared.protocol.parts import MAX_STAGE_PARTS, Part, Stage
 from skerry_shared.protocol.results import Result
 
 TUNING = "tuning"
-BATCH_SECONDS = 2.0  # each batch builds the library again, which takes a tenth of this
+BATCH_SECONDS = 0.5  # so that the last batch leaves no worker idle for long
+HURRIED_SHARE = 0.5  # of a batch's cautious estimate, below which its time will not do
 WORST = 6
 
 
 class BatchProblem(Problem[BatchJob]):
+    def __init__(self, job: BatchJob, table: Table, forecaster: PanelForecaster | None = None) -> None:
+        super().__init__(job, table)
+        self._forecaster = forecaster or PanelForecaster(job, table)
+
     @classmethod
     def warm_up_jobs(cls) -> Iterator[Job]:
         yield BatchJob(**example_options())
 
     def conclude(self, outcome: SearchOutcome) -> BatchFindings:
-        job = self.job
-        forecaster = PanelForecaster(job, self.table, job.model, job.networks)
-        found = forecaster.forecasts(slice(job.number, None, job.batches), lambda: bool(outcome.stop[0]))
+        job, places = self.job, slice(self.job.number, None, self.job.batches)
+        # A batch is too short to be stopped midway, so it hurries from the start if its time is short.
+        needed = HURRIED_SHARE * self._forecaster.histories[places].forecasting_seconds
+        is_pressed = job.time_limit is not None and job.time_limit < needed
+        found = self._forecaster.forecasts(
+            places, job.model, job.networks, lambda: is_pressed or bool(outcome.stop[0])
+        )
         self.evaluations = len(found.series)
         return found
 
@@ -39,7 +49,8 @@ class BatchProblem(Problem[BatchJob]):
 class PanelProblem(CompositeProblem[PanelJob]):
     def __init__(self, job: PanelJob, table: Table) -> None:
         super().__init__(job, table)
-        self._histories = job.histories(table)
+        self._forecaster = PanelForecaster(job, table)
+        self._histories = self._forecaster.histories
         self._cost = self._histories.forecasting_seconds
 
     @classmethod
@@ -64,20 +75,21 @@ class PanelProblem(CompositeProblem[PanelJob]):
         """Every series may give precedents to every other."""
         return self.table
 
+    def part_problem(self, job: Job) -> Problem[Any]:
+        if isinstance(job, BatchJob):
+            return BatchProblem(job, self.table, self._forecaster)
+        return super().part_problem(job)
+
     def conclude(self, outcome: SearchOutcome) -> PanelFindings:
         tuned = _tuned(outcome.parts)
-        labels = [panel_of(self.table).labels[number] for number in self._histories.series]
+        labels = [panel_of(self.table).labels[number] for number in self._histories.series.tolist()]
         batches = [
             part.findings for part in outcome.parts.values() if isinstance(part.findings, BatchFindings)
         ]
         series = {label: forecast for batch in batches for label, forecast in batch.series.items()}
         missing = np.array([place for place, label in enumerate(labels) if label not in series], np.intp)
         if len(missing):
-            batches.append(
-                PanelForecaster(self.job, self.table, tuned.model, Networks()).forecasts(
-                    missing, lambda: True
-                )
-            )
+            batches.append(self._forecaster.forecasts(missing, tuned.model, Networks(), lambda: True))
             series |= batches[-1].series
         series = {label: series[label] for label in labels}
         return PanelFindings(
@@ -85,7 +97,7 @@ class PanelProblem(CompositeProblem[PanelJob]):
             series=series,
             hurried=sum(batch.hurried for batch in batches),
             seasons=list(self._histories.seasons),
-            failures=self.job.extents(self.table).failures,
+            failures=self._histories.failures,
             worst=self._worst(series),
             accuracy=tuned.accuracy,
             model=tuned.model,

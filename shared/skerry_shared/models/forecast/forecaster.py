@@ -6,13 +6,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skerry_shared.models.forecast.analogs.library import Library, Match
-from skerry_shared.models.forecast.analogs.nearest_neighbours import Rows
 from skerry_shared.models.forecast.genome.genes import SHAPE_DISTANCES, UNTUNED_RULES, Genome
 from skerry_shared.models.forecast.history import History
 from skerry_shared.models.forecast.preprocessing.transforms import Transformed
 from skerry_shared.models.forecast.rules.classical import classical_forecasts
 from skerry_shared.record import Floats
 from skerry_shared.series.baselines import baseline_forecasts
+from skerry_shared.series.nearest_neighbours import Rows
 
 # A path may leave the range seen by this share of it, and by more the further it has run.
 MARGIN = 0.15

@@ -1,6 +1,7 @@
 """Series that end in empty rows: each is forecast from its last value, at leads so much longer."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from skerry_shared.data.category import Rows
 from skerry_shared.models.panel.ensemble.members import Members
@@ -12,7 +13,7 @@ GROWTH = 0.75  # the power of the lead by which a band widens: between a random 
 
 
 def at_later_leads(
-    members: Members, empty: Rows, rare: Rows, forecasts: Floats, edges: Floats
+    members: Members, empty: Rows, rare: NDArray[np.bool_], forecasts: Floats, edges: Floats
 ) -> tuple[Floats, Floats]:
     """Forecasts and edges from the last values, moved past the `empty` rows.
 

@@ -35,10 +35,9 @@ class SeriesForecast(Edges):
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
-        bands: list[Edges] = [self, *self.bands.values()]
-        lengths = {len(edge) for band in bands for edge in (band.lower, band.upper)}
-        if lengths != {len(self.forecast)}:
-            raise ValueError("a forecast and its band differ in length")
+        for band in (self, *self.bands.values()):
+            if not len(band.lower) == len(band.upper) == len(self.forecast):
+                raise ValueError("a forecast and its band differ in length")
         return self
 
 

@@ -1,10 +1,9 @@
 """From the series of a panel and its model to their forecasts, bands and remarks."""
 
-from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
@@ -36,43 +35,50 @@ def training_steps(seconds: float) -> int:
 
 
 class PanelForecaster:
-    def __init__(self, job: PanelOptions[Any], table: Table, model: PanelModel, networks: Networks) -> None:
-        self._job, self._model, self._networks = job, model, networks
-        self._histories, self._panel = job.histories(table), panel_of(table)
-        self._labels = self._panel.labels
+    """What does not depend on the model is worked out once, for all the batches that a worker takes."""
 
-    @classmethod
-    def trained(cls, job: PanelOptions[Any], table: Table, model: PanelModel) -> Self:
-        """With networks that have learned from this table."""
-        forecaster = cls(job, table, model, Networks())
-        forecaster._networks = Networks.trained(forecaster._sample, training_steps(job.seconds))
-        return forecaster
+    def __init__(self, job: PanelOptions[Any], table: Table) -> None:
+        self._job, self._panel = job, panel_of(table)
+        self._labels = self._panel.labels
+        self.histories = job.histories(table)
+
+    def trained_networks(self) -> Networks:
+        return Networks.trained(self._sample, training_steps(self._job.seconds))
 
     @cached_property
     def _sample(self) -> Batch:
-        return self._histories.sample().batch(explain=False)
+        return self.histories.sample().batch(explain=False)
 
     @cached_property
     def _library(self) -> Library:
         return library_of(self._sample)
 
-    def forecasts(self, places: Rows | slice, is_late: Callable[[], bool] = lambda: False) -> BatchFindings:
+    def forecasts(
+        self,
+        places: Rows | slice,
+        model: PanelModel,
+        networks: Networks,
+        is_late: Callable[[], bool] = lambda: False,
+    ) -> BatchFindings:
         found: dict[int, SeriesForecast] = {}
         hurried = 0
-        for piece in self._histories[places].split():
+        for piece in self.histories[places].split():
             late = is_late()
-            found.update(zip(piece.series.tolist(), self._forecasts(piece, late), strict=True))
+            forecasts = self._forecasts(piece, model, Networks() if late else networks, late)
+            found.update(zip(piece.series.tolist(), forecasts, strict=True))
             hurried += late * len(piece)
         return BatchFindings(
             series={self._labels[number]: found[number] for number in sorted(found)}, hurried=hurried
         )
 
-    def _forecasts(self, piece: Histories, late: bool) -> Iterator[SeriesForecast]:
-        job, model, times = self._job, self._model, self._histories.times
+    def _forecasts(
+        self, piece: Histories, model: PanelModel, networks: Networks, late: bool
+    ) -> Iterator[SeriesForecast]:
+        job, times = self._job, self.histories.times
         lasts, empty = self._last_stamps(piece), empty_at_end(piece.matrix())
         piece = piece.earlier(empty)
         batch = piece.batch(None if times is None else int(times.max()))
-        members = Members.of(batch, Networks() if late else self._networks, late)
+        members = Members.of(batch, networks, late)
         precedents = members.precedents(Library.empty(job.steps) if late else self._library, model.genes)
         blend = members.blend(precedents, np.array(model.weights))
         levels = [USUAL_LEVEL, *(level / 100 for level in job.level)]
@@ -82,7 +88,7 @@ class PanelForecaster:
         )
 
         values = piece.matrix()
-        if len(rare := np.flatnonzero(is_intermittent(values, batch.seasons))):
+        if (rare := is_intermittent(values, batch.seasons)).any():
             forecasts[rare] = batch.explained(mean_demand(batch.adjustment, job.steps))[rare]
             edges[:, :, rare] = _demand_edges(values[rare], forecasts[rare], levels)
         if empty.any():
@@ -94,7 +100,9 @@ class PanelForecaster:
         forecasts, edges = np.maximum(forecasts, floors[:, None]), np.maximum(edges, floors[:, None])
 
         errors = members.track_record.errors / (mean_known(np.abs(values)) + 1e-300)
-        for place, number in enumerate(piece.series.tolist()):
+        sources = self._main_sources(precedents.sources, piece.series)
+        unaided = constant | rare | (empty > 0)
+        for place in range(len(piece)):
             (lower, upper), *others = edges[:, :, place].tolist()
             remarks = ["It never changed."] if constant[place] else self._remarks(batch, values, place)
             if empty[place]:
@@ -110,9 +118,7 @@ class PanelForecaster:
                     for level, (low, high) in zip(job.level, others, strict=True)
                 },
                 last=lasts[place],
-                precedents={}
-                if constant[place] or place in rare or empty[place]
-                else self._sources(precedents.sources[place], number),
+                precedents={} if unaided[place] else sources[place],
                 past_error=None if np.isnan(errors[place]) else float(errors[place]),
                 remarks=remarks,
             )
@@ -138,14 +144,20 @@ class PanelForecaster:
             remarks.append("The known inputs were not used: they did not lower its errors.")
         return remarks
 
-    def _sources(self, sources: Rows, own: int) -> dict[str, float]:
-        counts = Counter(sources.tolist())
-        total = len(sources) - counts.pop(-1, 0)
-        counts.pop(own, None)
-        return {
-            self._labels[number]: round(count / total, 3)
-            for number, count in counts.most_common(SHOWN_SOURCES)
-        }
+    def _main_sources(self, sources: Rows, own: Rows) -> list[dict[str, float]]:
+        """For each row of `sources`, the other series that occur in it most often, with their shares."""
+        places, columns = np.nonzero((sources >= 0) & (sources != own[:, None]))
+        pairs, counts = np.unique(places * len(self._labels) + sources[places, columns], return_counts=True)
+        places, numbers = np.divmod(pairs, len(self._labels))
+        shares = (counts / np.count_nonzero(sources >= 0, axis=1)[places]).round(3)
+        ranks = np.arange(len(places)) - np.searchsorted(places, places)
+        shown = np.lexsort((-counts, places))[ranks < SHOWN_SOURCES]
+        found: list[dict[str, float]] = [{} for _ in own]
+        for place, number, share in zip(
+            *(each[shown].tolist() for each in (places, numbers, shares)), strict=True
+        ):
+            found[place][self._labels[number]] = share
+        return found
 
 
 def _demand_edges(values: Floats, forecasts: Floats, levels: list[float]) -> Floats:

@@ -63,6 +63,7 @@ class Histories:
     seasons: Sequence[int]
     horizon: int
     keep_spikes: bool
+    failures: dict[str, str]  # the table's other series, and why they cannot be forecast
 
     def __len__(self) -> int:
         return len(self.series)

@@ -1,6 +1,7 @@
 """A request to forecast many series, and the parts into which it divides."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, ClassVar, Generic, Self
 
 import numpy as np
@@ -39,6 +40,31 @@ class PanelOptions(ForecastOptions[Found], Generic[Found]):
         """The horizon of a prepared job."""
         return self.horizon or 1
 
+    @property
+    def whole_seasons(self) -> list[int]:
+        return sorted({round(season) for season in self.periods})
+
+    def histories(self, table: Table) -> Histories:
+        extents = Extents.of(table, self.target, self.known, self.steps, self.timeline)
+        inputs = list(regressors(table, self.known, table.rows).values())
+        return Histories(
+            extents.values,
+            np.hstack(inputs) if inputs else None,
+            extents.series,
+            extents.starts,
+            extents.ends,
+            extents.times,
+            self.whole_seasons,
+            self.steps,
+            self.keep_spikes,
+            extents.failures,
+        )
+
+
+class PanelJob(PanelOptions[PanelFindings]):
+    kind: ClassVar[str] = "panel"
+    has_islands: ClassVar[bool] = False
+
     def prepared(self, table: Table) -> Self:
         if table.panel is None:
             raise InputError("name the column that tells the series apart with --id")
@@ -54,9 +80,13 @@ class PanelOptions(ForecastOptions[Found], Generic[Found]):
         job = self.model_copy(update={"column": column, "known": known, "horizon": horizon, "data": table})
         job._check_size(len(table.panel or ()))
         if not len(histories := job.histories(table)):
-            label, reason = next(iter(job.extents(table).failures.items()))
+            label, reason = next(iter(histories.failures.items()))
             raise InputError(f"no series of {table.source} can be forecast; of {label!r}, {reason}")
-        return job.model_copy(update={"season": self.season or job._seasons(histories)})
+        job = job.model_copy(update={"season": self.season or job._seasons(histories)})
+        if job.time_limit or job.generations:
+            return job
+        needed = round(3 * replace(histories, seasons=job.whole_seasons).forecasting_seconds)
+        return job.model_copy(update={"time_limit": DEFAULT_SECONDS + needed})
 
     def _check_size(self, count: int) -> None:
         if self.steps > MAX_HORIZON:
@@ -76,36 +106,6 @@ class PanelOptions(ForecastOptions[Found], Generic[Found]):
         rows = histories.ends - histories.starts
         longest = (min(rows.max() / 2, LONGEST), min(np.median(rows) / CYCLES_OF_A_SECOND_SEASON, LONGEST))
         return [season for season, most in zip(seasons, longest, strict=False) if season <= most]
-
-    def extents(self, table: Table) -> Extents:
-        return Extents.of(table, self.target, self.known, self.steps, self.timeline)
-
-    def histories(self, table: Table) -> Histories:
-        extents = self.extents(table)
-        inputs = list(regressors(table, self.known, table.rows).values())
-        return Histories(
-            extents.values,
-            np.hstack(inputs) if inputs else None,
-            extents.series,
-            extents.starts,
-            extents.ends,
-            extents.times,
-            sorted({round(season) for season in self.periods}),
-            self.steps,
-            self.keep_spikes,
-        )
-
-
-class PanelJob(PanelOptions[PanelFindings]):
-    kind: ClassVar[str] = "panel"
-    has_islands: ClassVar[bool] = False
-
-    def prepared(self, table: Table) -> Self:
-        job = super().prepared(table)
-        if job.time_limit or job.generations:
-            return job
-        needed = round(3 * job.histories(job.data).forecasting_seconds)
-        return job.model_copy(update={"time_limit": DEFAULT_SECONDS + needed})
 
     def continuing(self, findings: PanelFindings) -> Self:
         return self.model_copy(update={"start": findings.model.genes})
@@ -133,7 +133,7 @@ class PanelJob(PanelOptions[PanelFindings]):
 class _PartJob(PanelOptions[Found], Generic[Found]):
     def prepared(self, table: Table) -> Self:
         """Its parent has done the work."""
-        return self.model_copy(update={"data": table}) if self.column else super().prepared(table)
+        return self.model_copy(update={"data": table})
 
 
 class TuningJob(_PartJob[TuningFindings]):

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from skerry_shared.record import Floats
-from skerry_shared.series.local.batches import ages, mean_known
+from skerry_shared.series.local.batches import lengths_of, mean_known
 
 ROWS_PER_LAG = 5  # that a series needs
 RIDGE = 1e-6
@@ -15,7 +15,7 @@ CELLS = 4_000_000  # of the design matrices at one time
 def autoregression(batch: Floats, seasons: Sequence[int], horizon: int) -> Floats:
     """The batch has no gaps. A series that is too short, or whose forecast runs away, gets NaN."""
     forecasts = np.full((len(batch), horizon), np.nan)
-    lengths = ages(batch)[:, -1]
+    lengths = lengths_of(batch)
     waiting = np.ones(len(batch), bool)
     for lags in _sets_of_lags(sorted(seasons)):
         enough = lengths >= lags[-1] + ROWS_PER_LAG * (len(lags) + 1)

@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from skerry_shared.record import Floats
-from skerry_shared.series.local.batches import ages, mean_known
+from skerry_shared.series.local.batches import lengths_of, mean_known
 from skerry_shared.series.local.methods import METHODS, local_forecasts
 from skerry_shared.series.local.seasonal_adjustment import Adjustment
 
@@ -28,7 +28,7 @@ class TrackRecord(NamedTuple):
 
     @classmethod
     def of(cls, batch: Floats, seasons: Sequence[int], horizon: int) -> Self:
-        lengths = ages(batch)[:, -1]
+        lengths = lengths_of(batch)
         losses, blended = np.zeros((len(METHODS), len(batch))), np.full((len(batch), ORIGINS), np.nan)
         for origin, back in enumerate(horizon * np.arange(1, ORIGINS + 1)):
             chosen = np.flatnonzero(lengths - back >= np.maximum(TRAINING_SHARE * lengths, 3))

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from skerry_shared.record import Floats
 from skerry_shared.series.local.autoregression import autoregression
-from skerry_shared.series.local.batches import ages, last_rows, mean_known
+from skerry_shared.series.local.batches import last_rows, lengths_of, mean_known
 from skerry_shared.series.local.seasonal_adjustment import Adjustment
 
 METHODS = ("theta", "damped trend", "recent seasons", "autoregression", "seasonal naive")
@@ -37,7 +37,7 @@ def local_forecasts(batch: Floats, adjustment: Adjustment, seasons: Sequence[int
 
 def seasonal_naive(batch: Floats, seasons: Sequence[int], horizon: int) -> Floats:
     """The last cycle again, of the longest season that each series has been through."""
-    lengths = ages(batch)[:, -1:]
+    lengths = lengths_of(batch)[:, None]
     cycle = np.max([np.where(lengths >= season, season, 1) for season in (1, *seasons)], axis=0)
     return np.take_along_axis(batch, np.arange(horizon) % cycle - cycle, axis=1)
 

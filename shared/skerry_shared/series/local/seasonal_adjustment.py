@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skerry_shared.record import Floats
-from skerry_shared.series.local.batches import ages, interpolated, mean_known
+from skerry_shared.series.local.batches import interpolated, lengths_of, mean_known, zero_filled
 
 MEMORY = 0.75  # the weight of a cycle beside that of the next
 SHRINKAGE = 1.1
@@ -79,7 +79,7 @@ def _decomposed(
     for season in sorted(season for season in seasons if rows > season + 1):
         rest = batch - seasonal[:, :rows]
         detrended = rest - _trend(interpolated(rest), season)
-        cycled = ages(batch)[:, -1] >= 2 * season
+        cycled = lengths_of(batch) >= 2 * season
         indices = _indices(detrended, season, memory, shrinkage) * cycled[:, None]
         terms = indices[:, (np.arange(rows + horizon) - rows) % season]
         seasonal += terms
@@ -93,7 +93,7 @@ def _indices(detrended: Floats, season: int, memory: float, shrinkage: float) ->
     cycles = padded.reshape(len(detrended), -1, season)
     weights = memory ** np.arange(cycles.shape[1])[::-1, None] * ~np.isnan(cycles)
     weights /= np.maximum(weights.sum(axis=1, keepdims=True), 1e-300)
-    cycles = np.nan_to_num(cycles)
+    cycles = zero_filled(cycles)
     means = (weights * cycles).sum(axis=1)
 
     # The variance of each harmonic's estimate, from how that harmonic differs between the cycles.
@@ -113,7 +113,7 @@ def _indices(detrended: Floats, season: int, memory: float, shrinkage: float) ->
 def _trend(batch: Floats, season: int) -> Floats:
     """The centred moving average, continued to both ends along its slope over a cycle."""
     rows, half = batch.shape[1], season // 2
-    sums = np.pad(np.nan_to_num(batch).cumsum(axis=1), ((0, 0), (1, 0)))
+    sums = np.pad(zero_filled(batch).cumsum(axis=1), ((0, 0), (1, 0)))
     means = (sums[:, season:] - sums[:, :-season]) / season + 0 * batch[:, : rows - season + 1]
     if season % 2 == 0:
         means = (means[:, 1:] + means[:, :-1]) / 2

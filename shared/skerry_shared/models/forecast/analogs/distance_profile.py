@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from skerry_shared.models.forecast.analogs.nearest_neighbours import Singles
 from skerry_shared.record import Floats
+from skerry_shared.series.nearest_neighbours import Singles
 
 BLOCK_WINDOWS = 8  # a long series' blocks hold at least so many windows, so that little of them is overlap
 BATCH_ROWS = 1 << 15  # that are transformed at once, so that they stay in the cache

@@ -7,14 +7,14 @@ import numpy as np
 from skerry_shared.models.forecast.analogs.covariance_distances import Covariances, moments
 from skerry_shared.models.forecast.analogs.delay_embedding import projected, runs
 from skerry_shared.models.forecast.analogs.distance_profile import DistanceProfile
-from skerry_shared.models.forecast.analogs.nearest_neighbours import (
+from skerry_shared.models.forecast.genome.genes import COVARIANCE_DISTANCES, SHAPE_DISTANCES, Genome
+from skerry_shared.record import Floats
+from skerry_shared.series.nearest_neighbours import (
     Rows,
     Singles,
     absolute_distances,
     nearest,
 )
-from skerry_shared.models.forecast.genome.genes import COVARIANCE_DISTANCES, SHAPE_DISTANCES, Genome
-from skerry_shared.record import Floats
 
 RUNNERS_UP = 6  # beyond the analogs asked for, that a scan checks again in double precision
 

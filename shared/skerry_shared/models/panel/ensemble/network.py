@@ -14,7 +14,7 @@ from pydantic import Field
 from skerry_shared.models.panel.ensemble.embedding import Embedding, window_width
 from skerry_shared.models.panel.ensemble.windows import Windows
 from skerry_shared.record import Floats, Record
-from skerry_shared.series.local.batches import ages, last_rows, mean_known
+from skerry_shared.series.local.batches import last_rows, lengths_of, mean_known
 from skerry_shared.series.local.methods import seasonal_naive
 
 Matrix: TypeAlias = NDArray[Any]  # single precision in training, for speed
@@ -100,7 +100,7 @@ class Network(Record):
         layers = [first.reshape(-1, HIDDEN), middle.reshape(-1, HIDDEN), final.reshape(HIDDEN + 1, -1)]
         horizon = layers[-1].shape[1]
         forecasts = np.full((len(batch), horizon), np.nan)
-        seen = ages(batch)[:, -1] >= max(self.season + self.season // 2, 5)
+        seen = lengths_of(batch) >= max(self.season + self.season // 2, 5)
         inputs = Inputs.of(batch[seen], self.season, horizon)
         forecasts[seen] = inputs.naive + inputs.scale * activations(layers, inputs.features)[-1]
         return forecasts

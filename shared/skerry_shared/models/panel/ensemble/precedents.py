@@ -14,7 +14,7 @@ from skerry_shared.record import Floats, Record
 SHORTEST_WINDOW = 5
 FEWEST, MOST = 10, 400  # precedents
 LIGHTEST, HEAVIEST = 0.1, 10.0
-CELLS = 4_000_000  # of distances at one time
+CELLS = 2_000_000  # of distances at one time
 
 Weight = Annotated[float, Field(ge=LIGHTEST, le=HEAVIEST)]
 
@@ -73,24 +73,26 @@ class Library:
 
     def aftereffects_of(self, points: Floats, times: NDArray[np.intp] | None, genes: Genes) -> Aftereffects:
         """Given the `times` of the origins, nothing that happened later is used."""
+        from skerry_shared.series.nearest_neighbours import nearest  # it loads Numba
+
         horizon, metric = self.aftereffects.shape[1], genes.metric()
         count = min(genes.precedents, len(self.points) // 4 + FEWEST, len(self.points))
         if not count or not len(points):
             centre, below, above, counts = np.zeros((4, len(points), horizon))
             return Aftereffects(centre, below, above, counts, np.zeros((len(points), count), np.intp))
-        library = self.points * metric
-        library = np.column_stack([library, np.vecdot(library, library)])
-        queries = np.column_stack([-2 * points * metric, np.ones(len(points))]).astype(np.float32)
-        size, pieces = max(CELLS // max(len(library), count * horizon), 1), []
+        library, queries = self.points * metric, points * metric
+        library = np.vstack([library.T, np.vecdot(library, library), np.ones_like(library[:, 0])])
+        queries = np.column_stack([-2 * queries, np.ones(len(queries)), np.vecdot(queries, queries)])
+        size, pieces = max(CELLS // max(len(self.points), count * horizon), 1), []
         for start in range(0, len(points), size):
-            distances = queries[start : start + size] @ library.T  # squared, less a constant for each query
+            distances = queries[start : start + size].astype(np.float32) @ library  # squared
             origins = None if times is None else times[start : start + size, None]
             if origins is not None and origins.min() <= self.times.max():
                 distances[self.times >= origins] = np.inf
-            nearest = np.argpartition(distances, count - 1, axis=1)[:, :count]
-            followed, sources = self.aftereffects[nearest], self.series[nearest]
+            found, _ = nearest(distances, np.full(len(distances), len(self.points)), count)
+            followed, sources = self.aftereffects[found], self.series[found]
             if origins is not None:
-                followed[(origins - self.times[nearest])[:, :, None] <= np.arange(horizon)] = np.nan
+                followed[(origins - self.times[found])[:, :, None] <= np.arange(horizon)] = np.nan
             pieces.append((*_summary(followed), np.where(np.isnan(followed[:, :, 0]), -1, sources)))
         return Aftereffects(*map(np.concatenate, zip(*pieces, strict=True)))
 
