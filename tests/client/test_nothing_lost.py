@@ -7,13 +7,12 @@ import subprocess
 import sys
 import threading
 
-import joblib
 import numpy as np
 import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
+from skerry import embedded
 from skerry.cli.main import run
-from skerry.embedded import worker_count
 from skerry.report import folder
 from skerry_shared.blas import single_threaded_blas
 from tests.containers import eventually
@@ -136,5 +135,5 @@ def test_blas_gets_its_threads_back_whichever_worker_leaves_last():
 
 @pytest.mark.parametrize(("asked", "count"), [(None, 6), (-1, 6), (-2, 5), (-9, 1), (8, 8)])
 def test_all_cores_are_those_of_the_quota(monkeypatch, asked, count):
-    monkeypatch.setattr(joblib, "cpu_count", lambda: 6)
-    assert worker_count(asked) == count
+    monkeypatch.setattr(embedded, "usable_cores", lambda: 6)
+    assert embedded.worker_count(asked) == count

@@ -1,4 +1,4 @@
-"""The four agents on threads of this process, for a laptop."""
+"""The four agents on threads of this process, for one machine. Long turns move to child processes."""
 
 import os
 import threading
@@ -10,6 +10,8 @@ from skerry_agents.runner import Agent, serve
 from skerry_agents.user import UserAgent
 from skerry_agents.worker.agent import WorkerAgent
 from skerry_agents.worker.job_cache import JobCache
+from skerry_agents.worker.machine import usable_cores
+from skerry_agents.worker.processes.pool import ProcessPool
 from skerry_agents.worker.thread_pool import TurnPool
 from skerry_shared.errors import InputError
 from skerry_shared.limits import MAX_WORKERS
@@ -24,14 +26,12 @@ def worker_count(workers: int | None) -> int:
         raise InputError(f"workers must be between 1 and {MAX_WORKERS:,}, or -1 for all cores, not {workers}")
     if workers is not None and workers > 0:
         return workers
-    import multiprocessing
-
-    from joblib import cpu_count  # it honours a container's quota
-
-    cores: int = cpu_count()
+    cores = usable_cores()
     share = os.environ.get("OMP_NUM_THREADS", "")  # how joblib divides the cores among its processes
-    if multiprocessing.parent_process() and share.isdecimal():
-        cores = min(cores, int(share))
+    if share.isdecimal():
+        import multiprocessing
+
+        cores = min(cores, int(share)) if multiprocessing.parent_process() else cores
     return min(max(cores + 1 + (workers or -1), 1), MAX_WORKERS)
 
 
@@ -46,14 +46,13 @@ class EmbeddedCluster:
         self._serve(UserAgent(), self.bus.open(USER))
         self._serve(ClusterAgent(self._store), self.bus.open(CLUSTER))
         self._serve(MigrationAgent(), self.bus.open(MIGRATION))
-        cache = JobCache(workers)
-        for number in range(workers):
-            mailbox = self.bus.open()
-            self._pools.append(TurnPool(self.bus, 1, cache, mailbox.wake))
-            self._serve(WorkerAgent(f"embedded-{number + 1}", self._pools[-1]), mailbox)
+        self._cache = JobCache(workers)
+        self.processes = ProcessPool(workers, on_started=lambda: self._grow_to(workers))
+        self._grow_to(self.processes.first_cores)
 
     def close(self) -> None:
         self._closed = True
+        self.processes.close()
         for _, mailbox in self._served:
             mailbox.wake()
         for thread, _ in self._served:
@@ -61,6 +60,12 @@ class EmbeddedCluster:
         for pool in self._pools:
             pool.shut_down(timeout=0.1 / len(self._pools))
         self._store.close()
+
+    def _grow_to(self, workers: int) -> None:
+        for number in range(len(self._pools), workers):
+            mailbox = self.bus.open()
+            self._pools.append(TurnPool(self.bus, 1, self._cache, self.processes, mailbox.wake))
+            self._serve(WorkerAgent(f"embedded-{number + 1}", self._pools[-1]), mailbox)
 
     def _serve(self, agent: Agent, mailbox: Mailbox) -> None:
         # The jobs end with the process, so there is nothing to hand back.

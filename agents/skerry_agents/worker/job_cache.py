@@ -1,6 +1,6 @@
 """What a worker's threads share: the tables and the problems of its recent jobs."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -13,11 +13,11 @@ from skerry_shared.evolution.island_settings import IslandConfig
 from skerry_shared.evolution.population import Population
 from skerry_shared.evolution.roles import Role
 from skerry_shared.evolution.survival import fittest
-from skerry_shared.limits import MAX_OPEN_JOBS
+from skerry_shared.limits import MAX_BLOB_BYTES, MAX_OPEN_JOBS
 from skerry_shared.protocol.jobs import Job
+from skerry_shared.protocol.messages.blobs import Blob
 from skerry_shared.protocol.messages.commands import JobSpec
 from skerry_shared.protocol.messages.turns import Turn
-from skerry_shared.protocol.rpc import RpcClient
 
 SPARE_PROBLEMS = 16  # beyond one for each thread
 
@@ -53,12 +53,17 @@ class LoadedJob:
 class JobCache:
     """Two jobs never share a problem, even if they are alike, so neither can depend on the other."""
 
-    def __init__(self, threads: int = 1) -> None:
-        self._tables: LruCache[Table] = LruCache(MAX_OPEN_JOBS)  # jobs take turns, so fewer would all miss
-        self._jobs: LruCache[LoadedJob] = LruCache(SPARE_PROBLEMS + threads)
+    def __init__(self, threads: int = 1, max_bytes: int = MAX_BLOB_BYTES) -> None:
+        # Jobs take turns, so with room for fewer tables all would miss. A table is a view of its bytes.
+        self._packed: LruCache[bytearray] = LruCache(MAX_OPEN_JOBS, max_bytes)
+        self._tables: LruCache[Table] = LruCache(MAX_OPEN_JOBS, max_bytes)
+        self._jobs: LruCache[LoadedJob] = LruCache(SPARE_PROBLEMS + threads, max_bytes)
 
-    def table(self, spec: JobSpec, rpc: RpcClient) -> Table:
-        return self._tables.get(spec.data, spec.data.size, lambda: Table.unpack(rpc.download(spec.data)))
+    def packed(self, data: Blob, fetch: Callable[[Blob], bytearray]) -> bytearray:
+        return self._packed.get(data, data.size, lambda: fetch(data))
+
+    def table(self, data: Blob, fetch: Callable[[Blob], bytearray]) -> Table:
+        return self._tables.get(data, data.size, lambda: Table.unpack(self.packed(data, fetch)))
 
     def loaded(self, turn: Turn, table: Table) -> LoadedJob:
         if turn.parent is None:

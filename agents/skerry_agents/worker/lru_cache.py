@@ -5,8 +5,6 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
-from skerry_shared.limits import MAX_BLOB_BYTES
-
 Item = TypeVar("Item")
 
 
@@ -18,10 +16,10 @@ class _Entry(Generic[Item]):
 
 
 class LruCache(Generic[Item]):
-    """Of several threads that want a missing item, one makes it."""
+    """Of several threads that want a missing item, one makes it. Any one item fits, however large."""
 
-    def __init__(self, capacity: int) -> None:
-        self._capacity = capacity
+    def __init__(self, capacity: int, max_bytes: int) -> None:
+        self._capacity, self._max_bytes = capacity, max_bytes
         self._entries: dict[Hashable, _Entry[Item]] = {}
         self._lock = threading.Lock()
 
@@ -29,7 +27,7 @@ class LruCache(Generic[Item]):
         with self._lock:
             entries = self._entries
             entry = entries[key] = entries.pop(key, _Entry(size))
-            while len(entries) > self._capacity or sum(one.size for one in entries.values()) > MAX_BLOB_BYTES:
+            while self._overflows():
                 del entries[next(iter(entries))]
         with entry.lock:
             if entry.item is None:
@@ -39,3 +37,7 @@ class LruCache(Generic[Item]):
     def discard(self, key: Hashable) -> None:
         with self._lock:
             self._entries.pop(key, None)
+
+    def _overflows(self) -> bool:
+        sizes = [entry.size for entry in self._entries.values()]
+        return len(sizes) > self._capacity or sum(sizes) > max(self._max_bytes, *sizes)

@@ -2,6 +2,7 @@
 
 import logging
 import time
+from abc import ABC, abstractmethod
 
 import numpy as np
 
@@ -29,33 +30,29 @@ NOTICEABLE_COMPILE = 1.5  # seconds; loading cached kernels takes less
 FULL_DISK_PAUSE = 1.0
 
 
-class RunningTurn:
+class LeasedTurn(ABC):
+    """One thread runs it, in this process or by way of another, and the worker's agent watches it."""
+
     def __init__(self, turn: Turn) -> None:
         self.turn = turn
-        self._stopwatch: Stopwatch | None = None
-        self._stop: Flag = np.zeros(1, np.uint8)
         self._revoked = False
-        self._watchdog = Watchdog(turn.spec.data.size)
+
+    @property
+    @abstractmethod
+    def compiling(self) -> bool: ...
 
     def revoke(self) -> None:
         self._revoked = True
-        self._stop[0] = 1
 
-    def enforce_budget(self) -> None:
-        """Called from another thread, to interrupt kernels that are running when the job's time ends."""
-        if (clock := self._stopwatch) and clock.seconds >= self.turn.remaining:
-            self._stop[0] = 1
+    def enforce_budget(self) -> None:  # noqa: B027
+        """Interrupt the kernels that are running here when the job's time ends."""
 
-    def has_hung(self) -> bool:
-        searching, stopped = self.turn.checkpoint is not None, bool(self._stop[0])
-        clock = self._stopwatch
-        return clock is not None and self._watchdog.has_expired(
-            clock.seconds, searching=searching, stopped=stopped
-        )
+    @abstractmethod
+    def has_hung(self) -> bool: ...
 
-    @property
-    def compiling(self) -> bool:
-        return (clock := self._stopwatch) is not None and clock.compiled > NOTICEABLE_COMPILE
+    @abstractmethod
+    def abandon(self) -> None:
+        """Give up on a turn that has hung."""
 
     def run(self, cache: JobCache, mailbox: Mailbox) -> Report:
         """The turn's report. A failure is the job's, and never the worker's."""
@@ -72,15 +69,62 @@ class RunningTurn:
                 turn=turn.id, failure=f"{type(error).__name__}: {' '.join(str(error).split())}"[:2_000]
             )
 
+    @abstractmethod
+    def _take_turn(self, cache: JobCache, mailbox: Mailbox) -> Report: ...
+
+    def _rpc(self, mailbox: Mailbox) -> RpcClient:
+        return RpcClient(mailbox, CLUSTER, give_up=lambda _: self._revoked)
+
+
+class RunningTurn(LeasedTurn):
+    """A turn in this process."""
+
+    def __init__(self, turn: Turn) -> None:
+        super().__init__(turn)
+        self._stopwatch: Stopwatch | None = None
+        self._stop: Flag = np.zeros(1, np.uint8)
+        self._has_its_problem = False
+        self._watchdog = Watchdog(turn.spec.data.size)
+
+    @property
+    def compiling(self) -> bool:
+        return (clock := self._stopwatch) is not None and clock.compiled > NOTICEABLE_COMPILE
+
+    @property
+    def working(self) -> bool:
+        """Whether it would keep a core busy. It may instead await the data, the problem or a kernel."""
+        return self._has_its_problem and (clock := self._stopwatch) is not None and not clock.paused
+
+    def revoke(self) -> None:
+        super().revoke()
+        self._stop[0] = 1
+
+    def enforce_budget(self) -> None:
+        if (clock := self._stopwatch) and clock.seconds >= self.turn.remaining:
+            self._stop[0] = 1
+
+    def has_hung(self) -> bool:
+        searching, stopped = self.turn.checkpoint is not None, bool(self._stop[0])
+        clock = self._stopwatch
+        return clock is not None and self._watchdog.has_expired(
+            clock.seconds, searching=searching, stopped=stopped
+        )
+
+    def abandon(self) -> None:
+        job = self.turn.id.job
+        log.error("A turn of job %s has hung, and keeps a core until this worker is restarted", job)
+        self.revoke()
+
     def _take_turn(self, cache: JobCache, mailbox: Mailbox) -> Report:
         turn = self.turn
-        rpc = RpcClient(mailbox, CLUSTER, give_up=lambda _: self._revoked)
+        rpc = self._rpc(mailbox)
         for spec in filter(None, (turn.spec, turn.parent)):
             problem_class(spec.kind)  # neither importing nor fetching is searching
-        table = cache.table(turn.spec, rpc)
+        table = cache.table(turn.spec.data, rpc.download)
         with single_threaded_blas():
             self._stopwatch = stopwatch = Stopwatch(turn.id.job.partition(".")[0])
             loaded = cache.loaded(turn, table)
+            self._has_its_problem = True
             if turn.checkpoint:
 
                 def clock() -> float:

@@ -14,21 +14,21 @@ class _Compiling:
     """
 
     def __init__(self) -> None:
-        self._depth = 0
+        self.depth = 0
         self._since = 0.0
         self._total = 0.0
 
-    def change(self, depth: int) -> None:
+    def change(self, step: int) -> None:
         with _lock:
             now = time.monotonic()
-            if self._depth:
+            if self.depth:
                 self._total += now - self._since
-            self._depth += depth
+            self.depth += step
             self._since = now
 
     def seconds(self, now: float) -> float:
         with _lock:
-            return self._total + (now - self._since if self._depth else 0.0)
+            return self._total + (now - self._since if self.depth else 0.0)
 
 
 class _Listener(threading.local):
@@ -60,6 +60,10 @@ class Stopwatch:
             self._compiling = _listener().compiling = _by_job.setdefault(job, _Compiling())
         self._started = time.monotonic()
         self._compiled_before = self._compiling.seconds(self._started)
+
+    @property
+    def paused(self) -> bool:
+        return self._compiling.depth > 0
 
     @property
     def compiled(self) -> float:

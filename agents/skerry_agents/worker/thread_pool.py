@@ -1,25 +1,25 @@
 """The threads that take a worker's turns, each with a mailbox of its own for data and migrants."""
 
-import logging
 import threading
 from collections.abc import Callable
 from queue import SimpleQueue
 
 from skerry_agents.worker.job_cache import JobCache
-from skerry_agents.worker.running_turn import RunningTurn
+from skerry_agents.worker.processes.pool import ProcessPool
+from skerry_agents.worker.running_turn import LeasedTurn
 from skerry_shared.protocol.bus import Bus
 from skerry_shared.protocol.messages.turns import Report, Turn, TurnId
 
-log = logging.getLogger(__name__)
-
 
 class TurnPool:
-    def __init__(self, bus: Bus, threads: int, cache: JobCache, on_report: Callable[[], None]) -> None:
+    def __init__(
+        self, bus: Bus, threads: int, cache: JobCache, processes: ProcessPool, on_report: Callable[[], None]
+    ) -> None:
         self.size = threads
-        self._bus, self._cache, self._on_report = bus, cache, on_report
-        self._turns: dict[TurnId, RunningTurn] = {}
-        self._waiting: SimpleQueue[RunningTurn | None] = SimpleQueue()
-        self._reports: SimpleQueue[tuple[RunningTurn, Report]] = SimpleQueue()
+        self._bus, self._cache, self._processes, self._on_report = bus, cache, processes, on_report
+        self._turns: dict[TurnId, LeasedTurn] = {}
+        self._waiting: SimpleQueue[LeasedTurn | None] = SimpleQueue()
+        self._reports: SimpleQueue[tuple[LeasedTurn, Report]] = SimpleQueue()
         self._threads: list[threading.Thread] = []
         for _ in range(threads):
             self._add_thread()
@@ -29,7 +29,7 @@ class TurnPool:
         return any(running.compiling for running in self._turns.values())
 
     def start(self, turn: Turn) -> None:
-        self._turns[turn.id] = RunningTurn(turn)
+        self._turns[turn.id] = self._processes.place(turn)
         self._waiting.put(self._turns[turn.id])
 
     def stop(self, turn: TurnId) -> None:
@@ -44,14 +44,11 @@ class TurnPool:
         for turn, running in self._turns.items():
             running.enforce_budget()
             if turn not in reports and running.has_hung():
-                log.error(
-                    "A turn of job %s has hung, and keeps a core until this worker is restarted", turn.job
-                )
-                running.revoke()
+                running.abandon()
                 self._add_thread()  # Python cannot end the old one
                 reports[turn] = Report(turn=turn, hung=True)
         for turn in reports:
-            del self._turns[turn]
+            self._processes.release(self._turns.pop(turn))
         return list(reports.values())
 
     def shut_down(self, timeout: float) -> None:

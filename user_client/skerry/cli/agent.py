@@ -78,11 +78,16 @@ def _assemble(
         return ClusterAgent(store), bus.open(CLUSTER, patient=True)
     from skerry_agents.worker.agent import WorkerAgent
     from skerry_agents.worker.job_cache import JobCache
+    from skerry_agents.worker.processes.pool import ProcessPool
     from skerry_agents.worker.thread_pool import TurnPool
 
     mailbox = bus.open(patient=True)
-    pool = TurnPool(bus, threads, JobCache(threads), mailbox.wake)
+    processes = ProcessPool(threads)
+    if threads > processes.first_cores:
+        processes.start()
+    pool = TurnPool(bus, threads, JobCache(threads), processes, mailbox.wake)
     resources.callback(pool.shut_down, timeout=1.0)
+    resources.callback(processes.close)
     return WorkerAgent(_worker_name(), pool), mailbox
 
 

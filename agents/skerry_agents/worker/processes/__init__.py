@@ -1,0 +1,1 @@
+"""Child processes that take a worker's turns, where its threads would wait for Python's interpreter lock."""
