@@ -41,7 +41,7 @@ class Stage:
     def ask(self, message, sender="client"):
         posts = deliver(self.agent, Post(CLUSTER, message).encode(sender), self.now)
         self._obey(posts)
-        return next(post.message for post in posts if post.address == sender)
+        return next((post.message for post in posts if post.address == sender), None)
 
     def upload(self, content):
         blob = Blob.of(content)

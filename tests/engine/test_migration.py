@@ -31,7 +31,7 @@ def trade(agent, island, gives=(), wanted=0, *, credit=None, pool=None, seed=0, 
         wanted=wanted,
         credit=credit or {},
     )
-    (post,) = deliver(agent, Post(MIGRATION, exchange).encode("worker"), now)
+    post, *_news = deliver(agent, Post(MIGRATION, exchange).encode("worker"), now)
     if isinstance(post.message, Refused):
         return post.message
     return Population.unpack(post.message.population).traits["key"].tolist()

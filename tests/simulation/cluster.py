@@ -15,7 +15,7 @@ from skerry_shared.data.table import Table
 from skerry_shared.protocol.messages.blobs import Blob, GetChunk, PutChunk
 from skerry_shared.protocol.messages.commands import GetInterim
 from skerry_shared.protocol.messages.envelope import CLUSTER, MIGRATION, USER, Refused
-from skerry_shared.protocol.messages.turns import Report, StageSpec
+from skerry_shared.protocol.messages.turns import USUAL_TURN, Report, StageSpec
 from skerry_shared.protocol.results import Result
 from tests.simulation.world import Caller, Disk, Process
 
@@ -71,7 +71,7 @@ class Worker(Process):
         self._reports = []
         self._cache = JobCache()
         self._tables = {}
-        self._mailbox = MigrationMailbox(self)
+        self._mailbox = ThreadMailbox(self)
 
     def start(self, turn):
         assert turn.id not in self.running
@@ -104,7 +104,7 @@ class Worker(Process):
         loaded = self._cache.loaded(turn, self._tables[data])
         if self.running[turn.id] and self.world.random.random() < 0.5:  # as if stopped while fetching
             return Report(turn=turn.id)
-        if loaded.job.fault == "crash" and loaded.job.has_islands:
+        if getattr(loaded.job, "fault", None) == "crash" and loaded.job.has_islands:
             self._cluster.kill(self)
             return Report(turn=turn.id)
         try:
@@ -115,17 +115,18 @@ class Worker(Process):
             return Report(turn=turn.id, failure=str(error))
 
     def _search(self, turn, loaded):
-        """Let the turn's time pass, and then take one step in no time at all."""
-        began = self.world.now
+        """Let the turn's time pass. Its steps take none, and are few."""
+        began, stop = self.world.now, np.zeros(1, np.uint8)
+        search = Search(turn, turn.checkpoint, loaded, self._mailbox, stop, lambda: self.world.now - began)
+        going_on, stepped = search.step(), began
         while self.world.now - began < turn.seconds and not self.running[turn.id]:
             yield GLANCE
-        stop = np.zeros(1, np.uint8)
-        search = Search(turn, turn.checkpoint, loaded, self._mailbox, stop, lambda: 0.0)
-        search.step()
+            if going_on and self.world.now - stepped > USUAL_TURN and turn.seconds > USUAL_TURN:
+                going_on, stepped = search.step(), self.world.now
         if self.running[turn.id]:  # so that a turn that is cut short differs from a whole one
             search.step()
             stop[0] = 1
-        return search.report().model_copy(update={"seconds": self.world.now - began})
+        return search.report()
 
     def _conclude(self, turn, loaded):
         parts = {}
@@ -145,8 +146,8 @@ class Worker(Process):
         return Report(turn=turn.id, findings=Blob.of(findings))
 
 
-class MigrationMailbox:
-    """The mailbox through which a worker's islands trade."""
+class ThreadMailbox:
+    """The mailbox of a worker's searches."""
 
     def __init__(self, worker):
         self.address = worker.world.unique("port")

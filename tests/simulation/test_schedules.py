@@ -5,6 +5,7 @@ from functools import cache
 
 import pytest
 
+from skerry_agents.cluster import scheduler
 from skerry_shared.evolution.island_settings import Cooperation
 from skerry_shared.protocol.messages.blobs import GetChunk, PutChunk
 from skerry_shared.protocol.messages.commands import (
@@ -40,7 +41,7 @@ SORTS = {
 ODDS = [4, 3, 3, 4, 0.2, 2, 1, 1, 0.5]
 
 
-def user(world, job, sort, kept):
+def user(world, job, sort, kept, long_turns):
     """One user's dealings with one job. It checks all that a client can see."""
     options, outcome = SORTS[sort]
     submit, content = submission(job, **{"seed": world.random.randrange(1000), **options})
@@ -57,12 +58,12 @@ def user(world, job, sort, kept):
         if world.random.random() < 0.2:
             assert (yield RefreshInterim(job=job)) == Done()
         earlier, seen = seen, (yield GetProgress(job=job, wait=1))
-        assert seen.evaluations >= earlier.evaluations
+        assert seen.evaluations >= earlier.evaluations or long_turns  # whose bulletins are not stored
         assert seen.status == "cancelled" or earlier.status != "cancelled"
 
     ending = yield GetResult(job=job)
     chunk = (yield GetChunk(blob=ending.findings, index=0)) if ending.findings else None
-    check(Result.of(ending.summary, chunk and chunk.content), outcome, sort)
+    check(Result.of(ending.summary, chunk and chunk.content), outcome, sort, long_turns)
     yield world.random.uniform(0, 5)
     assert (yield GetResult(job=job)) == ending
     if world.random.random() < 0.3:
@@ -72,12 +73,13 @@ def user(world, job, sort, kept):
         kept.add(job)
 
 
-def check(result, outcome, sort):
+def check(result, outcome, sort, long_turns):
     assert result.status == outcome, result.failure
     assert result.failure or outcome != "failed"
     assert result.findings or outcome in ("failed", "cancelled")
     if "in parts" not in sort:
-        assert result.evaluations == sum(island.evaluations for island in result.islands)  # each turn once
+        reported = sum(island.evaluations for island in result.islands)  # each turn once
+        assert result.evaluations == reported or (long_turns and result.evaluations > reported)
         if result.findings and result.improvements:
             assert result.error <= min(best.error for best in result.improvements) * (1 + 1e-9)
     if (sort, outcome) == ("counted", "finished"):  # the same on any workers, and through any fault
@@ -126,7 +128,7 @@ def strike(cluster):
             world.after(seconds, setattr, cluster.disk, "full", False)
 
 
-def play(seed):
+def play(seed, long_turns):
     world = World(seed)
     draw = world.random
     cluster = Cluster(world, [draw.choice([1, 1, 2, 4]) for _ in range(draw.randint(1, 3))])
@@ -135,7 +137,9 @@ def play(seed):
         world.after(draw.uniform(0, STORM_SECONDS), strike, cluster)
     kept = set()
     sorts = draw.choices(list(SORTS), ODDS, k=draw.randint(1, 4))
-    users = [Caller(world, USER, user(world, f"job{n}", sort, kept)) for n, sort in enumerate(sorts)]
+    users = [
+        Caller(world, USER, user(world, f"job{n}", sort, kept, long_turns)) for n, sort in enumerate(sorts)
+    ]
     world.run(STORM_SECONDS)
     world.loss = world.doubling = world.lateness = 0
     world.run(CALM_SECONDS, until=lambda: all(one.done for one in users))
@@ -159,10 +163,13 @@ def list_jobs(into):
 @pytest.mark.parametrize(
     "seeds", [range(100), pytest.param(range(100, 1100), marks=pytest.mark.slow)], ids=["some", "thousand"]
 )
-def test_the_promise_holds(seeds, caplog):
+def test_the_promise_holds(seeds, caplog, monkeypatch):
     for seed in seeds:
+        long_turns = seed % 3 == 0  # as if each worker were one of hundreds
+        monkeypatch.setattr(scheduler, "CHECKPOINTS_PER_SECOND", 0.5 if long_turns else 1e9)
+        monkeypatch.setattr(scheduler, "HEARTBEATS_PER_SECOND", 1 if long_turns else 300)
         try:
-            play(seed)
+            play(seed, long_turns)
             errors = {record.getMessage() for record in caplog.records if record.levelno >= logging.ERROR}
             assert all("disk is full" in error for error in errors), errors
         except Exception as error:

@@ -131,9 +131,9 @@ class Disk(Store):
         self.endings = Counter()
 
     @contextmanager
-    def transaction(self):
+    def transaction(self, **options):
         self._ended = []
-        with super().transaction():
+        with super().transaction(**options):
             yield
             if self.full and self._db.in_transaction:
                 raise sqlite3.OperationalError("database or disk is full")

@@ -2,11 +2,12 @@
 
 import logging
 import math
-from collections.abc import Callable
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import NamedTuple
 
 from skerry_agents.cluster.registry import JobRegistry
-from skerry_agents.cluster.scheduler import FRESH_SECONDS, Scheduler
+from skerry_agents.cluster.scheduler import Scheduler
 from skerry_agents.cluster.store import Store
 from skerry_agents.runner import TICK, Agent, unexpected
 from skerry_shared.errors import InputError, SkerryError
@@ -26,10 +27,11 @@ from skerry_shared.protocol.messages.commands import (
     WorkerList,
 )
 from skerry_shared.protocol.messages.envelope import Done, Envelope, Message, Post
-from skerry_shared.protocol.messages.turns import Sync
+from skerry_shared.protocol.messages.turns import Bulletin, Sync
 
 log = logging.getLogger(__name__)
 
+ABSENCE_SECONDS = 3.0  # without a tick, after which the agent was frozen or cut off
 SWEEP_SECONDS = 600.0
 STORE_RETRY_SECONDS = 1.0
 MAX_WATCHERS = 1_000
@@ -56,11 +58,19 @@ class ClusterAgent(Agent):
             self._progress(message.job)  # refuses an unknown id at once
             self._watchers.append(Watcher(message.job, now + message.wait, envelope))
             return self._answer_watchers(now)
+        if isinstance(message, Bulletin):
+            with self._committing(flush=False):
+                self._registry.note(message.report, now)
+            return []
         if isinstance(message, Sync):
-            posts = self._commit(lambda: self._scheduler.sync(message, envelope.reply_to, now))
-            changed = message.report or len(message.held) < message.threads
+            report = message.report
+            changed = report is not None or not self._scheduler.knows(message.worker)
+            is_checkpoint = bool(report and report.checkpoint)  # whose loss only means a turn taken again
+            with self._committing(flush=not is_checkpoint):
+                posts = self._scheduler.sync(message, envelope.reply_to, now)
         else:
-            posts = self._commit(lambda: [envelope.reply(self._answer(envelope, now))])
+            with self._committing():
+                posts = [envelope.reply(self._answer(envelope, now))]
             changed = isinstance(message, Submit | Cancel)
         return posts + self._plan(now) if changed else posts
 
@@ -72,31 +82,30 @@ class ClusterAgent(Agent):
         return self._plan(now)
 
     def _notice_absence(self, now: float) -> None:
-        if now - self._ticked_at > FRESH_SECONDS:
+        if now - self._ticked_at > ABSENCE_SECONDS:
             self._scheduler.pardon(now)
             self._ticked_at = now - TICK
 
     def _plan(self, now: float) -> list[Post]:
-        def housekeeping() -> list[Post]:
-            if now - self._swept_at > SWEEP_SECONDS:
-                self._swept_at = now
-                self._store.sweep()
-            self._scheduler.drop_silent(now)
-            return self._scheduler.plan(now)
-
         posts = []
         if now >= self._rests_until:
             try:
-                posts = self._commit(housekeeping)
+                with self._committing():
+                    if now - self._swept_at > SWEEP_SECONDS:
+                        self._swept_at = now
+                        self._store.sweep()
+                    self._scheduler.drop_silent(now)
+                    posts = self._scheduler.plan(now)
             except Exception as error:
                 log.error("%s", error, exc_info=not isinstance(error, SkerryError))
-                self._rests_until = now + STORE_RETRY_SECONDS
+                posts, self._rests_until = [], now + STORE_RETRY_SECONDS
         return posts + self._answer_watchers(now)
 
-    def _commit(self, change: Callable[[], list[Post]]) -> list[Post]:
+    @contextmanager
+    def _committing(self, *, flush: bool = True) -> Iterator[None]:
         try:
-            with self._store.transaction():
-                return change()
+            with self._store.transaction(flush=flush):
+                yield
         except InputError:  # raised before anything changes
             raise
         except Exception:

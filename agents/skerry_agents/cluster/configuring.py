@@ -9,7 +9,9 @@ FRUITLESS_EPOCHS = 4
 
 def reconfigure(islands: Iterable[IslandState], peers: list[IslandState]) -> None:
     """Offer each failing island the settings that have paid best in its role, for it to vary."""
+    leaders: dict[int, IslandState] = {}
+    for peer in sorted(peers, key=lambda peer: -peer.payoff):
+        leaders.setdefault(peer.history.role, peer)
     for island in islands:
         if island.fruitless >= FRUITLESS_EPOCHS and island.next_settings is None:
-            rivals = (peer for peer in peers if peer.history.role == island.history.role)
-            island.next_settings = max(rivals, key=lambda peer: peer.payoff).history.settings
+            island.next_settings = leaders[island.history.role].history.settings

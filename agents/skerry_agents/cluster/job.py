@@ -1,7 +1,7 @@
 """The life of one job: it searches or runs its parts, closes with an outcome, and ends with a result."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from dataclasses import dataclass, field
 from typing import Self
 
@@ -15,11 +15,18 @@ from skerry_shared.limits import MAX_WORKERS
 from skerry_shared.protocol.jobs import Job
 from skerry_shared.protocol.messages.blobs import Blob
 from skerry_shared.protocol.messages.commands import JobSpec
-from skerry_shared.protocol.messages.turns import CONCLUSION, INTERIM, Checkpoint, IslandState, Report, TurnId
+from skerry_shared.protocol.messages.turns import (
+    CONCLUSION,
+    INTERIM,
+    USUAL_TURN,
+    Checkpoint,
+    IslandState,
+    Report,
+    TurnId,
+)
 from skerry_shared.protocol.results import Outcome, thinned
 
 SHORTEST_TURN = 0.5
-LONGEST_TURN = 2.0
 SPENT = 0.02  # seconds too few to be worth a turn
 HURRIED_CONCLUSION = 0.15
 MAX_STRIKES = 8
@@ -52,6 +59,8 @@ class OpenJob:
     parts: dict[str, "OpenJob"] = field(default_factory=dict)  # those that have started and not ended
     archipelagos: dict[int, Archipelago] = field(default_factory=dict)  # longest idle first
     interim: Interim = field(default_factory=Interim)
+    unsaved: set[int] = field(default_factory=set)  # archipelagos that have changed
+    under_way: dict[int, int] = field(default_factory=dict)  # evaluations of which only bulletins have told
     # The cluster agent's clock restarts with it, so these are not stored.
     counted_until: float = -math.inf
     closed_at: float = -math.inf
@@ -74,6 +83,12 @@ class OpenJob:
         return self.parent or self
 
     @property
+    def evaluations(self) -> int:
+        return self.state.evaluations + sum(
+            sum(one.under_way.values()) for one in (self, *self.parts.values())
+        )
+
+    @property
     def seconds_left(self) -> float:
         own = self.job.seconds - self.state.seconds
         return min(own, self.parent.stage_seconds_left) if self.parent else own
@@ -93,7 +108,7 @@ class OpenJob:
     @property
     def turn_seconds(self) -> float:
         """Short at first, so that progress shows early; longer later, so that checkpoints cost little."""
-        return min(max(self.state.seconds / 2, SHORTEST_TURN), LONGEST_TURN, self.search_seconds_left)
+        return min(max(self.state.seconds / 2, SHORTEST_TURN), USUAL_TURN)
 
     @property
     def conclusion_seconds(self) -> float:
@@ -147,10 +162,10 @@ class OpenJob:
         archipelago = self.archipelagos.get(turn.archipelago)
         return archipelago is not None and archipelago.turn == turn.number and not self.state.concluding
 
-    def next_search(self, busy: set[int]) -> TurnId | None:
+    def next_search(self, busy: Container[int]) -> TurnId | None:
         """The turn of the longest idle archipelago, or else of one that is yet to be founded."""
         for number, archipelago in self.archipelagos.items():
-            if number not in busy and number not in self.state.round and not self._exhausted(archipelago):
+            if number not in busy and not archipelago.report and not self._exhausted(archipelago):
                 return TurnId(self.id, number, archipelago.turn)
         most = self.archipelagos_on(MAX_WORKERS)
         return TurnId(self.id, len(self.archipelagos), 0) if len(self.archipelagos) < most else None
@@ -162,68 +177,113 @@ class OpenJob:
 
     def found(self, number: int) -> None:
         self.archipelagos[number] = Archipelago(turn=0, checkpoint=Checkpoint())
+        self.unsaved.add(number)
 
-    def absorb(self, report: Report, checkpoint: Checkpoint, now: float) -> list[int]:
-        """Take in the report of a search turn, and return the archipelagos that changed.
+    def absorb(self, report: Report, checkpoint: Checkpoint, now: float) -> None:
+        """Take in the report of a search turn.
 
-        Under a budget of generations they take their turns in rounds, and learn of each other only between
-        those. The result then depends neither on the number of workers nor on which is quickest.
+        Under a budget of generations the archipelagos take their turns in rounds, and learn of each other
+        only between those. The result then depends neither on the number of workers nor on their speed.
         """
         number, in_rounds = report.turn.archipelago, self.job.generations and self.searching
-        if in_rounds and report.interrupted and report.seconds < self.search_seconds_left:
-            return []  # where its worker was stopped is chance, so the turn is taken again
+        if in_rounds and report.interrupted and not report.out_of_time:
+            return  # where its worker was stopped is chance, so the turn is taken again
         self.count(report, now)
+        if report.out_of_time and self.searching:
+            self.state.seconds += max(self.search_seconds_left, 0)  # an outage may have hidden some
+        self.under_way.pop(number, None)
         del self.archipelagos[number]
-        self.archipelagos[number] = Archipelago(turn=report.turn.number + 1, checkpoint=checkpoint)
-        self.state.round[number] = report.model_copy(update={"checkpoint": None})
-        out_of_time = self.search_seconds_left < SPENT
-        if in_rounds and self.next_search(set()) and not out_of_time:
-            return [number]
-        changed, solved = sorted(self.state.round), any(one.solved for one in self.state.round.values())
-        self._merge_round(now)
-        if self.job.cooperation.variety:
-            reconfigure(self.islands(changed), self.islands(sorted(self.archipelagos)))
+        self.archipelagos[number] = Archipelago(
+            turn=report.turn.number + 1,
+            checkpoint=checkpoint,
+            report=report.model_copy(update={"checkpoint": None}),
+        )
+        self.unsaved.add(number)
+        out_of_time = report.out_of_time or self.search_seconds_left < SPENT
+        if in_rounds and self.next_search(()) and not out_of_time:
+            return
+        reports = self._end_round(now)
+        solved = any(one.solved for one in reports)
         if solved or out_of_time or all(map(self._exhausted, self.archipelagos.values())):
             self.close("solved" if solved else "finished", now)
-        return changed
+        elif self.searching and self.job.cooperation.variety:
+            self._reconfigure([one.turn.archipelago for one in reports], len(checkpoint.islands))
 
-    def _merge_round(self, now: float) -> None:
-        state = self.state
-        reports, state.round = [report for _, report in sorted(state.round.items())], {}
-        evaluations = state.evaluations - sum(report.evaluations for report in reports)
-        for report in reports:
-            try:
-                champions = fittest(Population.unpack(state.champions) + Population.unpack(report.champions))
-            except ValueError:  # to refuse it would have the worker repeat it for ever
-                self.fail("a worker reported damaged champions; run one release on all workers", now)
-                return
-            state.champions = champions.pack() if len(champions) else b""
-            for found in report.improvements:
-                if not state.improvements or found.cost < state.improvements[-1].cost:
-                    last = state.improvements[-1].seconds if state.improvements else 0.0
-                    seconds = max(state.seconds - report.seconds + found.seconds, last)
-                    when = {"seconds": seconds, "evaluations": evaluations + found.evaluations}
-                    state.improvements = thinned([*state.improvements, found.model_copy(update=when)])
+    def note(self, bulletin: Report, now: float) -> bool:
+        """Take in how a long turn stands, and say whether it has a new best. Nothing else of it is stored."""
+        number, improvements = bulletin.turn.archipelago, self.state.improvements
+        self.under_way[number] = max(self.under_way.get(number, 0), bulletin.evaluations)
+        self._count_seconds(bulletin.seconds, now)
+        record = improvements[-1].cost if improvements else math.inf
+        is_news = any(found.cost < record for found in bulletin.improvements)
+        if is_news:
+            self._merge(bulletin, self.evaluations - bulletin.evaluations, now)
+        return is_news
+
+    def _end_round(self, now: float) -> list[Report]:
+        """Merge the reports that wait, in the order of their archipelagos, and return them."""
+        waiting = sorted((number, one.report) for number, one in self.archipelagos.items() if one.report)
+        evaluations = self.evaluations - sum(report.evaluations for _, report in waiting)
+        for number, report in waiting:
+            self.archipelagos[number].report = None
+            self.unsaved.add(number)
+            self._merge(report, evaluations, now)
             evaluations += report.evaluations
+        return [report for _, report in waiting]
+
+    def _merge(self, report: Report, evaluations_before: int, now: float) -> None:
+        state = self.state
+        try:
+            champions = fittest(Population.unpack(state.champions) + Population.unpack(report.champions))
+        except ValueError:  # to refuse it would have the worker repeat it for ever
+            self.fail("a worker reported damaged champions; run one release on all workers", now)
+            return
+        state.champions = champions.pack() if len(champions) else b""
+        for found in report.improvements:
+            last = state.improvements[-1] if state.improvements else None
+            if not last or found.cost < last.cost:
+                when = {
+                    "seconds": max(
+                        state.seconds - report.seconds + found.seconds, last.seconds if last else 0.0
+                    ),
+                    "evaluations": max(
+                        evaluations_before + found.evaluations, last.evaluations if last else 0
+                    ),
+                }
+                state.improvements = thinned([*state.improvements, found.model_copy(update=when)])
+
+    def _reconfigure(self, reported: list[int], islands_in_each: int) -> None:
+        """The settings on offer are the usual ones, of the first archipelago, and those that found a best."""
+        finders = {found.island // max(islands_in_each, 1) for found in self.state.improvements}
+        peers = sorted({0, *finders, *reported} & self.archipelagos.keys())
+        reconfigure(self.islands(reported), self.islands(peers))
 
     def islands(self, archipelagos: Iterable[int]) -> list[IslandState]:
         return [island for number in archipelagos for island in self.archipelagos[number].checkpoint.islands]
 
     def count(self, report: Report, now: float) -> None:
-        """Add the report's work. Seconds in which several workers searched count once."""
-        self.state.seconds += min(report.seconds, now - self.counted_until)
-        self.counted_until = now
-        self.state.evaluations += report.evaluations
-        self.state.strikes = 0
+        self._count_seconds(report.seconds, now)
+        for job in {self, self.root}:
+            job.state.evaluations += report.evaluations
+            job.state.strikes = 0
         if self.parent:
             self.parent.state.workers |= self.state.workers
-            self.parent.count(report, now)
+
+    def _count_seconds(self, seconds: float, now: float) -> None:
+        """Seconds in which several workers searched count once."""
+        for job in {self, self.root}:
+            if job.state.seconds and job.counted_until == -math.inf:
+                job.counted_until = (
+                    now - USUAL_TURN
+                )  # after a restart: most of a long turn is counted already
+            job.state.seconds += min(seconds, now - job.counted_until)
+            job.counted_until = now
 
     def close(self, outcome: Outcome, now: float) -> None:
         """End the search. The first outcome stands."""
         if self.state.outcome is None:
             self.state.outcome, self.closed_at = outcome, now
-            self._merge_round(now)
+            self._end_round(now)
 
     def cancel(self, now: float) -> None:
         """A cancel always holds. A conclusion at leisure gives way to a hurried one."""

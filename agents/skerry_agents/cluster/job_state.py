@@ -26,12 +26,14 @@ class JobState(Record):
     conclusions: int = 0  # attempts so far
     champions: bytes = b""
     improvements: list[Improvement] = []
-    round: dict[int, Report] = {}  # the reports of the archipelagos that wait for the others
     hangs: int = 0
     migrated_with_a_model: bool = False  # its initial solutions stand in for the champions that it had
     stages: Stages = Field(default_factory=Stages)
 
 
 class Archipelago(Record):
+    model_config = ConfigDict(frozen=False)
+
     turn: int  # the number of its next turn
     checkpoint: Checkpoint
+    report: Report | None = None  # of its last turn, while it waits for the others to end the round

@@ -3,6 +3,7 @@
 import logging
 import math
 import time
+from typing import NamedTuple
 
 from skerry_agents.cluster.job import HURRIED_CONCLUSION, INTERIM_SHARE, OpenJob
 from skerry_agents.cluster.job_state import JobState
@@ -17,6 +18,14 @@ from skerry_shared.protocol.messages.turns import CONCLUSION, INTERIM, Report, S
 log = logging.getLogger(__name__)
 
 MAX_HANGS = 2  # once may be the fault of a machine
+
+
+class Pace(NamedTuple):
+    """What the size of the cluster means for a turn."""
+
+    cluster_threads: int
+    job_threads: int  # that a job can expect
+    seconds: float  # that a search should last, at least, before it sends a checkpoint
 
 
 class JobRegistry:
@@ -73,8 +82,8 @@ class JobRegistry:
         job = self.jobs.get(turn.job)
         return job if job and job.expects(turn) else None
 
-    def turn(self, turn: TurnId, threads: int) -> Turn:
-        """All that a worker needs to take `turn`, of a job that can expect so many `threads`."""
+    def turn(self, turn: TurnId, pace: Pace) -> Turn:
+        """All that a worker needs to take `turn`."""
         job, checkpoint = self.jobs[turn.job], None
         if turn.archipelago == INTERIM:
             seconds = remaining = HURRIED_CONCLUSION
@@ -87,8 +96,11 @@ class JobRegistry:
         else:
             if turn.archipelago not in job.archipelagos:
                 job.found(turn.archipelago)
-                self.store.save(job, [turn.archipelago])
-            seconds, remaining = job.turn_seconds, job.search_seconds_left
+                self.store.save(job)
+            remaining = job.search_seconds_left
+            seconds = min(
+                job.turn_seconds if job.job.generations else max(job.turn_seconds, pace.seconds), remaining
+            )
             checkpoint = job.archipelagos[turn.archipelago].checkpoint
         may_plan = turn.archipelago == CONCLUSION and job.state.outcome is None
         return Turn(
@@ -98,7 +110,8 @@ class JobRegistry:
             seconds=seconds,
             remaining=remaining,
             checkpoint=checkpoint,
-            archipelagos=max(len(job.archipelagos), job.archipelagos_on(threads)),
+            archipelagos=max(len(job.archipelagos), job.archipelagos_on(pace.job_threads)),
+            cluster_threads=max(pace.cluster_threads, 1),
             parent=job.parent.spec if job.parent else None,
             parts=job.state.stages.started,
             stage=job.state.stages.count if may_plan else None,
@@ -121,9 +134,14 @@ class JobRegistry:
             job.fail(report.failure, now)
         if report.turn.archipelago == CONCLUSION:
             self._accept_conclusion(job, report, now)
-        elif report.checkpoint:
-            self.store.save(job, job.absorb(report, report.checkpoint, now))
-        else:
+            return
+        if report.checkpoint:
+            job.absorb(report, report.checkpoint, now)
+        self.store.save(job)
+
+    def note(self, bulletin: Report, now: float) -> None:
+        job = self.expecting(bulletin.turn)
+        if job and job.searching and job.note(bulletin, now):
             self.store.save(job)
 
     def _accept_interim(self, job: OpenJob, report: Report, now: float) -> None:
@@ -183,6 +201,7 @@ class JobRegistry:
         self.store.end(progress_of(job, ended=True), ending_of(job, findings))
         if parent := job.parent:
             del parent.parts[job.id]
+            parent.state.evaluations += sum(job.under_way.values())
             parent.state.stages.found += findings is not None
             parent.state.stages.solved += job.state.outcome == "solved"
             self.store.save(parent)

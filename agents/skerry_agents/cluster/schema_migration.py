@@ -33,6 +33,25 @@ def from_schema_1(db: sqlite3.Connection) -> None:
         db.execute("PRAGMA user_version = 2")
 
 
+def from_schema_2(db: sqlite3.Connection) -> None:
+    """Move each report that waits for its round to end from the job's row to its archipelago's."""
+    with db:
+        db.execute("BEGIN")
+        for job, stored in db.execute("SELECT job, state FROM open_jobs").fetchall():
+            state = json.loads(stored)
+            for number, report in state.pop("round", {}).items():
+                db.execute(
+                    "UPDATE archipelagos SET state = json_set(state, '$.report', json(?)) "
+                    "WHERE job = ? AND number = ?",
+                    (json.dumps(report), job, int(number)),
+                )
+            db.execute("UPDATE open_jobs SET state = ? WHERE job = ?", (json.dumps(state), job))
+        db.execute("PRAGMA user_version = 3")
+
+
+MIGRATIONS = {1: from_schema_1, 2: from_schema_2}
+
+
 def _has_a_model(state: Json) -> bool:
     return bool(state["champions"] or state["parts_ended"])
 

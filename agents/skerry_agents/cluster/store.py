@@ -4,19 +4,19 @@ import hashlib
 import shutil
 import sqlite3
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from skerry_agents.cluster.job import OpenJob
 from skerry_agents.cluster.job_state import Archipelago, JobState
-from skerry_agents.cluster.schema_migration import from_schema_1
+from skerry_agents.cluster.schema_migration import MIGRATIONS
 from skerry_shared.errors import InputError, SkerryError
 from skerry_shared.limits import MIB
 from skerry_shared.protocol.messages.blobs import Blob, PutChunk
 from skerry_shared.protocol.messages.commands import Ending, JobPage, JobSpec, Progress
 
-SCHEMA_VERSION = 2
+SCHEMA_VERSION = 3
 PAGE = 200
 ORPHAN_SECONDS = 3600  # an upload that no job has claimed by then was abandoned
 RESERVE_BYTES = 64 * MIB  # new jobs may not use it up, so that open ones can end and old ones be deleted
@@ -79,8 +79,8 @@ class Store:
                 )
             if version == 0:
                 self._db.executescript(SCHEMA)
-            if version == 1:
-                from_schema_1(self._db)
+            for earlier in range(version or SCHEMA_VERSION, SCHEMA_VERSION):
+                MIGRATIONS[earlier](self._db)
         except (OSError, sqlite3.Error) as error:
             busy = getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_BUSY
             cause = "another cluster agent is using it" if busy else error
@@ -90,8 +90,10 @@ class Store:
         self._db.close()
 
     @contextmanager
-    def transaction(self) -> Iterator[None]:
+    def transaction(self, *, flush: bool = True) -> Iterator[None]:
+        """Without `flush`, a commit outlives the process, but until the next flush not a power cut."""
         try:
+            self._db.execute(f"PRAGMA synchronous = {'FULL' if flush else 'NORMAL'}")
             with self._db:
                 yield
         except sqlite3.OperationalError as error:
@@ -120,13 +122,14 @@ class Store:
         self._db.execute("INSERT INTO open_jobs VALUES (?, ?)", (job.id, job.state.model_dump_json()))
         self.claim(job.id, job.spec.data)
 
-    def save(self, job: OpenJob, archipelagos: Iterable[int] = ()) -> None:
+    def save(self, job: OpenJob) -> None:
         """A part's work counts for its parent, which is saved with it."""
         states = [(one.state.model_dump_json(), one.id) for one in {job, job.root}]
         self._db.executemany("UPDATE open_jobs SET state = ? WHERE job = ?", states)
-        for number in archipelagos:
+        for number in sorted(job.unsaved):
             row = (job.id, number, job.archipelagos[number].model_dump_json())
             self._db.execute("REPLACE INTO archipelagos VALUES (?, ?, ?)", row)
+        job.unsaved.clear()
 
     def end(self, progress: Progress, ending: Ending) -> None:
         self._db.execute("DELETE FROM open_jobs WHERE job = ?", (progress.id,))

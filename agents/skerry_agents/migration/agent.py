@@ -1,5 +1,8 @@
 """The migration agent. It stores nothing: the islands refill a lost bank, and no job waits for one."""
 
+from dataclasses import dataclass, field
+
+from skerry_agents.migration.broadcaster import Broadcaster
 from skerry_agents.migration_policy.job_migration import JobMigration
 from skerry_agents.runner import Agent, unexpected
 from skerry_shared.errors import InputError
@@ -13,35 +16,48 @@ MAX_BYTES = 256 * MIB
 MAX_EMIGRANTS = 512
 
 
+@dataclass
+class ServedJob:
+    broadcaster: Broadcaster
+    migration: JobMigration = field(default_factory=JobMigration)
+    used: float = 0.0
+
+
 class MigrationAgent(Agent):
     def __init__(self) -> None:
-        # Each with its last use and its bytes; the longest idle first.
-        self._jobs: dict[str, tuple[JobMigration, float, int]] = {}
+        self._jobs: dict[str, ServedJob] = {}  # the longest idle first
+        self._with_news: dict[str, Broadcaster] = {}
         self._bytes = 0
 
     def handle(self, envelope: Envelope, now: float) -> list[Post]:
         exchange = envelope.message
         if not isinstance(exchange, Exchange):
             raise unexpected(envelope)
-        migration = self._take(exchange.job) if exchange.job in self._jobs else JobMigration()
+        job = self._take(exchange.job) if exchange.job in self._jobs else ServedJob(Broadcaster(exchange.job))
         try:
-            immigrants = migration.exchange(exchange, Population.unpack(exchange.emigrants)[:MAX_EMIGRANTS])
+            emigrants = Population.unpack(exchange.emigrants)[:MAX_EMIGRANTS]
+            posts = [envelope.reply(job.migration.exchange(exchange, emigrants))]
         except ValueError as error:
             raise InputError(f"the emigrants are not valid ({error})") from None
         finally:
-            self._jobs[exchange.job] = (migration, now, held := migration.bytes_held)
-            self._bytes += held
-        return [envelope.reply(immigrants)]
+            self._jobs[exchange.job], job.used = job, now
+            self._bytes += job.migration.bytes_held
+        if exchange.cooperation.migration == "bank":  # in a topology, news takes the way of any migrant
+            posts += job.broadcaster.hear(envelope.reply_to, emigrants, now)
+            self._with_news[exchange.job] = job.broadcaster
+        return posts
 
     def tick(self, now: float) -> list[Post]:
         while self._jobs:
-            job, (_, used, _) = next(iter(self._jobs.items()))
-            if now - used < IDLE_SECONDS and self._bytes <= MAX_BYTES and len(self._jobs) <= MAX_OPEN_JOBS:
+            name, job = next(iter(self._jobs.items()))
+            has_room = self._bytes <= MAX_BYTES and len(self._jobs) <= MAX_OPEN_JOBS
+            if now - job.used < IDLE_SECONDS and has_room:
                 break
-            self._take(job)
-        return []
+            self._take(name)
+        self._with_news = {name: one for name, one in self._with_news.items() if one.has_news}
+        return [post for broadcaster in self._with_news.values() for post in broadcaster.broadcast(now)]
 
-    def _take(self, job: str) -> JobMigration:
-        migration, _, held = self._jobs.pop(job)
-        self._bytes -= held
-        return migration
+    def _take(self, name: str) -> ServedJob:
+        job = self._jobs.pop(name)
+        self._bytes -= job.migration.bytes_held
+        return job

@@ -53,6 +53,9 @@ class JobMigration:
     def bytes_held(self) -> int:
         return self._bank.genomes.nbytes + self._offered_bytes
 
+    def deposit(self, chromosomes: Population, capacity: int) -> None:
+        self._bank = deposit(self._bank, chromosomes, capacity)
+
     def exchange(self, exchange: Exchange, emigrants: Population) -> Immigrants:
         peer = self._peers.setdefault(exchange.island, Peer(exchange.pool))
         if (
@@ -63,7 +66,7 @@ class JobMigration:
             peer.has.clear()
         peer.pool = exchange.pool
         if exchange.cooperation.migration not in TOPOLOGIES:
-            self._bank = deposit(self._bank, emigrants, exchange.cooperation.bank_size)
+            self.deposit(emigrants, exchange.cooperation.bank_size)
         else:
             offer = deposit(peer.offer, emigrants, PEER_OFFER)
             self._offered_bytes += offer.genomes.nbytes - peer.offer.genomes.nbytes

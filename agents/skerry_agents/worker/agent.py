@@ -6,9 +6,17 @@ from typing import Protocol
 from skerry_agents.runner import Agent, unexpected
 from skerry_shared.limits import MIB
 from skerry_shared.protocol.messages.envelope import CLUSTER, Envelope, Post
-from skerry_shared.protocol.messages.turns import CONCLUSION, Orders, Report, Sync, Turn, TurnId
+from skerry_shared.protocol.messages.turns import (
+    CONCLUSION,
+    Checkpoint,
+    IslandState,
+    Orders,
+    Report,
+    Sync,
+    Turn,
+    TurnId,
+)
 
-SYNC_SECONDS = 1.0
 REPEAT_SECONDS = 3.0  # reports are large: to repeat them sooner would bury a cluster agent that lags
 MAX_REPORT_BYTES = 9 * MIB  # in base64 and beside a spec, it must fit in a message when it is leased again
 
@@ -34,8 +42,10 @@ class WorkerAgent(Agent):
         self._name = name
         self._executor = executor
         self._running: set[TurnId] = set()
+        self._stopped_for_good: set[TurnId] = set()
         self._unsettled: dict[TurnId, Report] = {}
         self._sync_at = self._report_at = -math.inf
+        self._heartbeat = 1
         self._leaving = self._dismissed = False
 
     def handle(self, envelope: Envelope, now: float) -> list[Post]:
@@ -43,8 +53,11 @@ class WorkerAgent(Agent):
         if not isinstance(orders, Orders):
             raise unexpected(envelope)
         self._dismissed |= self._leaving and orders.dismissed
+        self._heartbeat = orders.heartbeat or self._heartbeat
         for turn in self._running.intersection(orders.stop):
             self._executor.stop(turn)
+            if orders.for_good:
+                self._stopped_for_good.add(turn)
         if orders.settled and self._unsettled.pop(orders.settled, None):
             self._report_at = now
         if orders.start and self._has_room_for(orders.start.id):
@@ -55,13 +68,16 @@ class WorkerAgent(Agent):
 
     def tick(self, now: float) -> list[Post]:
         for report in self._executor.collect():
+            is_last = report.solved or report.out_of_time or report.turn in self._stopped_for_good
             self._running.remove(report.turn)
-            self._unsettled[report.turn] = _sendable(report)
-        # One report at a time keeps the message small.
-        due = next(iter(self._unsettled.values()), None) if now >= self._report_at else None
+            self._stopped_for_good.discard(report.turn)
+            self._unsettled[report.turn] = _sendable(_without_populations(report) if is_last else report)
+        # One report at a time keeps the message small. One that ends its job goes first.
+        reports = self._unsettled.values() if now >= self._report_at else []
+        due = max(reports, key=lambda report: report.solved or report.findings is not None, default=None)
         if self._dismissed or not (due or now >= self._sync_at):
             return []
-        self._sync_at = now + SYNC_SECONDS
+        self._sync_at = now + self._heartbeat
         if due:
             self._report_at = now + REPEAT_SECONDS
         sync = Sync(
@@ -70,6 +86,7 @@ class WorkerAgent(Agent):
             held=sorted({*self._running, *self._unsettled}),
             report=due,
             compiling=self._executor.compiling,
+            heartbeat=self._heartbeat,
         )
         return [Post(CLUSTER, sync)]
 
@@ -85,6 +102,14 @@ class WorkerAgent(Agent):
     def _has_room_for(self, turn: TurnId) -> bool:
         known = turn in self._running or turn in self._unsettled
         return not known and not self._leaving and len(self._running) < self._executor.size
+
+
+def _without_populations(report: Report) -> Report:
+    """When a search ends, all its threads report at once, and only the islands' histories are still read."""
+    if report.checkpoint is None:
+        return report
+    islands = [IslandState(history=island.history) for island in report.checkpoint.islands]
+    return report.model_copy(update={"checkpoint": Checkpoint(islands=islands)})
 
 
 def _sendable(report: Report) -> Report:

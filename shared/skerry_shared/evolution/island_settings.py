@@ -4,7 +4,7 @@ from typing import Literal, TypeAlias
 
 from pydantic import Field
 
-from skerry_shared.limits import MAX_POPULATION
+from skerry_shared.limits import MAX_POPULATION, MAX_WORKERS
 from skerry_shared.record import Record
 
 Setting: TypeAlias = bool | int | float | str
@@ -41,7 +41,7 @@ class Cooperation(Record):
     strategy: Strategy = "adaptive"
     bank_size: int = Field(default=128, ge=1, le=1024)
     # Sets of islands, one of each role. By default: one for each thread, or just one under `generations`.
-    archipelagos: int | None = Field(default=None, ge=1, le=256)
+    archipelagos: int | None = Field(default=None, ge=1, le=MAX_WORKERS)
     authority: bool = True
     ageing: bool = True
     regeneration: bool = True

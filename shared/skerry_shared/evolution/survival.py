@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 from skerry_shared.evolution.population import Population
 
 CHAMPIONS = 64
+PROGRESS = 1e-3  # a smaller fall in the best cost is only polish
 
 
 def fittest(population: Population, capacity: int = CHAMPIONS) -> Population:

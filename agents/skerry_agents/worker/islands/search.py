@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable
 
 from skerry_agents.problems.contract import Flag
+from skerry_agents.worker.islands.bulletins import Bulletins
 from skerry_agents.worker.islands.island import Island, new_archipelago
 from skerry_agents.worker.islands.migration_client import (
     AsynchronousMigration,
@@ -13,7 +14,7 @@ from skerry_agents.worker.islands.migration_client import (
 from skerry_agents.worker.job_cache import LoadedJob
 from skerry_shared.evolution.population import NOBODY, Population
 from skerry_shared.evolution.share import Share
-from skerry_shared.evolution.survival import fittest
+from skerry_shared.evolution.survival import PROGRESS, fittest
 from skerry_shared.limits import MIB
 from skerry_shared.protocol.bus import Mailbox
 from skerry_shared.protocol.messages.turns import Checkpoint, Report, Turn
@@ -21,7 +22,6 @@ from skerry_shared.protocol.results import Improvement, thinned
 
 COUNTED_ROUNDS = 12  # the length of a turn when no clock may decide it
 CHECKPOINT_BYTES = 5 * MIB  # of populations; the rest of a report is left to the searchers' states
-PROGRESS = 1e-3  # a smaller fall in the best cost is only polish
 
 
 class Search:
@@ -51,8 +51,9 @@ class Search:
         self._migration: MigrationClient = (
             SynchronousMigration(turn.id.job, loaded, self._islands, checkpoint.migration)
             if loaded.job.generations
-            else AsynchronousMigration(turn.id.job, loaded, self._islands, mailbox, clock)
+            else AsynchronousMigration(turn, loaded, self._islands, self.champions, mailbox, clock)
         )
+        self._bulletins = Bulletins(turn, mailbox, self._progress)
         # The bank may have been lost, or may not have the other archipelagos' best.
         self._refill = self.champions if loaded.job.cooperation.migration == "bank" else Population.empty()
 
@@ -81,7 +82,8 @@ class Search:
         if not waiting or self._interrupted():
             return False
         self._steps += 1
-        self._migration.receive()
+        if len(news := self._migration.receive()):
+            self.champions, self._quiet = fittest(self.champions + news), 0
         island = min(waiting, key=lambda island: island.state.steps)
         generations = island.history.generations
         emigrants = island.step(self._interrupted)
@@ -91,6 +93,9 @@ class Search:
         if not self._solved:
             self._migration.exchange(island, emigrants + self._refill)
             self._refill = Population.empty()
+            self._bulletins.offer(
+                self._clock(), self._improvements[-1].cost if self._improvements else math.inf
+            )
         return not self._solved
 
     def _interrupted(self) -> bool:
@@ -122,13 +127,19 @@ class Search:
 
     def report(self) -> Report:
         states = [island.checkpoint(CHECKPOINT_BYTES // len(self._islands)) for island in self._islands]
+        checkpoint = Checkpoint(islands=states, quiet=self._quiet, migration=self._migration.state())
+        return self._progress(checkpoint)
+
+    def _progress(self, checkpoint: Checkpoint | None = None) -> Report:
+        seconds = self._clock()
         return Report(
             turn=self._turn.id,
             evaluations=self.evaluations - self._evaluations_before,
-            checkpoint=Checkpoint(islands=states, quiet=self._quiet, migration=self._migration.state()),
-            champions=self.champions.pack(),
+            checkpoint=checkpoint,
+            champions=self.champions.pack() if checkpoint or self._improvements else b"",
             improvements=self._improvements,
             solved=self._solved,
             interrupted=bool(self._stop[0]),
-            seconds=self._clock(),
+            out_of_time=seconds >= self._turn.remaining,
+            seconds=seconds,
         )

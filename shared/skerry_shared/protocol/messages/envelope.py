@@ -8,7 +8,7 @@ from skerry_shared.errors import first_fault
 from skerry_shared.limits import MAX_MESSAGE_BYTES
 from skerry_shared.record import Record
 
-VERSION = 2
+VERSION = 3
 
 # These change only with the queues' arguments, so that another release is refused in words, not by silence.
 USER = "skerry.v1.user"

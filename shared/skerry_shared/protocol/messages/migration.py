@@ -43,6 +43,13 @@ class Immigrants(Message):
     authority: float
 
 
+class News(Message):
+    """A new best of the job, sent unasked to each thread that works on it."""
+
+    job: str
+    population: bytes = Field(repr=False)
+
+
 class PeerState(Record):
     pool: GenePool
     offer: bytes = Field(repr=False)

@@ -19,6 +19,8 @@ from skerry_shared.record import Record
 CONCLUSION = -1  # the turn that writes the findings, or plans the next stage of parts
 INTERIM = -2  # one that writes up the best so far, while the search goes on
 
+USUAL_TURN = 2.0  # seconds; only a large cluster has longer ones
+
 
 class TurnId(NamedTuple):
     job: str
@@ -61,6 +63,7 @@ class Turn(Record):
     remaining: float  # of the job's budget: interrupt the kernels after this
     checkpoint: Checkpoint | None = None
     archipelagos: int = Field(default=1, ge=1)  # that divide the job's work, this one included
+    cluster_threads: int = Field(default=1, ge=1)  # the more there are, the less often each may send
     parent: JobSpec | None = None
     parts: int = 0  # how many of its parts have started
     stage: int | None = None  # the one to plan, unless the job must conclude from what it has
@@ -80,6 +83,7 @@ class Report(Record):
     improvements: list[Improvement] = []  # their seconds and evaluations count from the start of the turn
     solved: bool = False
     interrupted: bool = False  # it was told to stop
+    out_of_time: bool = False  # it searched for all the time that its job had left
     hung: bool = False  # its thread no longer answers, and was given up
     stage: StageSpec | None = None
     findings: Blob | None = None
@@ -88,14 +92,21 @@ class Report(Record):
     bad_input: bool = False  # the failure is one that the user can put right
 
 
+class Bulletin(Message):
+    """How a long turn stands, from its start until now. It is not answered: the next says it all again."""
+
+    report: Report  # with no checkpoint
+
+
 class Sync(Message):
-    """A worker's heartbeat, its registration and its way of reporting. Answered by `Orders`."""
+    """A worker's heartbeat, its registration and its way of reporting. Answered if there are `Orders`."""
 
     worker: str = Field(pattern=r"^[\w.-]{1,100}$")
     threads: int = Field(ge=0, le=MAX_WORKERS)  # none, when the worker is leaving
     held: list[TurnId] = Field(default=[], max_length=2 * MAX_WORKERS)  # running, or not yet settled
     report: Report | None = None
     compiling: bool = False
+    heartbeat: int = Field(default=1, ge=1, le=60)  # seconds until its next, at most
 
 
 class Orders(Message):
@@ -103,5 +114,7 @@ class Orders(Message):
 
     start: Turn | None = None
     stop: list[TurnId] = []
+    for_good: bool = False  # nobody will go on from the stopped turns, so their populations need not travel
     settled: TurnId | None = None
     dismissed: bool = False
+    heartbeat: int | None = Field(default=None, ge=1, le=60)
