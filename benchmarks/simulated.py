@@ -7,7 +7,6 @@ call `warm_up` first.
 
 import heapq
 import itertools
-import math
 import time
 from collections import deque
 from collections.abc import Callable
@@ -34,6 +33,7 @@ from skerry_shared.protocol.messages.blobs import Blob, PutChunk
 from skerry_shared.protocol.messages.commands import JobSpec, Submit
 from skerry_shared.protocol.messages.envelope import CLUSTER, MIGRATION, Message, Post
 from skerry_shared.protocol.messages.turns import CONCLUSION, Report, Turn, TurnId
+from skerry_shared.protocol.results import Highlight
 
 LATENCY, BYTES_PER_SECOND = 1e-3, 100e6  # one way through the broker
 BETTER = 1e-3  # the fall in cost after which a best model is judged again
@@ -42,7 +42,7 @@ BETTER = 1e-3  # the fall in cost after which a best model is judged again
 class Trial(NamedTuple):
     job: Callable[..., Job]  # takes `time_limit` and `cooperation`
     score: Callable[[Findings], float]  # true or false, where an answer is right or wrong
-    error: float = math.inf  # a model with a larger one is not worth concluding from and judging
+    promising: Callable[[Highlight], bool] = lambda best: True  # whether it is worth concluding and judging
 
 
 class Outcome(NamedTuple):
@@ -197,14 +197,15 @@ def simulate(trial: Trial, workers: int = 1, *, until_right: bool = True, **opti
         rng, stop = np.random.default_rng(0), np.zeros(1, np.uint8)
         return problem.conclude(SearchOutcome(cluster.champions, {}, rng, stop))
 
-    while not cluster.ended:
+    right = None
+    while not (cluster.ended or right):
         cluster.network.advance()
         if until_right and cluster.champions is not judged:
             judged = cluster.champions
-            if problem.highlight(judged).error <= trial.error and trial.score(findings()):
-                break
+            if trial.promising(problem.highlight(judged)) and trial.score(found := findings()):
+                right = found
     return Outcome(
-        findings(),
+        right or findings(),
         found_after=cluster.improved_at - cluster.submitted_at,
         seconds=cluster.network.now - cluster.submitted_at,
         evaluations=max(worker.evaluations for worker in cluster.workers),
