@@ -1,18 +1,24 @@
-"""Fit curves with no starting values: skerry on one worker beside SciPy's curve_fit.
+"""Fit curves with no starting values: skerry on one worker beside curve_fit and lmfit's global searches.
 
     python -m benchmarks.fit --nist nist.json     NIST's nonlinear regression problems, from a JSON file
     python -m benchmarks.fit                      the curves of fit_curves.py
     python -m benchmarks.fit --large              its tables of a million rows
+    python -m benchmarks.fit --lmfit differential_evolution ampgo     also these methods of lmfit
 
 docs/benchmarks.md describes the file. A fit counts if its sum of squares is within 1e-4 of the reference:
 NIST's certified one, or what SciPy reaches when it starts from the true parameters.
+
+curve_fit starts from its default of ones. lmfit is told more than skerry is: each parameter lies between 0
+and ten times its true value. It has the same seconds, of processor time, for as many runs as fit in them.
 """
 
 import argparse
 import json
 import time
 import warnings
+from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -29,6 +35,9 @@ from skerry_shared.models.fit.job import FitJob
 
 SLACK, FLOOR = 1e-4, 1e-18
 ERROR_SLACK = 1e-3  # three digits
+BOX = 10  # times the true value
+UNLIMITED = 10**9
+HUGE = 1e100  # stands for a residual that is not finite
 
 
 class Score(NamedTuple):
@@ -63,6 +72,42 @@ def scipy_rss(case: Case, start: list[float]) -> float:
         return float(np.nan_to_num(np.square(curve(None, *values) - target).sum(), nan=np.inf))
 
 
+def lmfit_reaches(case: Case, method: str, seconds: float, seed: int) -> bool:
+    """Whether any run of a global `method`, polished by Levenberg-Marquardt, gets down to the reference."""
+    import lmfit
+
+    formula, target = parse(case.model), case.data["y"]
+    boxes = {name: sorted([0, BOX * true]) if true else [-1, 1] for name, true in case.truth.items()}
+    np.random.seed(seed)  # noqa: NPY002 - lmfit's methods draw from the global generator
+    rng, deadline = np.random.default_rng(seed), time.process_time() + seconds
+
+    def residuals(parameters: lmfit.Parameters) -> np.ndarray:
+        nonlocal least, best
+        misses = evaluate(formula, case.data | parameters.valuesdict(), len(target)) - target
+        misses = np.clip(np.nan_to_num(misses, nan=HUGE), -HUGE, HUGE) / target.std()
+        if (rss := misses @ misses * target.var()) < least:
+            least, best = rss, parameters.valuesdict()
+        return misses
+
+    def boxed(values: dict[str, float]) -> lmfit.Parameters:
+        return lmfit.create_params(
+            **{name: {"value": values[name], "min": low, "max": high} for name, (low, high) in boxes.items()}
+        )
+
+    def is_over(*_: object) -> bool:
+        return least <= case.rss or time.process_time() > deadline
+
+    while time.process_time() < deadline:
+        least, best = np.inf, {name: rng.uniform(*box) for name, box in boxes.items()}
+        with warnings.catch_warnings(action="ignore"):
+            with suppress(lmfit.minimizer.AbortFitException):
+                lmfit.minimize(residuals, boxed(best), method, iter_cb=is_over, max_nfev=UNLIMITED)
+            lmfit.minimize(residuals, boxed(best))
+        if least <= case.rss:
+            return True
+    return False
+
+
 def sharpened(case: Case) -> Case:
     return replace(case, rss=min(case.rss, scipy_rss(case, list(case.truth.values()))) * (1 + SLACK))
 
@@ -87,18 +132,22 @@ def score(case: Case, seconds: float, seed: int) -> Score:
     )
 
 
-def report(title: str, runs: list[tuple[Case, int]], seconds: float) -> None:
-    print(f"\n{title:<18}{'skerry':>8}{'found':>8}{'ended':>8}{'SciPy':>8}{'took':>8}")
-    scores = []
+def report(title: str, runs: list[tuple[Case, int]], seconds: float, methods: list[str]) -> None:
+    print(f"\n{title:<18}{'skerry':>8}{'found':>8}{'ended':>8}{'SciPy':>8}{'took':>8}  lmfit")
+    scores, reached = [], Counter()
     for case, seed in runs:
         scores.append(one := score(case, seconds, seed))
         ours, theirs = ("yes" if hit else "NO" for hit in (one.skerry, one.scipy))
-        print(f"{case.name:<18}{ours:>8}{one.found:8.2f}{one.ended:8.2f}{theirs:>8}{one.scipy_seconds:8.2f}")
+        reached.update(hits := [method for method in methods if lmfit_reaches(case, method, seconds, seed)])
+        line = f"{case.name:<18}{ours:>8}{one.found:8.2f}{one.ended:8.2f}{theirs:>8}{one.scipy_seconds:8.2f}"
+        print(line, *hits, sep="  ", flush=True)
     totals, medians = Score(*np.sum(scores, axis=0)), Score(*np.median(scores, axis=0))
     print(
         f"{title}: skerry {totals.skerry:.0f}/{len(runs)}, SciPy {totals.scipy:.0f}/{len(runs)}; "
         f"skerry's median run finds its fit in {medians.found:.2f} s and ends in {medians.ended:.2f} s"
     )
+    for method in methods:
+        print(f"{title}: lmfit's {method} {reached[method]}/{len(runs)}")
     if runs[0][0].standard_errors:
         print(f"{title}: standard errors to three digits in {totals.errors:.0f}/{len(runs)}")
 
@@ -107,6 +156,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--nist", type=Path)
     parser.add_argument("--large", action="store_true")
+    parser.add_argument("--held-out", action="store_true", help="leave out the curves that were tuned on")
+    parser.add_argument("--lmfit", nargs="+", default=[], metavar="METHOD")
     parser.add_argument("--seconds", type=float, default=5)
     parser.add_argument("--seeds", type=int, default=1)
     options = parser.parse_args()
@@ -114,15 +165,13 @@ def main() -> None:
         run(job, workers=1)
     seeds = range(options.seeds)
     if options.nist:
-        report("NIST", [(case, seed) for seed in seeds for case in nist(options.nist)], options.seconds)
+        runs = [(case, seed) for seed in seeds for case in nist(options.nist)]
+        report("NIST", runs, options.seconds, options.lmfit)
         return
     families = {"large": LARGE} if options.large else {"development": DEVELOPMENT, "held out": HELD_OUT}
-    for title, curves in families.items():
-        report(
-            title,
-            [(sharpened(case), seed) for seed in seeds for case in drawn(curves, seed)],
-            options.seconds,
-        )
+    for title in ["held out"] if options.held_out else families:
+        runs = [(sharpened(case), seed) for seed in seeds for case in drawn(families[title], seed)]
+        report(title, runs, options.seconds, options.lmfit)
 
 
 if __name__ == "__main__":

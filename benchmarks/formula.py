@@ -1,12 +1,14 @@
-"""Recover laws and predict real tables: skerry on one worker beside Operon on one thread.
+"""Recover laws and predict real tables: skerry on one worker beside Operon and eggp on one thread.
 
     python -m benchmarks.formula                          laws, noisy, mixed, tables and million
     python -m benchmarks.formula unseen unseen-noisy      laws that nothing was tuned on
     python -m benchmarks.formula srsd srsd-idle srsd-noisy --srsd FILE
     python -m benchmarks.formula laws --no-peer --every 4
+    python -m benchmarks.formula unseen --peers eggp
 
-formula_cases.py and formula_srsd.py say when a law counts as recovered.
-The peer and the tables need the `benchmarks` extra.
+formula_cases.py and formula_srsd.py say when a law counts as recovered. skerry's pick must be the law,
+while a peer has it if any formula on its Pareto front is. formula_peers.py has what the peers are given.
+The peers and the tables need the `benchmarks` extra.
 """
 
 import argparse
@@ -24,7 +26,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from benchmarks import formula_cases, formula_srsd, formula_tables
-from benchmarks.formula_operon import operon, text_of
+from benchmarks.formula_peers import PEERS
 from skerry.client import run
 from skerry_agents.problems.formula.problem import FormulaProblem
 from skerry_shared.expression.evaluation import evaluate
@@ -80,27 +82,29 @@ def laws(suite: str, options: argparse.Namespace) -> str:
     cases = formula_cases.load(Path(__file__).with_name(f"formula_{table}.csv"))
     cases = chosen(cases, [case.name for case in cases], options)
     seconds = options.seconds or LAW_SECONDS
-    found = quick = peer_found = candidates = spent = 0
+    found = quick = candidates = spent = 0
+    peers_found = dict.fromkeys(options.peers, 0)
     for case in cases:
         X, y = formula_cases.draw(case, options.seed, noise)
         result = search(X, y, case.variables, seconds, options.seed)
         right = formula_cases.recovered(case, result.formula, noise)
         found, quick = found + right, quick + (right and result.seconds <= QUICK_SECONDS)
         candidates, spent = candidates + result.evaluations, spent + result.seconds
-        peer = ""
-        if options.peer:
-            answer = text_of(operon(X, y, noise * y.std(), seconds, options.seed), list(case.variables))
-            peer_found += (peer_right := formula_cases.recovered(case, answer, noise))
-            peer = f"Operon {'yes' if peer_right else 'no ':3}"
+        verdicts = ""
+        for peer in options.peers:
+            answer = PEERS[peer](X, y, list(case.variables), noise * y.std(), seconds, options.seed)
+            peer_right = any(formula_cases.recovered(case, text, noise) for text in answer.front)
+            peers_found[peer] += peer_right
+            verdicts += f"{peer} {'yes' if peer_right else 'no':3}  "
         shown = to_text(parse(result.formula), 4)[:90]
         print(
-            f"{case.name:26} {'yes' if right else 'NO':3} {result.seconds:5.2f} s  {peer}  {shown}",
+            f"{case.name:26} {'yes' if right else 'NO':3} {result.seconds:5.2f} s  {verdicts}{shown}",
             flush=True,
         )
     line = f"{suite}: skerry {found}/{len(cases)}"
     line += "" if noise else f", {quick} within {QUICK_SECONDS} s"
     line += f", {candidates / spent:,.0f} fitted candidates a second"
-    return line + (f"; Operon {peer_found}/{len(cases)}" if options.peer else "")
+    return line + "".join(f"; {peer} {count}/{len(cases)}" for peer, count in peers_found.items())
 
 
 def tables(options: argparse.Namespace) -> str:
@@ -109,23 +113,21 @@ def tables(options: argparse.Namespace) -> str:
         names = [f"x{column}" for column in range(split.X.shape[1])]
         result = search(split.X, split.y, names, seconds, options.seed)
         tested = dict(zip(names, split.X_test.T, strict=True))
-        ours = split.r_squared(evaluate(parse(result.formula), tested, len(split.y_test)))
-        peer = np.nan
-        if options.peer:
-            noise = float(np.std(split.y - split.plane(split.X)))
-            peer = split.r_squared(
-                operon(split.X, split.y, noise, seconds, options.seed).predict(split.X_test)
-            )
-        scores.append((ours, split.r_squared(split.plane(split.X_test)), peer))
-        print(
-            f"{split.name:14} skerry {ours:.3f}  linear {scores[-1][1]:.3f}  Operon {peer:.3f}",
-            flush=True,
-        )
-    ours, linear, peer = np.transpose(scores)
+        predictions = {
+            "skerry": evaluate(parse(result.formula), tested, len(split.y_test)),
+            "linear": split.plane(split.X_test),
+        }
+        noise = float(np.std(split.y - split.plane(split.X)))
+        for peer in options.peers:
+            answer = PEERS[peer](split.X, split.y, names, noise, seconds, options.seed)
+            predictions[peer] = answer.predict(split.X_test)
+        scores.append([split.r_squared(prediction) for prediction in predictions.values()])
+        shown = (f"{name} {score:.3f}" for name, score in zip(predictions, scores[-1], strict=True))
+        print(f"{split.name:14}", *shown, sep="  ", flush=True)
+    ours, linear, *peers = np.transpose(scores)
     line = f"tables: mean test R2 of skerry {ours.mean():.3f}, of linear regression {linear.mean():.3f}"
-    line += (
-        f", of Operon {peer.mean():.3f} (median lead {np.median(ours - peer):+.3f})" if options.peer else ""
-    )
+    for peer, theirs in zip(options.peers, peers, strict=True):
+        line += f", of {peer} {theirs.mean():.3f} (median lead {np.median(ours - theirs):+.3f})"
     return line + f"; over {FAR_BELOW} below linear on {np.sum(ours < linear - FAR_BELOW)} of {len(ours)}"
 
 
@@ -164,7 +166,8 @@ def main() -> None:
     parser.add_argument("suites", nargs="*", metavar="SUITE", help=", ".join(runners))
     parser.add_argument("--srsd", type=Path, metavar="FILE", help="the laws of SRSD-Feynman, as JSON")
     parser.add_argument("--only", default="", metavar="REGEX", help="take the laws whose names match")
-    parser.add_argument("--no-peer", dest="peer", action="store_false", help="leave Operon out")
+    parser.add_argument("--peers", nargs="+", choices=PEERS, default=list(PEERS))
+    parser.add_argument("--no-peer", dest="peers", action="store_const", const=[], help="run skerry alone")
     parser.add_argument("--every", type=int, default=1, metavar="K", help="take every K-th case")
     parser.add_argument(
         "--seconds", type=float, help="for each case, in place of 5 for a law and 10 for a table"
