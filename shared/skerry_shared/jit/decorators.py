@@ -25,10 +25,19 @@ def compiler(cache: bool = True, **options: Any) -> Callable[[Function], Functio
     def compiled(function: Function) -> Function:
         dispatcher = jit(function)
         if cache:
-            dispatcher._cache = KernelCache(function)
+            dispatcher._cache = _cache_class()(dispatcher)
+            dispatcher.compile = dispatcher._cache.compile
         return cast(Function, dispatcher)
 
     return compiled
+
+
+def _cache_class() -> type[KernelCache]:
+    if not SHORTCUTS:
+        return KernelCache
+    from skerry_shared.jit.deferred_loading import DeferringCache
+
+    return DeferringCache
 
 
 kernel = compiler()
