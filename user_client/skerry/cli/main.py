@@ -1,5 +1,6 @@
 """The `skerry` command, and how its failures become one line and an exit status."""
 
+import gc
 import io
 import os
 import sys
@@ -8,6 +9,9 @@ from pkgutil import resolve_name
 import click
 
 BAD_INPUT, FAILURE, INTERRUPTED = 2, 1, 130
+YOUNG_OBJECTS = (
+    100_000  # between collections; at the default of 700, imports spend a sixth of their time on them
+)
 
 SECTIONS = {
     "Find a model": [
@@ -78,9 +82,13 @@ def main() -> None:
     for limit in ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"):
         os.environ.setdefault(limit, "1")  # workers bring their own threads
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # its own keeps what reading a file freed
+    os.environ.setdefault("NUMBA_DISABLE_ERROR_MESSAGE_HIGHLIGHTING", "1")  # it slows compiling
     if isinstance(sys.stdout, io.TextIOWrapper):  # Windows would pick a code page that lacks most letters
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
-    sys.exit(run(sys.argv[1:]))
+    gc.set_threshold(YOUNG_OBJECTS)
+    status = run(sys.argv[1:])
+    gc.freeze()  # or Python would take a tenth of a second to free what the system is about to
+    sys.exit(status)
 
 
 def run(arguments: list[str]) -> int:
