@@ -65,6 +65,16 @@ def test_a_report_is_drawn_again_the_same_and_replaces_nothing_unasked(saved, tm
     assert path.read_bytes() == (saved.out / "report.html").read_bytes()
 
 
+def test_each_of_several_targets_has_its_predictions_saved(tmp_path):
+    a, b = np.random.default_rng(0).uniform(1, 2, (2, 40))
+    data = write_table(tmp_path / "data.csv", {"a": a, "b": b, "u": 2 * a, "v": 3 * b})
+    assert run(["formula", str(data), "--target", "u,v", *QUICK, "--out", str(tmp_path / "out")]) == 0
+    rows = rows_of((tmp_path / "out" / "predictions.csv").read_text())
+    assert {*"abuv"} < rows[0].keys()
+    for name, values in {"u prediction": 2 * a, "v prediction": 3 * b, "v residual": 0}.items():
+        np.testing.assert_allclose([float(row[name]) for row in rows], values, atol=1e-6)
+
+
 @pytest.fixture
 def fit(tmp_path):
     return [*command("fit", write_table(tmp_path / "data.csv", wave())), *QUICK]

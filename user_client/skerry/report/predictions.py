@@ -76,11 +76,16 @@ def saved(result: Result, table: Table | None) -> Columns:
     if table is None and not found.sample:
         return {"prediction": []}
     table = found.sample_table() if table is None else table
-    columns = _listed(result, table, None)
-    if found.target in table.columns:
-        fitted = np.array(columns["prediction"], np.float64)
-        columns = {"prediction": [], "residual": _cells(table.columns[found.target] - fitted)} | columns
-    return _beside(_used(found, table), columns)
+    data: Columns = {}
+    columns: Columns = {}
+    for label, one in (getattr(found, "targets", None) or {"": found}).items():
+        own = one.predictions(table, None)
+        if one.target in table.columns:
+            fitted = own["prediction"]
+            own = {"prediction": fitted, "residual": table.columns[one.target] - fitted} | own
+        data |= _used(one, table)
+        columns |= {f"{label} {name}".lstrip(): _cells(values) for name, values in own.items()}
+    return _beside(data, columns)
 
 
 def as_csv(columns: Columns) -> str:
