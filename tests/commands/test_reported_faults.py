@@ -129,7 +129,7 @@ def test_a_mistyped_column_or_option_gets_a_suggestion(search, kind):
 @each_kind
 def test_with_no_home_folder_and_standard_input_left_unread(tmp_path, kind):
     data = write_table(tmp_path / "data.csv", wave())
-    saving = kind == "fit"  # once is enough: with no home, Matplotlib lists the fonts anew each time
+    saving = kind == "fit"  # once is enough
     with data.open("rb") as unread:
         done = alone([*command(kind, data), *QUICK, *["--out", "out"] * saving], tmp_path, stdin=unread)
         assert os.lseek(unread.fileno(), 0, os.SEEK_CUR) == 0

@@ -60,21 +60,21 @@ def test_a_name_that_the_maths_font_lacks_is_shown_as_text():
 @pytest.mark.parametrize("values", [[], [0], [np.nan, np.inf], [1e308, -1e308, 1]])
 def test_any_numbers_can_be_drawn(style, values):
     trace = Trace("a", np.arange(len(values)), values, style, values, values)
-    assert svg(Chart("", "x", "y", [trace], log_y=True), False, "").startswith("<svg")
+    assert svg(Chart("", "x", "y", [trace], log_y=True), False).startswith("<svg")
 
 
 def test_a_long_line_makes_a_small_picture_that_keeps_its_spike():
     values = np.random.default_rng(0).normal(size=1_000_000)
     values[123_457] = 800
-    picture = svg(Chart("", "x", "y", [Trace("a", np.arange(len(values)) / 1e6, values)]), True, "")
+    picture = svg(Chart("", "x", "y", [Trace("a", np.arange(len(values)) / 1e6, values)]), True)
     assert len(picture) < 200_000
     assert ">800</text>" in picture
 
 
 def test_dates_label_an_axis():
     days = np.datetime64("2021-01-01") + np.arange(1200)
-    picture = svg(Chart("", "day", "y", [Trace("a", days, np.arange(1200))]), True, "")
-    assert ">2023</text>" in picture
+    picture = svg(Chart("", "day", "y", [Trace("a", days, np.arange(1200))]), True)
+    assert ">2023-01</text>" in picture
 
 
 def test_the_answer_leads_and_the_search_comes_last():

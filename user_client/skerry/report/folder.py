@@ -43,7 +43,7 @@ def save(result: Result, out: Path, table: Table | None, overwrite: bool = False
     """Fill `out`, or the folder that `save_result` takes in its place, and return it."""
     out = save_result(result, out, overwrite)  # first, because the rest can be made from it
     write(out / PREDICTIONS, as_csv(saved(result, table)))
-    from skerry.report.page import report  # Matplotlib takes a while to load
+    from skerry.report.page import report  # not before it is needed: `predict` and `export` load results too
 
     write(out / REPORT, report(result))
     return out

@@ -53,7 +53,7 @@ def page(title: str, subtitle: str, blocks: Iterable[Block]) -> str:
         title=title,
         subtitle=subtitle,
         answer=answer,
-        sections=[_section(number, *section) for number, section in enumerate(sections)],
+        sections=[_section(*section) for section in sections],
         version=version("skerry"),
     )
 
@@ -62,13 +62,12 @@ def _leads(block: Block) -> bool:
     return isinstance(block, Headline | Remark) or (isinstance(block, Grid) and block.leads)
 
 
-def _section(number: int, heading: str, blocks: list[Block]) -> _Section:
+def _section(heading: str, blocks: list[Block]) -> _Section:
     charts = [block for block in blocks if isinstance(block, Chart)]
     # The page's first chart is wide, and so is any that the rest need in order to pair up.
     wide = len(charts) % 2 or (0 if heading else 2)
     figures = [
-        _Figure(chart.title, place < wide, svg(chart, place < wide, f"{number}.{place}"))
-        for place, chart in enumerate(charts)
+        _Figure(chart.title, place < wide, svg(chart, place < wide)) for place, chart in enumerate(charts)
     ]
     return _Section(heading, figures, [block for block in blocks if not isinstance(block, Chart)])
 
