@@ -4,7 +4,7 @@ import math
 import secrets
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from typing import Any, Self
 
 from skerry.preparing import PreparedJob, prepare
@@ -51,6 +51,7 @@ class Client:
 
     def __init__(self, url: str | None = None, workers: int | None = None) -> None:
         self._resources = ExitStack()
+        self._on_compiling: Callable[[str], None] = lambda kind: None
         self._bus: Bus = connect(url) if url else self._embed(workers)
         self._idle = [self._open_mailbox(patient=False)]
         self._answered = not url
@@ -146,10 +147,13 @@ class Client:
         return mailbox
 
     def _embed(self, workers: int | None) -> Bus:
-        from skerry.embedded import EmbeddedCluster  # the job commands never need the agents
+        from skerry.embedded import EmbeddedCluster, worker_count  # the job commands never need the agents
+        from skerry.precompiling import Precompiler
 
         cluster = EmbeddedCluster(workers)
         self._resources.callback(cluster.close)
+        if worker_count(workers) > 1:
+            self._on_compiling = self._resources.enter_context(closing(Precompiler())).start
         return cluster.bus
 
 
@@ -185,6 +189,8 @@ class JobHandle:
                 if time.monotonic() < deadline:
                     raise
                 raise overdue from None
+            if progress.compiling:
+                self._client._on_compiling(progress.kind)
             yield progress
             if progress.ended:
                 return

@@ -1,0 +1,40 @@
+"""On a first run, other processes compile the kernels that the job will need next.
+
+Numba compiles on one core, and only when a kernel is called. The processes share the kernel cache.
+"""
+
+import os
+import subprocess
+import sys
+
+_BREEDING = ("-c", "import skerry_agents.problems.formula.warm_up as w; w.compile_breeding()")
+_KIND = ("-m", "skerry", "compile")
+
+# For the kinds that compile longest: Python's arguments in each process.
+LATER: dict[str, list[tuple[str, ...]]] = {
+    "formula": [_BREEDING],
+    "dynamics": [_BREEDING, (*_KIND, "formula")],
+    "discover": [_BREEDING, (*_KIND, "lsystem"), (*_KIND, "forecast")],
+}
+
+
+class Precompiler:
+    def __init__(self) -> None:
+        self._processes: dict[tuple[str, ...], subprocess.Popen[bytes]] = {}
+
+    def start(self, kind: str) -> None:
+        """Each process is started once. Whatever it fails to compile, the job compiles itself."""
+        for arguments in LATER.get(kind, []):
+            if arguments not in self._processes:
+                self._processes[arguments] = subprocess.Popen(
+                    [sys.executable, "-P", *arguments],
+                    env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
+                    stdin=subprocess.DEVNULL,
+                    stdout=subprocess.DEVNULL,
+                    stderr=subprocess.DEVNULL,
+                )
+
+    def close(self) -> None:
+        for process in self._processes.values():
+            process.kill()
+            process.wait()
