@@ -17,7 +17,9 @@ from pathlib import Path
 
 import pytest
 
+import skerry as package
 from skerry.cli.main import skerry
+from skerry_shared.data.reading import Reading
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -195,6 +197,15 @@ def test_named_options_exist(page):
         name for command in commands for each in command.params for name in each.opts + each.secondary_opts
     }
     assert set(re.findall(r"`(--[a-z-]+)", read(page))) - FOREIGN_OPTIONS <= options
+
+
+@pytest.mark.parametrize("name", ["formula", "fit", "forecast", "dynamics", "lsystem", "discover"])
+def test_a_job_documents_each_option_of_its_command(name):
+    job = next(getattr(package, each) for each in package.__all__ if each.lower() == f"{name}job")
+    docstrings = "".join(base.__doc__ or "" for base in job.__mro__ if issubclass(base, Reading))
+    documented = set(re.findall(r"(?m)^ +(\w+): ", docstrings))
+    options = {option.name for option in skerry.get_command(None, name).params}
+    assert options & set(job.model_fields) <= documented <= set(job.model_fields)
 
 
 def test_the_readme_and_the_site_list_every_page():

@@ -1,4 +1,4 @@
-"""Find the model behind your data: a formula, a forecast from precedents, or an L-system."""
+"""Find the model behind your data: a formula, fit, forecast, differential equation or L-system."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any

@@ -158,6 +158,8 @@ class Client:
 
 
 class JobHandle:
+    """A job that has been submitted: follow it, wait for it or stop it."""
+
     def __init__(self, client: Client, job_id: str) -> None:
         self._client = client
         self.id = job_id

@@ -16,15 +16,25 @@ _SIGNS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"
 
 
 class Reading(Record):
-    """None, or "auto", leaves it to skerry. An option that a format has no use for is passed over."""
+    """How to read a file. None, or "auto", leaves it to skerry. A format ignores what it has no use for.
+
+    Attributes:
+        separator: The sign between columns, or "tab" or "space".
+        decimal: "." or ",". The other then marks thousands.
+        header_row: The line that names the columns, from 1, or 0 if none does.
+        sheet: A workbook's sheet, by its name or by its number from 1.
+        encoding: Any that Python knows, such as "cp1251".
+        date_format: A format for `strptime`, or "excel" or "unix".
+        missing: Numbers and words that stand for no value. With "none" among them, no other number does.
+    """
 
     separator: str | None = None
     decimal: Literal[".", ","] | None = None
-    header_row: int | None = Field(default=None, ge=0, lt=MAX_HEAD_ROWS)  # a line, from 1; 0 if there is none
-    sheet: Text | None = None  # its name, or else its number from 1
+    header_row: int | None = Field(default=None, ge=0, lt=MAX_HEAD_ROWS)
+    sheet: Text | None = None
     encoding: Text | None = None
-    date_format: Text | None = None  # for strptime, or "excel" or "unix"
-    missing: list[Text] | None = Field(default=None, max_length=100)  # "none" says that no number is a code
+    date_format: Text | None = None
+    missing: list[Text] | None = Field(default=None, max_length=100)
 
     @property
     def named_columns(self) -> list[str]:

@@ -35,7 +35,21 @@ Strategy: TypeAlias = Literal["adaptive", "best", "distant", "random"]
 
 
 class Cooperation(Record):
-    """How the islands of a job work together. See docs/islands.md."""
+    """How the islands of a job work together. The defaults need no attention; docs/islands.md has more.
+
+    Attributes:
+        migration: Where an island's immigrants come from: a shared "bank", the island before it in a "ring",
+            any other ("free"), or "none".
+        strategy: Which it receives: the "best", "distant" ones that are least like its own, "random" ones, or
+            whichever suits its state ("adaptive").
+        bank_size: The candidates that the bank holds.
+        archipelagos: The sets of islands, which is the most threads that the search can use.
+        authority: Favour the islands whose emigrants have been of use.
+        ageing: Retire old candidates.
+        regeneration: Restart an island that is stuck.
+        variety: Give the islands different settings.
+        narrowing: Let mutations reach less far as an island improves.
+    """
 
     migration: Migration = "bank"
     strategy: Strategy = "adaptive"

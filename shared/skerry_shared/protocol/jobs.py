@@ -37,7 +37,16 @@ Found = TypeVar("Found", bound=Findings, default=Any)
 
 
 class Job(Reading, Generic[Found]):
-    """A search and its budget. Its fields travel as JSON; its data travels apart, by hash."""
+    """A search and its budget. Its fields travel as JSON; its data travels apart, by hash.
+
+    Attributes:
+        data: A path, a frame, an array or a dict of columns.
+        time_limit: The seconds to search for: 10, unless `generations` is given.
+        generations: A budget that does not depend on the clock. With a `seed`, it makes a run repeatable.
+        tolerance: The error that ends the job as solved, as a share of the target's standard deviation.
+        seed: Of the random numbers. Without one, the job draws its own and the result records it.
+        cooperation: How the islands of the search work together.
+    """
 
     kind: ClassVar[str]
 

@@ -54,7 +54,7 @@ if TYPE_CHECKING:
 @options.time
 @searching
 def forecast(genes: tuple[str, ...], channels: Sequence[str] = (), **settings: Any) -> "Job":
-    """Forecast a series from its precedents."""
+    """Forecast one series or many, with prediction intervals."""
     from skerry_shared.models.forecast.genome.restrictions import parsed_pairs
     from skerry_shared.models.forecast.job import ForecastJob
 

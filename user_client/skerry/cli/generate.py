@@ -55,7 +55,10 @@ def generate(
     seed: int | None,
     **fields: Any,
 ) -> None:
-    """Print a series as CSV, a word or a drawing, from rules or from a RESULT of `skerry lsystem`."""
+    """Print an L-system's series, word or drawing.
+
+    The L-system comes from --rule, or from a RESULT of `skerry lsystem`.
+    """
     from skerry_shared.models.lsystem.model import LSystem
 
     if as_word + as_corners + as_svg > 1:

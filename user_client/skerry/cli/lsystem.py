@@ -44,7 +44,7 @@ if TYPE_CHECKING:
 )
 @searching
 def lsystem(**settings: Any) -> "Job":
-    """Find the shortest L-system behind a series, a drawing or a word, and continue it."""
+    """Find the L-system behind a series, a drawing or a word."""
     from skerry_shared.models.lsystem.job import LSystemJob
 
     return LSystemJob(**settings)

@@ -75,7 +75,7 @@ class Commands(click.Group):
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
 @click.version_option(package_name="skerry")
 def skerry() -> None:
-    """Find the model behind your data: a formula, a forecast from precedents, or an L-system."""
+    """Find the model behind your data: a formula, fit, forecast, differential equation or L-system."""
 
 
 def main() -> None:

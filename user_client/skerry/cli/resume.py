@@ -14,7 +14,10 @@ from skerry.cli.searching import divided
 @click.argument("data", required=False)
 @options.search
 def resume(earlier: str, data: str | None, **arguments: Any) -> None:
-    """Search on from a cluster's job, or from a saved result and its DATA."""
+    """Go on with an earlier search.
+
+    Give a saved result and its DATA, or the id of a job on a cluster.
+    """
     from skerry.report import folder
 
     run, budget = divided(**arguments)

@@ -22,7 +22,18 @@ class _DiscreetUrl(str):
 
 
 class SearchEstimator(BaseEstimator):  # type: ignore[misc]
-    """Subclasses take these six as arguments of their own `__init__`, as scikit-learn requires."""
+    """What all the estimators share. Each takes these in its own `__init__`, as scikit-learn requires.
+
+    Attributes:
+        time_limit: The seconds to search for: 10, unless `generations` is given.
+        generations: A budget that does not depend on the clock. With `random_state`, it makes a run
+            repeatable.
+        tolerance: The error that ends the search, as a share of the target's standard deviation.
+        workers: The threads to search with; by default, one for each core.
+        random_state: The seed of the random numbers.
+        url: A cluster to send the job to.
+        result_: After `fit`, the whole `Result`.
+    """
 
     time_limit: float | None
     generations: int | None

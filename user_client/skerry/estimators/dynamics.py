@@ -23,9 +23,17 @@ Names = str | Sequence[str] | None
 
 
 class DynamicsRegressor(SearchEstimator):
-    """Finds the equations behind trajectories, or fits those of `model`.
+    """Find the differential equations behind some series, or fit those of `model`.
 
-    After `fit` it has `equations_`, `initial_`, `parameters_`, `error_`, `forecast_` and the whole `result_`.
+    The parameters are those of `DynamicsJob` and `SearchEstimator`.
+
+    Attributes:
+        equations_: Each state's rate of change, as text.
+        initial_: Each state's value at the start.
+        parameters_: The values of the names in `model`.
+        intervals_: Their 95% confidence intervals.
+        error_: The root mean square error of the trajectory.
+        forecast_: Each state's values after the last row.
     """
 
     def __init__(

@@ -28,15 +28,21 @@ class ModelFitter(RegressorMixin, ExpressionEstimator):  # type: ignore[misc]
     """Fit the parameters of `model`, such as "b1*(1-exp(-b2*x))", with no need for starting values.
 
     A frame's columns keep their names. An array's are x0, x1, ..., and its only column is also x. All other
-    names are parameters, for which `guess` may give a value and `bounds` a (lower, upper) pair, with None
-    for an open end. Without a model, the fit is linear in every column.
+    names are fitted. Without a model, the fit is linear in every column. The estimator's parameters are those
+    of `FitJob` and `SearchEstimator`.
 
-    `sigma` and `group` name columns of X. `shared`, `derive` and `define` take the text of the command's
-    options, or a list; `derive` also takes a dictionary.
-
-    After `fit` it has `formula_`, `parameters_`, `standard_errors_`, `intervals_`, `covariance_`, `derived_`,
-    `undetermined_`, `equivalents_`, `groups_`, `loss_`, `error_`, `rss_`, `r_squared_`, `aic_` and
-    `chi_squared_`, which are the keys of a result.
+    Attributes:
+        formula_: The model with its fitted numbers.
+        parameters_: Their values, by name.
+        standard_errors_: Their standard errors, by name.
+        intervals_: The 95% confidence interval of each parameter and derived quantity.
+        covariance_: A matrix, in the order of `parameters_`.
+        derived_: The values of the quantities in `derive`.
+        undetermined_: The parameters that the data cannot fix.
+        equivalents_: Other sets of parameters that give the same curve.
+        groups_: Each group's own fit, by label.
+        loss_: The kind of error that was used.
+        error_: The root mean square error. See also `rss_`, `r_squared_`, `aic_` and `chi_squared_`.
     """
 
     def __init__(

@@ -32,15 +32,20 @@ UPDATE_SHARE = 0.5  # of the budget, for a search that starts from the last one'
 
 
 class PrecedentForecaster(SearchEstimator):
-    """Forecasts one channel of a series of shape (rows,) or (rows, channels).
+    """Forecast one column of a history, which is an array, a series, a frame or a file.
 
-    `target`, `channels` and `known` are columns' names or places. By default the target is the first column
-    that is no part of a calendar, and the search picks the channels that help. `known` columns go on in last
-    rows where the target is empty. `genes` fixes any of the genome. A pandas history with dates gets dated
-    forecasts. After `fit`: `genome_`, `analogs_`, `channels_`, `backtest_` and `result_`.
+    The parameters are those of `ForecastJob` and `SearchEstimator`, with `target` for the column. A column is
+    given by its name or its place. By default the target is the first that is no part of a calendar, and the
+    search picks the others that help. A pandas history with dates gets dated forecasts.
 
     `id` names the column that tells many series apart. A long frame with statsforecast's `unique_id`, `ds`
     and `y` needs no names, and its forecasts are such a frame too.
+
+    Attributes:
+        genome_: The hyperparameters of the forecaster that has the most weight.
+        analogs_: The past windows that most resemble the present.
+        channels_: The other columns that the forecast uses.
+        backtest_: The errors of the trial forecasts, if `backtest` asked for any.
     """
 
     _table: Table  # every row seen

@@ -92,10 +92,16 @@ class _FormulaSearch(ExpressionEstimator):
 class FormulaRegressor(RegressorMixin, _FormulaSearch):  # type: ignore[misc]
     """Find a short formula for y. A frame's columns keep their names, and an array's are x0, x1, ...
 
-    The parameters are the options of `skerry formula`. After `fit` it has `formula_`, its `error_`, `size_`
-    and `loss_`, and `front_`: the best formula of each size, as dictionaries. `predict`, `sympy` and `latex`
-    take an `index` into the front, and otherwise use the pick. With several columns in y, `targets_` has all
-    that for each, and the attributes are those of the first.
+    The parameters are those of `FormulaJob` and `SearchEstimator`. `predict`, `sympy` and `latex` take an
+    `index` into `front_`, and otherwise use `formula_`.
+
+    Attributes:
+        formula_: The formula that skerry prefers, as text.
+        error_: Its root mean square error.
+        size_: The numbers, names, operators and functions in it.
+        loss_: The kind of error that was used.
+        front_: The Pareto front: the best formula of each size, as dictionaries.
+        targets_: With several columns in y, all that for each. The other attributes are then the first's.
     """
 
     def __sklearn_tags__(self) -> Tags:

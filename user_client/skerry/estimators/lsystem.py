@@ -15,11 +15,16 @@ from skerry_shared.record import Floats
 
 
 class LSystemReconstructor(SearchEstimator):
-    """Finds the shortest L-system behind a series, a drawing (`path`) or `words`.
+    """Find the shortest L-system behind a series, a drawing (`path`) or `words`.
 
-    After `fit`, `model_` is the L-system, `verdict_` says whether it holds ("exact", "holds", "periodic" or
-    "none"), `held_out_` how it did on points that it was not made from, and `strays_` what it takes to be
-    wrong in the data. For a drawing, `drawing_` has the step and the angle.
+    The parameters are those of `LSystemJob` and `SearchEstimator`.
+
+    Attributes:
+        model_: The L-system.
+        verdict_: Whether it explains the data: "exact", "holds", "periodic" or "none".
+        held_out_: How it did on points that it was not made from.
+        strays_: The points or symbols that it takes to be wrong in the data.
+        drawing_: For a drawing, the step and the angle.
     """
 
     def __init__(

@@ -19,10 +19,18 @@ RANKING_SHARE = 0.1  # of the time
 
 
 class DiscoverJob(SeriesJob[DiscoverFindings]):
+    """Rank every kind of model on one series, and forecast it with the winner.
+
+    Attributes:
+        column: The series, if there are several columns of numbers.
+        horizon: The rows to forecast. The models are judged as far ahead.
+        time: The column of dates or times; by default, the one that appears to be.
+    """
+
     kind: ClassVar[str] = "discover"
     has_islands: ClassVar[bool] = False
 
-    column: str | None = Field(default=None, max_length=MAX_NAME_LENGTH)  # needed if there are several
+    column: str | None = Field(default=None, max_length=MAX_NAME_LENGTH)
     horizon: int = Field(ge=1, le=MAX_HORIZON)
     restart: Restart | None = None  # set by `continuing`
 

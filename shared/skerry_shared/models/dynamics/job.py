@@ -56,11 +56,33 @@ Text = Annotated[str, Field(max_length=MAX_LENGTH)]
 
 
 class DynamicsJob(RegressionFields, SeriesJob[DynamicsFindings]):
+    """Find the differential equations behind some series, or fit those of `model`.
+
+    Attributes:
+        time: The column of times, which may be uneven.
+        columns: The measured states; by default, all columns that have no other role.
+        inputs: Columns that drive the system.
+        group: A column of labels, one for each trajectory.
+        horizon: The steps to forecast.
+        keep_rows: Whether the result may hold the measurements, for its charts.
+        model: Your own equations, such as "x' = -k*x; y' = k*x". The options below need them.
+        initial: The initial values that are known, such as "x=1,y=0".
+        initial_time: When those hold; by default, at each trajectory's first row.
+        guess: As in `FitJob`, like the rest. An initial value is called "x(0)".
+        bounds: Limits on the parameters.
+        shared: The parameters that are common to all trajectories.
+        derive: Further quantities to give with intervals.
+        loss: The kind of error.
+        sigma: The column of each row's standard deviation.
+        weights: The column that multiplies each row's squared error.
+        define: Functions of your own.
+    """
+
     kind: ClassVar[str] = "dynamics"
     even_steps: ClassVar[bool] = False
 
-    columns: Names | None = None  # the measured states; by default, all columns that have no other role
-    inputs: Names = []  # columns that drive the system
+    columns: Names | None = None
+    inputs: Names = []
     horizon: int | None = Field(default=None, ge=1, le=MAX_HORIZON)
     keep_rows: bool = True
     sparse_only: bool = False  # no islands propose rates, so that the job has no parts and can be one
@@ -68,7 +90,7 @@ class DynamicsJob(RegressionFields, SeriesJob[DynamicsFindings]):
 
     model: Annotated[Text | None, BeforeValidator(_equations)] = None
     initial: Annotated[dict[Label, Text], BeforeValidator(_assignments), Field(max_length=MAX_STATES)] = {}
-    initial_time: FiniteFloat | None = None  # by default, that of each trajectory's first row
+    initial_time: FiniteFloat | None = None
     guess: dict[Label, FiniteFloat] = Field(default={}, max_length=MAX_PARAMETERS)
     bounds: dict[Label, tuple[float | None, float | None]] = Field(default={}, max_length=MAX_PARAMETERS)
     shared: Names = []

@@ -39,7 +39,24 @@ def _names(value: object) -> object:
 
 
 class FitJob(RegressionFields, Job[FitFindings]):
-    """Without a `loss` it is least squares, or binomial for 0 and 1 under a model of a probability."""
+    """Fit the parameters of a model that you give, with no need for starting values.
+
+    Attributes:
+        target: The column to explain.
+        model: Its formula, such as "a*exp(-time/tau) + c". Each name that is no column is a parameter.
+        guess: Where to look first, such as {"tau": 2}. A better fit elsewhere still wins.
+        bounds: Limits, such as {"tau": (0, None)}. Equal ends hold a parameter fixed.
+        loss: As in `FormulaJob`. By default least squares, or binomial for 0 and 1 under a model of a
+            probability.
+        sigma: The column of each row's standard deviation.
+        weights: The column that multiplies each row's squared error.
+        group: A column of labels, each with parameters of its own.
+        shared: The parameters that are common to all groups.
+        derive: Further quantities to give with intervals, such as "half_life=log(2)*tau".
+        define: Functions of your own, such as "gauss(u)=exp(-u^2)".
+        optimizer: As in `FormulaJob`.
+        keep_rows: Whether the result may hold a sample of the rows, for its charts.
+    """
 
     kind: ClassVar[str] = "fit"
 
@@ -48,7 +65,7 @@ class FitJob(RegressionFields, Job[FitFindings]):
     guess: dict[Label, FiniteFloat] = Field(default={}, max_length=MAX_PARAMETERS)
     bounds: dict[Label, tuple[float | None, float | None]] = Field(default={}, max_length=MAX_PARAMETERS)
     optimizer: Optimizer = "levenberg-marquardt"
-    weights: Label | None = None  # a column that multiplies each row's squared error
+    weights: Label | None = None
     shared: Annotated[list[Label], BeforeValidator(_names), Field(max_length=MAX_PARAMETERS)] = []
     derive: Derive = None
     keep_rows: bool = True

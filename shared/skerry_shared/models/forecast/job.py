@@ -33,7 +33,22 @@ LONGEST_CLOSING = 10.0  # seconds, for each
 
 
 class ForecastJob(ForecastOptions[ForecastFindings]):
-    """Forecast `column` for `horizon` rows, with the help of other `channels` and of `known` inputs."""
+    """Forecast one series, or with `id` every series of a long table.
+
+    Attributes:
+        column: What to forecast, if there are several columns of numbers.
+        horizon: The rows to forecast; by default, as far as the `known` columns go.
+        time: The column of dates or times; by default, the one that appears to be.
+        id: The column that tells many series apart.
+        known: Columns whose future you have. They go on in last rows where the target is empty.
+        channels: Columns that may help and that end with the target, or "auto" to let the search choose.
+        season: The lengths of the seasons in rows, or 1 for none; by default, from the dates and the data.
+        floor: The least value that the series can take, or None; by default 0 for counts and amounts.
+        level: Further prediction intervals, in percent, beside the 90% one.
+        keep_spikes: Take lone, far values as they are, and not as mistakes.
+        backtest: The number of earlier dates from which to test the forecast.
+        genes: Hyperparameters to fix, such as {"window": "50..400"}.
+    """
 
     kind: ClassVar[str] = "forecast"
 

@@ -54,17 +54,41 @@ class Earlier(Record):
 
 
 class FormulaJob(PriorKnowledge, Job[FormulaFindings]):
+    """Find a short formula for one column of a table: symbolic regression.
+
+    Attributes:
+        target: The column to explain, or several.
+        features: The columns that a formula may use; by default, all others.
+        labels: The columns whose numbers only name groups; by default, those that appear to.
+        loss: The kind of error: "auto", "squared", "relative", "poisson", "binomial", "robust", or a formula
+            in the target y and the prediction f.
+        sigma: The column of each row's standard deviation.
+        weights: The column that multiplies each row's squared error.
+        group: A column of labels. All groups get one form, and each its own constants.
+        start: Your own formulas to start from, as a list or with ";" between them.
+        operators: The only operators allowed, such as "+,*,/,sin".
+        max_size: The most numbers, names, operators and functions in a formula.
+        units: The columns' units, such as {"m": "kg"}, or "auto" to read them from the file.
+        template: The part of the law that you know, such as "f(a)*exp(-g(b))".
+        define: Functions of your own, such as "gauss(u)=exp(-u^2)".
+        nesting: Limits on one operator within another, such as "sin in sin=0".
+        prices: What an operator adds to a formula's complexity, such as "sin=5".
+        optimizer: What fits the constants: "levenberg-marquardt", "coordinate-descent", "gradient-descent" or
+            "nelder-mead".
+        keep_rows: Whether the result may hold a sample of the rows, for its charts.
+    """
+
     kind: ClassVar[str] = "formula"
 
     target: Label | Names
-    features: Names | None = None  # all other columns
-    labels: Names | None = None  # the features whose numbers only name groups; by default, as they appear to
+    features: Names | None = None
+    labels: Names | None = None
     start: Starts = None
     operators: Annotated[Annotated[list[Label], Field(max_length=64)] | None, BeforeValidator(_words)] = None
-    max_size: int | None = Field(default=None, ge=1, le=10_000)  # nodes
+    max_size: int | None = Field(default=None, ge=1, le=10_000)
     optimizer: Optimizer = "levenberg-marquardt"
     loss: Loss = "auto"
-    weights: Label | None = None  # a column that multiplies each row's squared error
+    weights: Label | None = None
     keep_rows: bool = True
 
     # Set by `prepared`.

@@ -33,18 +33,28 @@ Method: TypeAlias = Literal["auto", "paper"]
 
 
 class LSystemJob(SeriesJob[LSystemFindings]):
-    """With `words`, the data is the path of a text file, or a list of successive words."""
+    """Find the shortest L-system behind a series, a drawing or a word.
+
+    Attributes:
+        words: The data is the path of a text file, or a list of successive words.
+        path: The columns of x and y, if the rows are the corners of a curve.
+        columns: The realisations of a series; by default, all columns of numbers.
+        time: The column of dates or times.
+        wrap: The value at which headings wrap around, such as 360, or 0 if they do not.
+        horizon: How far to continue a series or a curve.
+        fitness: "likelihood", or "equation4" for that of Shynkarenko and others.
+        method: "auto", or "paper" for their genetic algorithm alone.
+    """
 
     kind: ClassVar[str] = "lsystem"
 
-    # Realisations of one series; all columns of numbers by default.
     columns: list[Name] | None = Field(default=None, min_length=1, max_length=MAX_COLUMNS)
     words: bool = False
-    path: list[Name] | None = Field(default=None, min_length=2, max_length=2)  # the columns of x and y
-    wrap: float | None = Field(default=None, ge=0, le=MAX_MAGNITUDE)  # the period of headings, or 0 for none
+    path: list[Name] | None = Field(default=None, min_length=2, max_length=2)
+    wrap: float | None = Field(default=None, ge=0, le=MAX_MAGNITUDE)
     horizon: int = Field(default=20, ge=1, le=MAX_HORIZON)
     fitness: Fitness = "likelihood"
-    method: Method = "auto"  # "paper" leaves out the islands that the paper does not have
+    method: Method = "auto"
     start: LSystem | None = None
 
     @model_validator(mode="before")
