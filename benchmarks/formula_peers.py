@@ -18,8 +18,9 @@ LEAST_NOISE = 1e-5  # of the target's deviation: Operon computes in 32 bits
 UNLIMITED = 2**31 - 1
 DIGITS = 40  # decimals in print, so that a constant of 1e-30 survives
 EGGP_RESERVE = 5  # eggp stops searching this many seconds before its max_time
-EGGP_PATIENCE = 3  # times the budget: it reads the clock between generations, and one can last minutes
+EGGP_PATIENCE = 25  # seconds past its budget: it then refits its front, and a generation can last minutes
 EGGP_ATTEMPTS = 2
+EGGP_POWERS = {"Square": 2, "Cube": 3, "Recip": -1}  # its functions that SymPy lacks
 
 
 class Answer(NamedTuple):
@@ -67,17 +68,17 @@ def eggp(X: Floats, y: Floats, names: list[str], noise: float, seconds: float, s
     for _ in range(EGGP_ATTEMPTS):
         with multiprocessing.Pool(1) as pool:
             try:
-                regressor = pool.apply_async(regressor.fit, (X[rows], y[rows])).get(EGGP_PATIENCE * seconds)
+                regressor = pool.apply_async(regressor.fit, (X[rows], y[rows])).get(seconds + EGGP_PATIENCE)
                 break
             except multiprocessing.TimeoutError:
-                print(f"eggp was stopped after {EGGP_PATIENCE * seconds:g} s", flush=True)
+                print(f"eggp was stopped {EGGP_PATIENCE} s past its budget", flush=True)
     else:
         return Answer([], lambda X: np.full(len(X), np.nan))
 
     def respelled(word: re.Match[str]) -> str:
         if column := re.fullmatch(r"x(\d+)", word[0]):
             return names[int(column[1])]
-        return "Lambda(_u, _u**2)" if word[0] == "Square" else word[0].lower()
+        return f"Lambda(_u, _u**{EGGP_POWERS[word[0]]})" if word[0] in EGGP_POWERS else word[0].lower()
 
     front = [re.sub(r"\b[A-Za-z]\w*", respelled, text) for text in regressor.results["Expression"]]
     return Answer(front, regressor.predict)
