@@ -1,5 +1,6 @@
 """The program of a child process: it takes the turns that arrive on its standard input, until that closes."""
 
+import gc
 import json
 import math
 import os
@@ -95,8 +96,11 @@ def main(kinds: str, *expected: str) -> None:
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # a stray print would corrupt the frames
     for name, (job, findings, problem) in json.loads(kinds).items():
         KINDS[name], PROBLEMS[name] = Kind(job, findings), problem
+    gc.disable()  # imports make many objects, and no garbage
     for name in expected:
         problem_class(name)
+    gc.freeze()
+    gc.enable()
     outgoing.write(READY)
     outgoing.flush()
 

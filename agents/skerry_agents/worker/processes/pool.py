@@ -114,8 +114,8 @@ class ProcessPool:
             sampled_at, used = time.monotonic(), time.process_time()
             with self._lock:
                 working = sum(running.working for running in self._here)
-            if working > 1 and (missing := self._wanted - len(self.processes)):
-                wanted = working + self._unused * (working >= self.first_cores)
+            wanted = working + self._unused * (working >= self.first_cores)
+            if wanted > 1 and (missing := self._wanted - len(self.processes)):
                 lost += max(wanted * (sampled_at - before) - (used - used_before), 0)
                 if lost >= patience * missing:
                     if self._unused or machine.idle_cores(SAMPLE_SECONDS) >= LEAST_IDLE_CORES:
