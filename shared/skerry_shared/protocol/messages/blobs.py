@@ -26,10 +26,39 @@ class Blob(Record):
         return slice(index * CHUNK_BYTES, min((index + 1) * CHUNK_BYTES, self.size))
 
 
+class GetChunk(Message):
+    blob: Blob
+    index: int = Field(ge=0, le=MAX_BLOB_BYTES // CHUNK_BYTES)
+
+
+class Chunk(Message):
+    """Its body is its content. Base64 would take most of the time that a large table needs to travel."""
+
+    content: bytes = Field(repr=False)
+
+    def body(self) -> bytes:
+        return self.content
+
+    @classmethod
+    def from_body(cls, body: bytes) -> Self:
+        return cls(content=body)
+
+
 class PutChunk(Message):
+    """Its body is a line of JSON, and then its content."""
+
     blob: Blob
     index: int = Field(ge=0)
     content: bytes = Field(repr=False)
+
+    def body(self) -> bytes:
+        return GetChunk(blob=self.blob, index=self.index).body() + b"\n" + self.content
+
+    @classmethod
+    def from_body(cls, body: bytes) -> Self:
+        line, _, content = body.partition(b"\n")
+        place = GetChunk.from_body(line)
+        return cls(blob=place.blob, index=place.index, content=content)
 
     @model_validator(mode="after")
     def _fills_its_span(self) -> Self:
@@ -37,12 +66,3 @@ class PutChunk(Message):
         if not 0 < len(self.content) == span.stop - span.start:
             raise ValueError("the chunk does not fit its place")
         return self
-
-
-class GetChunk(Message):
-    blob: Blob
-    index: int = Field(ge=0, le=MAX_BLOB_BYTES // CHUNK_BYTES)
-
-
-class Chunk(Message):
-    content: bytes = Field(repr=False)

@@ -1,6 +1,6 @@
 """How a message is addressed and written: a line of JSON that every version can read, then its body."""
 
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, Self
 
 from pydantic import BaseModel, Field, ValidationError
 
@@ -22,6 +22,13 @@ class Message(Record):
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
         Message.types[cls.__name__] = cls
+
+    def body(self) -> bytes:
+        return self.__pydantic_serializer__.to_json(self)
+
+    @classmethod
+    def from_body(cls, body: bytes) -> Self:
+        return cls.model_validate_json(body)
 
 
 class Done(Message):
@@ -53,8 +60,7 @@ class Post(NamedTuple):
     def encode(self, sender: str) -> bytes:
         name = type(self.message).__name__
         header = Header(version=VERSION, type=name, id=self.id, reply_to=self.reply_to or sender)
-        body = self.message.__pydantic_serializer__.to_json(self.message)
-        return header.model_dump_json().encode() + b"\n" + body
+        return header.model_dump_json().encode() + b"\n" + self.message.body()
 
 
 class Envelope(NamedTuple):
@@ -90,6 +96,6 @@ def decode(raw: bytes) -> Envelope:
     if header.type not in Message.types:
         raise MalformedError(f"a message has the unknown type {header.type!r}", header)
     try:
-        return Envelope(Message.types[header.type].model_validate_json(body), header.id, header.reply_to)
+        return Envelope(Message.types[header.type].from_body(body), header.id, header.reply_to)
     except ValidationError as error:
         raise MalformedError(f"a {header.type} message is invalid ({first_fault(error)})", header) from None
