@@ -30,7 +30,7 @@ SAMPLES_A_SECOND = 200
 
 
 def hard_job(kind, seconds):
-    """A job that spends its budget."""
+    """A job that spends its budget. Many series are a fixed task, mostly of forecasting."""
     rng = np.random.default_rng(0)
     budget = {"time_limit": seconds, "tolerance": 0, "seed": 0}
     X = rng.uniform(1, 5, (1000, 3))
@@ -47,10 +47,10 @@ def hard_job(kind, seconds):
             x, y = np.array([np.sin(t) ** 3, np.cos(t + np.sin(t))]) + rng.normal(0, 0.02, (2, 600))
             return skerry.DynamicsJob(data={"t": t, "x": x, "y": y}, time="t", **budget)
         case "many-series":
-            series, months = np.divmod(np.arange(100 * 2_000 * SECONDS), 100)
+            series, months = np.divmod(np.arange(100 * int(3_000 * min(seconds, SECONDS))), 100)
             y = 50 + np.sin(np.pi * months / 6 + series) + rng.normal(0, 0.3, len(months))
             table = {"id": series, "month": months, "y": y}
-            return skerry.ForecastJob(data=table, id="id", time="month", horizon=12, **budget)
+            return skerry.ForecastJob(data=table, id="id", time="month", horizon=12, generations=1)
     job = {"forecast": skerry.ForecastJob, "discover": skerry.DiscoverJob}[kind]
     return job(data=next(forecast_cases.cases("noisy")).history, column="x0", horizon=300, **budget)
 

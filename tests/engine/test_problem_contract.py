@@ -1,19 +1,22 @@
 """What the engine needs of every kind of model, checked on each kind's own warm_up_jobs."""
 
+from unittest.mock import patch
+
 import numpy as np
 import pytest
 
-import tests.toy  # noqa: F401  (adds a kind)
 from skerry.client import Client, run
 from skerry.preparing import prepare
 from skerry_agents.problems import PROBLEMS, problem_class
 from skerry_agents.problems.contract import SearchProblem
 from skerry_agents.worker.islands.island import Island, new_archipelago
 from skerry_agents.worker.job_cache import LoadedJob
+from skerry_agents.worker.processes import pool
 from skerry_shared.evolution.island_settings import Cooperation
 from skerry_shared.evolution.population import Population
 from skerry_shared.evolution.share import Share
 from skerry_shared.protocol.results import Result
+from tests.toy import line_job
 
 SEARCHED = [kind for kind in PROBLEMS if issubclass(problem_class(kind), SearchProblem)]
 
@@ -39,11 +42,21 @@ def test_a_seed_fixes_the_model_whatever_ran_before_and_the_result_reads_back(ki
         assert Result.from_json(first.to_json()).to_json() == first.to_json()
 
 
+@pytest.fixture(scope="module")
+def processes():
+    """A client whose turns all run in two child processes."""
+    with patch.multiple(pool, MOST_THREADS=1, START_SECONDS=0), Client(workers=2) as client:
+        job = client.submit(line_job(time_limit=600))
+        next(progress for progress in job.watch(120) if progress.workers == 2)
+        job.cancel()
+        yield client
+
+
 @pytest.mark.parametrize("kind", PROBLEMS)
-def test_a_seed_and_generations_give_the_same_model_on_any_number_of_workers(kind):
+def test_a_seed_and_generations_give_the_same_model_on_any_number_of_workers(kind, processes):
     for job in warm_up_jobs(kind)[:1]:
         job = job.model_copy(update={"cooperation": Cooperation(archipelagos=2)})
-        alone, shared = run(job, workers=1), run(job, workers=3)
+        alone, shared = run(job, workers=1), processes.submit(job).result()
         assert alone.found().model_dump_json() == shared.found().model_dump_json()
         assert (alone.islands, alone.evaluations) == (shared.islands, shared.evaluations)
 

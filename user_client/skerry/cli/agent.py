@@ -2,6 +2,7 @@
 
 import os
 import signal
+import threading
 from collections.abc import Callable
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
@@ -14,6 +15,8 @@ from skerry.cli import options
 if TYPE_CHECKING:
     from skerry_agents.runner import Agent
     from skerry_shared.protocol.bus import Bus, Mailbox
+
+LONGEST_START = 30.0  # seconds that a worker waits for its processes before it asks for turns
 
 
 @click.command()
@@ -82,9 +85,11 @@ def _assemble(
     from skerry_agents.worker.thread_pool import TurnPool
 
     mailbox = bus.open(patient=True)
-    processes = ProcessPool(threads)
-    if threads > processes.first_cores:
+    started = threading.Event()
+    processes = ProcessPool(threads, on_started=started.set)
+    if threads > processes.first_cores:  # more than this process could run while they start
         processes.start()
+        started.wait(LONGEST_START)
     pool = TurnPool(bus, threads, JobCache(threads), processes, mailbox.wake)
     resources.callback(pool.shut_down, timeout=1.0)
     resources.callback(processes.close)
