@@ -143,6 +143,18 @@ def test_an_elite_shapes_the_next_epoch_without_joining_and_is_thanked_when_bett
     assert island.credit == {7: 1.0}
 
 
+@pytest.mark.parametrize(
+    ("elite_candidates", "gain", "restarts"), [(1, 50.0, True), (1, 1e-9, False), (0, 50.0, False)]
+)
+def test_only_a_much_better_elite_ends_an_epoch_that_was_built_on_one(elite_candidates, gain, restarts):
+    island = island_of(elite_candidates=elite_candidates)
+    steps(island, 1)
+    island.hear(lines(island, [[3, -2]], origin=7), gain)
+    steps(island, 1)
+    assert island.history.regenerations == restarts
+    assert len(Population.unpack(island.state.elite)) == restarts
+
+
 @pytest.mark.parametrize("alternatives", [{"raech": [2.0]}, {"capacity": [0]}, {"reach": ["far"]}])
 def test_a_role_refuses_a_misspelt_setting_and_a_wrong_value(alternatives):
     with pytest.raises(ValueError, match="validation error"):

@@ -6,15 +6,20 @@ from typing import Generic, TypeVar
 import numpy as np
 
 from skerry_shared.evolution.island_settings import IslandConfig, Setting
+from skerry_shared.evolution.share import Share
 
 Config = TypeVar("Config", bound=IslandConfig, covariant=True)
 
 
 class Role(Generic[Config]):
-    """An island's `usual` settings, and for some of them the `alternatives` that later islands may try."""
+    """An island's `usual` settings, and for some of them the `alternatives` that later islands may try.
 
-    def __init__(self, usual: Config, **alternatives: Sequence[Setting]) -> None:
+    `threads` is its part of a team: see `roles_run`.
+    """
+
+    def __init__(self, usual: Config, threads: int = 0, /, **alternatives: Sequence[Setting]) -> None:
         self.usual = usual
+        self.threads = threads
         self.settings: dict[str, Setting] = usual.model_dump(include=usual.model_fields_set | {*alternatives})
         for name, values in alternatives.items():
             for value in values:
@@ -36,3 +41,15 @@ class Role(Generic[Config]):
             if not place or rng.random() < 1 / 3:
                 varied[name] = choices[rng.integers(len(choices))]
         return varied
+
+
+def roles_run(roles: Sequence[Role[IslandConfig]], share: Share) -> Sequence[int]:
+    """The places of the roles that an archipelago gives its time to.
+
+    Islands that take turns on a core each finish an epoch that many times later, and those that build on
+    them wait as long. So where threads make up a whole team, each runs one role. The rest run all.
+    """
+    team = [place for place, role in enumerate(roles) for _ in range(role.threads)]
+    if team and share.number < share.among // len(team) * len(team):
+        return [team[share.number % len(team)]]
+    return range(len(roles))

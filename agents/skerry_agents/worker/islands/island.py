@@ -23,6 +23,7 @@ PATIENCE_PER_EPOCH = 1 / 8  # what short epochs have not found may need longer o
 ALIKE = 0.9  # of the epoch's opening diversity
 LONGEST_REPRIEVE = 1.5  # times its patience, for a stale island that is still diverse
 COOLING = 4.0  # the fall in cost over which mutation narrows by a factor of e
+OUTDATING = 0.3  # the mean fall in the job's best cost that ends an epoch built on an older elite
 COLDEST = 0.1
 MAX_SOURCES = 32
 SURVIVAL_CREDIT = 0.1  # to the home of an immigrant that survives; a child that makes progress earns 1
@@ -112,6 +113,13 @@ class Island:
             for origin in settled.traits["origin"].tolist():
                 self._thank(origin, SURVIVAL_CREDIT)
             self._tally()
+
+    def hear(self, news: Population, gain: float) -> None:
+        """Of the job's new best. The greater its `gain`, the likelier an epoch on an older elite ends."""
+        tolerated = self.stream("news", self.state.steps).exponential(OUTDATING)
+        if self.config.elite_candidates and gain > tolerated:
+            self.state.next_elite = news[:1].pack()
+            self.state.stale = math.ceil(LONGEST_REPRIEVE * self._patience())
 
     @property
     def generations_left(self) -> int:

@@ -13,6 +13,7 @@ from skerry_agents.worker.islands.migration_client import (
 )
 from skerry_agents.worker.job_cache import LoadedJob
 from skerry_shared.evolution.population import NOBODY, Population
+from skerry_shared.evolution.roles import roles_run
 from skerry_shared.evolution.share import Share
 from skerry_shared.evolution.survival import PROGRESS, fittest
 from skerry_shared.limits import MIB
@@ -41,6 +42,7 @@ class Search:
         states = checkpoint.islands or new_archipelago(loaded, turn.id.archipelago)
         share = Share(turn.id.archipelago, turn.archipelagos)
         self._islands = [Island(state, loaded, stop, share) for state in states]
+        self._running = self._islands if loaded.job.generations else self._resumed(share)
         self._quiet = checkpoint.quiet
         self._evaluations_before = self.evaluations
         self._improvements: list[Improvement] = []
@@ -56,6 +58,15 @@ class Search:
         self._bulletins = Bulletins(turn, mailbox, self._progress)
         # The bank may have been lost, or may not have the other archipelagos' best.
         self._refill = self.champions if loaded.job.cooperation.migration == "bank" else Population.empty()
+
+    def _resumed(self, share: Share) -> list[Island]:
+        """The islands that run in this turn. One that sat out the last has no steps to catch up on."""
+        places = roles_run(self._loaded.roles, share)
+        running = [island for place, island in enumerate(self._islands) if place in places]
+        most = max(island.state.steps for island in running)
+        for island in running:
+            island.state.steps = max(island.state.steps, most - 1)
+        return running
 
     def run(self) -> Report:
         while self.step() and not self.over:
@@ -78,11 +89,13 @@ class Search:
 
     def step(self) -> bool:
         """Give the island that has waited longest its step. Return whether the turn can go on."""
-        waiting = [island for island in self._islands if island.generations_left > 0]
+        waiting = [island for island in self._running if island.generations_left > 0]
         if not waiting or self._interrupted():
             return False
         self._steps += 1
         if len(news := self._migration.receive()):
+            for island in self._running:
+                island.hear(news, gain=self.champions.cost[0] - news.cost[0])
             self.champions, self._quiet = fittest(self.champions + news), 0
         island = min(waiting, key=lambda island: island.state.steps)
         generations = island.history.generations

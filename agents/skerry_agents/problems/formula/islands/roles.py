@@ -35,21 +35,25 @@ _EXPLOITER = _EXPLORER | {
 }
 
 
-def _role(base: dict[str, list[Any]], **changes: list[Any]) -> Role[FormulaConfig]:
+def _role(base: dict[str, list[Any]], threads: int, **changes: list[Any]) -> Role[FormulaConfig]:
     """From the choices for each setting, the usual one first."""
     choices = base | changes
     return Role(
-        FormulaConfig.model_validate({name: values[0] for name, values in choices.items()}), **choices
+        FormulaConfig.model_validate({name: values[0] for name, values in choices.items()}),
+        threads,
+        **choices,
     )
 
 
+# Each has about as many threads in a team of 16 as it takes of one core.
 ROLES = (
-    _role(_EXPLORER, patience=[8, 16], progress=[0.05], stride=[3]),
-    _role(_EXPLORER, palette=[0, 2, 4, 6], stride=[5], rows=[48, 64]),
-    _role(_EXPLORER, palette=[3, 5, 7, 1], transforms=[True], largest=[26, 20]),
-    _role(_EXPLOITER, rows=[128], largest=[32], brood=[112], parsimony=[0.08], progress=[0.03]),
+    _role(_EXPLORER, 2, patience=[8, 16], progress=[0.05], stride=[3]),
+    _role(_EXPLORER, 2, palette=[0, 2, 4, 6], stride=[5], rows=[48, 64]),
+    _role(_EXPLORER, 1, palette=[3, 5, 7, 1], transforms=[True], largest=[26, 20]),
+    _role(_EXPLOITER, 1, rows=[128], largest=[32], brood=[112], parsimony=[0.08], progress=[0.03]),
     _role(
         _EXPLOITER,
+        1,
         rows=[1024],
         largest=[56],
         brood=[64],
@@ -58,9 +62,10 @@ ROLES = (
         carried_over=[8],
         stride=[1],
     ),
-    _role(_EXPLORER, elite_candidates=[3], stride=[6]),
+    _role(_EXPLORER, 4, elite_candidates=[3], stride=[6]),
     _role(
         _EXPLORER,
+        3,
         elite_candidates=[4],
         stride=[12],
         palette=[0, 3],
@@ -68,12 +73,12 @@ ROLES = (
         founders=[64],
         brood=[128],
     ),
-    _role(_EXPLORER, reduces=[True], transforms=[True], patience=[3], progress=[0.7], stride=[3]),
+    _role(_EXPLORER, 2, reduces=[True], transforms=[True], patience=[3], progress=[0.7], stride=[3]),
 )
 
 # A template splits the search, so most islands seek one of its unknowns.
 TEMPLATE_ROLES = (
     ROLES[0],
     *ROLES[3:7],
-    _role(_EXPLORER, elite_candidates=[1], palette=[0, 2, 4, 6], stride=[8], rows=[48, 64]),
+    _role(_EXPLORER, 4, elite_candidates=[1], palette=[0, 2, 4, 6], stride=[8], rows=[48, 64]),
 )
