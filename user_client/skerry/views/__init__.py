@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from skerry.views.blocks import Block, Heading, Remark
+from skerry.views.blocks import Block, Remark
 
 if TYPE_CHECKING:
     from skerry_shared.protocol.results import Result
@@ -31,6 +31,4 @@ def full(result: "Result") -> Iterator[Block]:
     yield from brief(result)
     if result.findings:
         yield from import_module(f"{__name__}.{result.kind}").charts(result)
-    if search := list(course(result)):
-        yield Heading("The search")
-        yield from search
+    yield from course(result)

@@ -86,5 +86,5 @@ def charts(result: Result) -> Iterator[Block]:
     ]
     yield Chart("The whole series", "row", found.column, halves)
     if found.best_search:
-        yield Remark("The islands are those of the best family that was searched for.")
         yield from course(Result.of(found.best_search, None))
+        yield Remark("This is the search for the best of the families that need one.")

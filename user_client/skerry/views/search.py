@@ -2,10 +2,23 @@
 
 from collections.abc import Iterator
 
-from skerry.views.blocks import Block, Chart, Grid, Remark, Trace
+from skerry.views.blocks import Block, Chart, Grid, Heading, Remark, Trace
 from skerry_shared.protocol.results import Result
 
 MOST_TRACES = 12
+ISLANDS = (
+    "The search is a genetic algorithm. Small populations of candidate models, called islands, evolve apart "
+    "and send each other their best. You need none of this to use the result."
+)
+# The heading of each count in the table of islands.
+COUNTS = {
+    "generations": "generations",
+    "evaluations": "candidates tried",
+    "regenerations": "restarts",
+    "emigrants": "models sent",
+    "immigrants": "received",
+    "settled": "of those, kept",
+}
 
 
 def ending(result: Result) -> Remark:
@@ -18,11 +31,15 @@ def ending(result: Result) -> Remark:
 def course(result: Result) -> Iterator[Block]:
     if not result.islands:
         return
+    yield Heading("The search")
+    yield Remark(ISLANDS)
     found = result.improvements
     if len(found) > 1:
         errors = [step.error for step in found]
         trace = Trace("best so far", [step.seconds for step in found], errors, "steps")
-        yield Chart("Improvements", "seconds", "error", [trace], log_y=min(errors) > 0)
+        yield Chart(
+            "The best model so far", "seconds", "error during the search", [trace], log_y=min(errors) > 0
+        )
     contenders = sorted(
         (one for one in result.islands if one.convergence), key=lambda one: one.convergence[-1][1]
     )
@@ -36,14 +53,12 @@ def course(result: Result) -> Iterator[Block]:
         for island in contenders[:MOST_TRACES]
     ]
     if traces:
-        yield Chart("Convergence by island", "generation", "cost (log error, plus a price for size)", traces)
-    counts = ("generations", "evaluations", "regenerations", "emigrants", "immigrants", "settled")
-    rows = [
-        (island.number, island.role, *(getattr(island, name) for name in counts), round(island.authority, 2))
-        for island in result.islands
-    ]
+        yield Chart(
+            "The best on each island", "generation", "log of the error, plus a price for size", traces
+        )
+    rows = [(island.number, *(getattr(island, name) for name in COUNTS)) for island in result.islands]
     numbers = [island.number for island in result.islands]
     winner = numbers.index(result.winner) if result.winner in numbers else None
-    yield Grid("Islands and migration", ("island", "role", *counts, "authority"), rows, marked=winner)
+    yield Grid("Islands and migration", ("island", *COUNTS.values()), rows, marked=winner)
     if winner is not None:
-        yield Remark(f"The best chromosome arose on island {result.winner}.")
+        yield Remark(f"The best model arose on island {result.winner}.")
