@@ -13,6 +13,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -168,6 +169,15 @@ def test_only_rounding_and_effort_may_differ(shown, missing):
         "y = 2.5*x1\n\n ───\nrows 8\n2024-09-02 7 (27%)\nSolved after 2 s and 50 candidates on 1 worker."
     )
     assert first_missing(shown, printed) == missing
+
+
+@each(PAGES)
+def test_the_examples_need_only_a_plain_install(page):
+    project = tomllib.loads(read(ROOT / "pyproject.toml"))["project"]
+    installed = {project["name"], *(re.match(r"[\w-]+", each)[0] for each in project["dependencies"])}
+    code = "\n".join(text for language, text, _ in examples(read(page)) if language == "python")
+    for module in set(re.findall(r"(?m)^(?:import|from) (\w+)", code)) - sys.stdlib_module_names:
+        assert {"sklearn": "scikit-learn"}.get(module, module) in installed
 
 
 @each(PAGES + OTHER_PAGES)
