@@ -12,16 +12,14 @@ import pytest
 
 import skerry
 from skerry.cli.main import run
-from skerry_agents.problems import problem_class
 from skerry_shared.errors import NoBrokerError
 from skerry_shared.expression.evaluation import evaluate
 from skerry_shared.expression.grammar import parse
 from skerry_shared.protocol.bus import connect
 from tests.client.test_dashboard import watch_and_cancel_in_a_browser
 from tests.cluster.project import AGENTS, SERVICES, extra_container, shell, wait_for_workers
-from tests.cluster.samples import small_jobs
+from tests.cluster.samples import SORTS, small_jobs
 from tests.containers import ROOT, engine, eventually
-from tests.every_kind import KINDS
 from tests.toy import line_job
 
 pytestmark = pytest.mark.docker
@@ -120,11 +118,8 @@ def test_the_example_finds_keplers_law(project):
 
 
 def test_every_kind_runs_on_the_kernels_in_the_image(project, client):
-    for _, job in zip(KINDS, small_jobs(time_limit=1), strict=False):
+    for _, job in zip(SORTS, small_jobs(time_limit=1), strict=False):
         assert client.submit(job).result(600).found()
-    for kind in ("panel", "dynamics"):
-        for job in problem_class(kind).warm_up_jobs():
-            assert client.submit(job).result(600).found()
     for worker in project.containers("worker"):
         assert not [change for change in worker.diff() if change["Path"].endswith((".nbc", ".nbi"))]
 

@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tests.cluster.project import AGENTS, SERVICES, vitals, wait_for_workers
-from tests.cluster.samples import small_jobs
+from tests.cluster.samples import SORTS, answer, small_jobs
 from tests.containers import eventually
 from tests.toy import line_job
 
@@ -51,9 +51,9 @@ def follow(client, job, cancel_after):
     allowed = {"solved", "finished"}
     if cancel_after is not None:
         time.sleep(cancel_after)
-        answer = handle.cancel()
-        assert answer.status == "cancelled" or (answer.ended and answer.status in allowed)
-        allowed = {answer.status}
+        seen = handle.cancel()
+        assert seen.status == "cancelled" or (seen.ended and seen.status in allowed)
+        allowed = {seen.status}
     result = handle.result(1800)
     assert result.status in allowed, result.failure
     assert result.findings or result.status == "cancelled"
@@ -102,6 +102,17 @@ def test_a_hundred_jobs_through_a_hundred_faults(project, client):
     faults = (EVERY_FAULT * 7)[:100]
     random.Random(0).shuffle(faults)
     weather(project, client, faults, outages=[0.5, 1, 1, 2, 2, 3, 5, LONG_OUTAGE])
+
+
+@pytest.mark.slow
+def test_a_seed_gives_the_same_result_through_kills(project, client):
+    budget = {"generations": 4, "cooperation": {"archipelagos": 2}}
+    victims = itertools.cycle(["worker", "cluster", "worker", "rabbitmq"])
+    for job in itertools.islice(small_jobs(**budget), len(SORTS)):
+        undisturbed = answer(client.submit(job).result(600))
+        handle = client.submit(job)
+        kill(project, project.container(next(victims)), 0)
+        assert answer(handle.result(600)) == undisturbed
 
 
 @pytest.mark.slow
