@@ -1,7 +1,7 @@
 """How a cluster responds and how far it scales: `python -m benchmarks.cluster [PART]...`.
 
-It starts the Compose project under a name and a port of its own. The parts are latency, cancel, death,
-throughput and crowd.
+It starts the Compose project under a name and a port of its own. The parts are latency, cancel, death
+and throughput.
 """
 
 import sys
@@ -11,7 +11,6 @@ from collections.abc import Callable
 import numpy as np
 
 import skerry
-from benchmarks import cluster_crowd
 from skerry.client import JobHandle
 from tests.cluster.project import Project, wait_for_workers
 
@@ -97,22 +96,7 @@ def throughput(project: Project, client: skerry.Client) -> None:
             print(f"| {workers} | {rate(embedded)} | {rate(client)} |")
 
 
-def crowd(project: Project, client: skerry.Client) -> None:
-    recording = cluster_crowd.record(hard_job(SEARCH_SECONDS))
-    project.scale(0)
-    print(f"\nA real worker trades {recording.trades_per_second:.0f} times a second.\n")
-    print(cluster_crowd.HEADER)
-    for workers in (25, 100, 200):
-        wait_for_workers(client, 0)
-        job = client.submit(hard_job(ENDLESS))
-        print(cluster_crowd.measure(project, recording, workers))
-        job.cancel()
-        job.result()
-    project.scale(2)
-    wait_for_workers(client, 2)
-
-
-PARTS = {part.__name__: part for part in (latency, cancel, death, throughput, crowd)}
+PARTS = {part.__name__: part for part in (latency, cancel, death, throughput)}
 
 
 def main() -> None:

@@ -19,6 +19,7 @@ from skerry_shared.protocol.messages.turns import Turn
 RECRUITING_PER_SECOND = 300  # those that ask for an elite, or for immigrants to found an epoch
 ROUTINE_PER_SECOND = 150
 MOST_UNANSWERED = 4
+HELD_BACK = 16  # emigrants that are sure to wait for the next exchange
 GIVEN_UP_AFTER = 2.0  # seconds until unanswered exchanges no longer hold back the next
 
 
@@ -105,10 +106,10 @@ class AsynchronousMigration(MigrationClient):
         if self._may_send(island, emigrants):
             self._unanswered, self._sent_at = self._unanswered + 1, self._clock()
             self._record = min(self._record, _lowest_cost(emigrants))
-            post = Post(MIGRATION, self._request(island, _bounded(emigrants).pack()))
+            post = Post(MIGRATION, self._request(island, emigrants.pack()))
             self._mailbox.send(MIGRATION, post.encode(self._mailbox.address))
             return
-        self._held_back[outbox] = _bounded(emigrants)
+        self._held_back[outbox] = held_back(emigrants)
         if self._has_bank and island.wanted:
             self._own_bank.deposit(self._unbanked, self._cooperation.bank_size)
             self._unbanked = Population.empty()
@@ -149,7 +150,7 @@ class AsynchronousMigration(MigrationClient):
     def _see(self, chromosomes: Population) -> None:
         """Banking waits until an island asks, which in a small cluster none does."""
         if self._has_bank:
-            self._unbanked = _bounded(self._unbanked + chromosomes)
+            self._unbanked = held_back(self._unbanked + chromosomes, CHAMPIONS)
 
 
 class SynchronousMigration(MigrationClient):
@@ -172,5 +173,6 @@ def _lowest_cost(population: Population) -> float:
     return float(population.cost.min(initial=math.inf))
 
 
-def _bounded(population: Population) -> Population:
-    return fittest(population) if len(population) > 2 * CHAMPIONS else population
+def held_back(population: Population, count: int = HELD_BACK) -> Population:
+    """The `count` fittest at least. Up to twice as many stay, so that they are not sorted at every step."""
+    return fittest(population, count) if len(population) > 2 * count else population
