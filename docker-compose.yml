@@ -13,7 +13,7 @@ x-agent: &agent
   image: ${SKERRY_IMAGE:-skerry}
   pull_policy: never
   environment:
-    SKERRY_URL: &url amqp://skerry:${SKERRY_PASSWORD:-skerry}@rabbitmq:5672/
+    SKERRY_URL: amqp://skerry:${SKERRY_PASSWORD:-skerry}@rabbitmq:5672/
     SKERRY_THREADS: ${SKERRY_THREADS:-1}
   labels: [skerry.agent=true]  # how `skerry scale` finds the project
   depends_on:
@@ -97,9 +97,6 @@ services:
     command: [dashboard, --in-container]
     init: true
     depends_on: [cluster]
-    environment:
-      SKERRY_URL: *url
-      MPLCONFIGDIR: /var/cache/skerry/matplotlib
     ports: ["127.0.0.1:${SKERRY_DASHBOARD_PORT:-8572}:8572"]  # it has no login, so never SKERRY_BIND
 
 # A file would be mounted with the checkout's permissions, which may shut out the broker's user.

@@ -1,6 +1,5 @@
 """The dashboard's web application. It has no login, so it answers only its own page, on this machine."""
 
-import threading
 from pathlib import Path
 
 from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, generate_latest
@@ -15,6 +14,7 @@ from starlette.staticfiles import StaticFiles
 
 from skerry.client import Client
 from skerry.dashboard.metrics import ClusterCollector
+from skerry.report import page
 from skerry_shared.errors import InputError, SkerryError
 from skerry_shared.protocol.messages.commands import Ending, GetInterim, GetResult, Progress, WorkerInfo
 from skerry_shared.record import Record
@@ -39,7 +39,7 @@ class Detail(Record):
 
 
 def application(client: Client) -> Starlette:
-    registry, drawing = CollectorRegistry(), threading.Lock()
+    registry = CollectorRegistry()
     registry.register(ClusterCollector(client))
 
     def overview(_: Request) -> Response:
@@ -60,14 +60,11 @@ def application(client: Client) -> Starlette:
         return _json(client.job(request.path_params["job"]).cancel())
 
     def report(request: Request) -> Response:
-        from skerry.report import page  # Matplotlib takes a while to load
-
         with client.rpc() as rpc:
             result = rpc.result(rpc.request(GetResult(job=client.job(request.path_params["job"]).id), Ending))
         if result.findings is None:
             raise InputError(f"job {result.id} ended without a model")
-        with drawing:  # Matplotlib's settings belong to the process
-            return HTMLResponse(page.report(result), headers={"Content-Security-Policy": NO_SCRIPTS})
+        return HTMLResponse(page.report(result), headers={"Content-Security-Policy": NO_SCRIPTS})
 
     def metrics(_: Request) -> Response:
         return Response(generate_latest(registry), media_type=CONTENT_TYPE_LATEST)

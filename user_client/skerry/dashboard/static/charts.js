@@ -2,7 +2,7 @@
 
 const WIDTH = 360, HEIGHT = 240;
 const PLOT = { left: 58, right: WIDTH - 20, top: 10, bottom: HEIGHT - 38 };
-const MOST_ISLANDS = 48;
+const MOST_ISLANDS = 24;
 
 export const short = (value) => String(Number(Number(value).toPrecision(3)));
 
@@ -53,8 +53,14 @@ export function staircase(all, xLabel, yLabel, { logarithmic = false, until = -I
 }
 
 // Islands on a ring, sized by authority, with a chord as thick as the migration between two.
+// Of many, the winner and those whose emigrants were taken most are drawn.
 export function chords(all, winner) {
-  const islands = all.slice(0, MOST_ISLANDS);
+  const sent = new Map();
+  for (const [source, count] of all.flatMap((island) => Object.entries(island.sources))) {
+    sent.set(Number(source), (sent.get(Number(source)) ?? 0) + count);
+  }
+  const influence = (island) => (island.number === winner ? Infinity : (sent.get(island.number) ?? 0));
+  const islands = all.toSorted((a, b) => influence(b) - influence(a)).slice(0, MOST_ISLANDS).sort((a, b) => a.number - b.number);
   if (!islands.length) return "Nothing yet.";
   const spot = (index, radius) => {
     const angle = (2 * Math.PI * index) / islands.length;

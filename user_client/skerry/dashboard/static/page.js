@@ -4,6 +4,7 @@ import { chords, short, staircase } from "./charts.js";
 
 const REFRESH_MILLISECONDS = 1000;
 const MOST_PARTS = 40;
+const MOST_WORKERS = 50;
 
 const byId = (id) => document.getElementById(id);
 const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
@@ -44,7 +45,7 @@ function drawOverview({ jobs, older, workers }, chosen) {
   const having = (status) => jobs.filter((job) => job.status === status).length;
   fill(byId("totals"), [
     `${having("running")} running, ${having("queued")} queued; ${counted(workers.length, "worker")}, ` +
-      `${sum(workers, "busy")} of ${counted(sum(workers, "threads"), "thread")} busy`,
+      `${sum(workers, "busy").toLocaleString("en")} of ${counted(sum(workers, "threads"), "thread")} busy`,
   ]);
   fill(byId("jobs"), jobs.map((job) =>
     element("tr", { className: job.id === chosen?.split(".")[0] ? "chosen" : "" },
@@ -56,7 +57,10 @@ function drawOverview({ jobs, older, workers }, chosen) {
       number(job.best ? short(job.best.error) : ""),
       cell(job.failure ?? job.best?.text ?? ""))));
   fill(byId("older"), [older ? `${counted(older, "older job")} not shown.` : jobs.length ? "" : "No jobs yet."]);
-  fill(byId("workers"), workers.map((worker) =>
+  const others = Math.max(workers.length - MOST_WORKERS, 0);
+  const listed = others ? workers.toSorted((a, b) => a.busy - a.threads - (b.busy - b.threads)) : workers;
+  fill(byId("others"), [others ? `${counted(others, "other worker")} not shown; those with idle threads come first.` : ""]);
+  fill(byId("workers"), listed.slice(0, MOST_WORKERS).map((worker) =>
     element("tr", {},
       cell(worker.id),
       cell(element("progress", { max: worker.threads || 1, value: worker.busy }), `${worker.busy} of ${worker.threads}`),
