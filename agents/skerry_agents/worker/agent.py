@@ -46,7 +46,7 @@ class WorkerAgent(Agent):
         self._unsettled: dict[TurnId, Report] = {}
         self._sync_at = self._report_at = -math.inf
         self._heartbeat = 1
-        self._leaving = self._dismissed = False
+        self._compiling = self._leaving = self._dismissed = False
 
     def handle(self, envelope: Envelope, now: float) -> list[Post]:
         orders = envelope.message
@@ -75,7 +75,8 @@ class WorkerAgent(Agent):
         # One report at a time keeps the message small. One that ends its job goes first.
         reports = self._unsettled.values() if now >= self._report_at else []
         due = max(reports, key=lambda report: report.solved or report.findings is not None, default=None)
-        if self._dismissed or not (due or now >= self._sync_at):
+        was_compiling, self._compiling = self._compiling, self._executor.compiling
+        if self._dismissed or not (due or now >= self._sync_at or self._compiling != was_compiling):
             return []
         self._sync_at = now + self._heartbeat
         if due:
@@ -85,7 +86,7 @@ class WorkerAgent(Agent):
             threads=0 if self._leaving else self._executor.size,
             held=sorted({*self._running, *self._unsettled}),
             report=due,
-            compiling=self._executor.compiling,
+            compiling=self._compiling,
             heartbeat=self._heartbeat,
         )
         return [Post(CLUSTER, sync)]
