@@ -5,6 +5,7 @@ Each island sees the data in its own way (a sample of rows, a transformed target
 job's common view. The best on that view are the champions, from which the `Problem` concludes.
 """
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -51,6 +52,7 @@ class SearchOutcome:
     parts: Mapping[str, Result]  # by name; one that never ran, as in a cancelled job, is missing
     rng: np.random.Generator
     stop: Flag  # set when time is up: skip what is optional, but still return sound findings
+    seconds: float = math.inf  # from now until then
 
 
 class Searcher(ABC):

@@ -164,6 +164,5 @@ def conclusion(turn: Turn, loaded: LoadedJob, parts: dict[str, Result], stop: Fl
             return stage_spec(problem, stage, turn.spec.data)
     champions = loaded.validated(turn.champions)
     rng = np.random.default_rng([loaded.job.seed or 0, *b"conclusion"])
-    return problem.conclude(
-        SearchOutcome(champions if len(champions) else loaded.initial_solutions, parts, rng, stop)
-    )
+    champions = champions if len(champions) else loaded.initial_solutions
+    return problem.conclude(SearchOutcome(champions, parts, rng, stop, turn.remaining))

@@ -29,6 +29,7 @@ MAX_ROWS = 200_000
 MAX_GROUPS = 1_000
 LEAST_ROWS = 10  # of each column, to find equations
 LARGEST = 1e100  # so that products of columns stay within floats
+CLOSING_SHARE, CLOSING_SECONDS = 0.6, 4.0  # the latter for each state
 MODEL_OPTIONS = ("initial", "initial_time", "guess", "bounds", "shared", "derive", "loss", "sigma", "weights")
 
 
@@ -85,7 +86,7 @@ class DynamicsJob(RegressionFields, SeriesJob[DynamicsFindings]):
     inputs: Names = []
     horizon: int | None = Field(default=None, ge=1, le=MAX_HORIZON)
     keep_rows: bool = True
-    sparse_only: bool = False  # no islands propose rates, so that the job has no parts and can be one
+    sparse_only: bool = False  # no islands propose rates: only sparse regression does
     start: dict[Label, FormulaText] = Field(default={}, max_length=MAX_STATES)  # rates; set by resuming
 
     model: Annotated[Text | None, BeforeValidator(_equations)] = None
@@ -99,12 +100,13 @@ class DynamicsJob(RegressionFields, SeriesJob[DynamicsFindings]):
 
     @property
     def has_islands(self) -> bool:
-        return False
+        return not (self.model or self.sparse_only)
 
     @property
     def closing_share(self) -> float:
-        """The pick among systems takes longer with each state. The islands have the rest."""
-        return super().closing_share if self.model else min(0.2 + 0.2 * len(self.columns or ()), 0.8)
+        """For the pick among systems, which takes longer with each state."""
+        most = CLOSING_SECONDS * len(self.columns or ()) / self.seconds
+        return min(CLOSING_SHARE, most) if self.has_islands else super().closing_share
 
     @property
     def known(self) -> list[str]:

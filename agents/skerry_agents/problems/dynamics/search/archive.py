@@ -63,15 +63,13 @@ class Candidate:
 class Archive:
     def __init__(self, sample: Sample, most_gain: float = 1.0) -> None:
         self.sample, self.most_gain = sample, most_gain
-        self.variables = [*sample.states, *sample.known[1:]]
-        self.constant_nats = math.log(sample.shooting.counts.mean()) / 2
         self.tried: dict[tuple[object, float], Candidate] = {}
         # Many rows count as fewer at first, since large systems are slow to fit and hard to prune.
         self.temper = min(FIRST_ROWS / float(sample.shooting.counts.mean()), 1.0)
         self.evaluations = 0
 
     def system(self, rates: Sequence[Rate]) -> System:
-        names = constant_names([*self.variables, *self.sample.known])
+        names = constant_names([*self.sample.variables, *self.sample.known])
         return System(
             {state: rate.formula(names) for state, rate in zip(self.sample.states, rates, strict=True)}
         )
@@ -79,9 +77,11 @@ class Archive:
     def nats(self, candidate: Candidate) -> float:
         """With few rows, constants pay the further price of the corrected AIC."""
         constants = sum(len(rate.values) for rate in candidate.rates) + (candidate.gain > 0)
-        shapes = structure_nats(candidate.rates, len(self.variables)) + GAIN_NATS * (candidate.gain > 0)
+        shapes = structure_nats(candidate.rates, len(self.sample.variables)) + GAIN_NATS * (
+            candidate.gain > 0
+        )
         scarcity = constants * (constants + 1) / max(self.sample.shooting.counts.sum() - constants - 1, 1)
-        price = constants * self.constant_nats + scarcity + shapes + candidate.cancellation
+        price = constants * self.sample.constant_nats + scarcity + shapes + candidate.cancellation
         return float(self.temper * candidate.cost / 2 + price)
 
     @property

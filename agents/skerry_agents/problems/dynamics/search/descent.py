@@ -6,19 +6,20 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from skerry_agents.problems.contract import Flag
-from skerry_agents.problems.dynamics.fitting.shooting import NEVER, Deadline
+from skerry_agents.problems.dynamics.fitting.shooting import Deadline
 from skerry_agents.problems.dynamics.search.archive import GAINS, Archive, Candidate
 from skerry_agents.problems.dynamics.search.proposals import from_sensitivities, from_weak_form, pruned
-from skerry_agents.problems.dynamics.search.rates import Rate, Term
+from skerry_agents.problems.dynamics.search.rates import MOST_CONSTANTS, Rate, Term, library
 from skerry_agents.problems.dynamics.search.sample import Sample
+from skerry_agents.problems.dynamics.search.weak_form import WeakForm
 from skerry_shared.expression.tree import ONE
 
 STEADY_GAIN = 0.3  # under which a rough candidate takes its first steps
 POLISHED = 4
-MOST_CONSTANTS = 12  # in one rate
 MOST_ROUNDS = 8
 CLEARLY_WORSE, HOPELESS = 20.0, 400.0  # in -2 log likelihood
 ASTRAY = 0.1  # of the variance of the rows: the misses of a trajectory that has lost them
+CLOSE = 1e-8  # the same, of one that needs no filter
 STRETCHES = (0.1, 0.15, 0.22, 0.33, 0.5, 0.7)  # of the rows
 
 
@@ -27,23 +28,37 @@ class Descent(Archive):
         super().__init__(sample, most_gain)
         self._attempts: set[object] = set()
 
-    def begin(self) -> list[list[Rate]]:
-        """Fit the trivial systems and the best of the weak form, whose candidates it returns by state."""
-        pools = [from_weak_form(self, place) for place in range(len(self.sample.states))]
+    @property
+    def is_close(self) -> bool:
+        """Whether some system follows the rows to several digits."""
+        return any(not one.gain and one.cost < self._cost_at(CLOSE) for one in self.tried.values())
+
+    def begin(self, starts: Sequence[Sequence[Rate]], deadline: Deadline) -> None:
+        """Fit the trivial systems and these, each of which is fitted once at least."""
+        states, stop = len(self.sample.states), deadline.flag
         still, drift = Rate(), Rate((Term(ONE),), (0.0,))
-        for gain in GAINS:
-            trivial = [Candidate((rate,) * len(pools), self.sample.initial) for rate in (still, drift)]
-            self.fit(trivial, gain, 2, NEVER)
-        self._enter([pool[0] if pool else still for pool in pools], NEVER)
-        return pools
+        for rates in starts:
+            start = Candidate(tuple(rates), self.sample.initial)
+            if self.sample.noisy or self.fit([start], 0.0, 8, stop)[0].cost > self._cost_at(CLOSE):
+                self._enter(rates, stop)
+        for gain in (GAINS[0], *GAINS[:0:-1]):
+            if gain in (0, 1) or not (deadline.passed or self.is_close):
+                trivial = [Candidate((rate,) * states, self.sample.initial) for rate in (still, drift)]
+                self.fit(trivial, gain, 2, stop)
 
     def search(
-        self, offered: Mapping[int, Sequence[Rate]], start: Sequence[Rate], restarts: int, deadline: Deadline
+        self,
+        forms: Sequence[WeakForm],
+        offered: Mapping[int, Sequence[Rate]],
+        restarts: int,
+        deadline: Deadline,
     ) -> None:
-        """`offered` has further candidates for each state, and `start` is a whole system, if any."""
-        pools, rng = self.begin(), np.random.default_rng(0)
-        if start:
-            self._enter(start, NEVER)
+        """`offered` has candidates for each state, beside those of sparse regression."""
+        if deadline.passed:
+            return
+        pools = [from_weak_form(form, library(self.sample.variables)) for form in forms]
+        rng = np.random.default_rng(0)
+        self._enter([pool[0] if pool else Rate() for pool in pools], deadline.flag)
         self._descend(pools, offered, deadline)
         if self.temper < 1:
             self.temper = 1.0
@@ -51,13 +66,20 @@ class Descent(Archive):
         for _ in range(restarts):
             if deadline.passed or self.is_solved or not all(pools):
                 break
-            earlier = self.tried
+            earlier, best = self.tried, self.leader
             self.tried = {key: one for key, one in earlier.items() if one.is_trivial}
             self._enter([pool[rng.integers(len(pool))] for pool in pools], deadline.flag)
             self._descend(pools, offered, deadline)
+            confirmed = self.leader.key == best.key
             self.tried |= {
                 key: one for key, one in earlier.items() if one.cost <= self.tried.get(key, one).cost
             }
+            if confirmed:
+                break
+
+    def _cost_at(self, share: float) -> float:
+        """That of misses with this share of the variance of the rows."""
+        return len(self.sample.shooting.targets) * math.log(share)
 
     def _enter(self, rates: Sequence[Rate], stop: Flag) -> None:
         self._vary_gain(

@@ -9,24 +9,28 @@ import numpy as np
 from skerry_agents.problems.dynamics.search.archive import Archive, Candidate
 from skerry_agents.problems.dynamics.search.rates import Rate, Term, library
 from skerry_agents.problems.dynamics.search.subsets import Subset, best_subsets
+from skerry_agents.problems.dynamics.search.weak_form import FLOOR, WeakForm
 from skerry_shared.errors import InputError
-from skerry_shared.record import Floats
 
 PROPOSALS = 10
 
 
-def from_weak_form(archive: Archive, place: int) -> list[Rate]:
-    matrix = archive.sample.integrals(place, [term.shape for term in library(archive.variables)])
-    floor = 1e-9 * np.square(matrix[:, -1]).sum()
-    subsets = best_subsets(matrix, _prices(archive, library(archive.variables)), 2, floor)
-    return [_rate(subset, library(archive.variables)) for subset in _proposals(subsets)]
+@np.errstate(all="ignore")
+def from_weak_form(form: WeakForm, terms: Sequence[Term]) -> list[Rate]:
+    matrix = form.matrix(terms)
+    prices = np.array([form.sample.price(term) for term in terms]) * len(matrix) / form.rows
+    return [
+        _rate(subset, terms) for subset in _proposals(best_subsets(matrix, prices, 2, FLOOR * len(matrix)))
+    ]
 
 
 def from_sensitivities(archive: Archive, leader: Candidate, place: int) -> list[Candidate]:
     """The best rates to first order, each with all else in the system adapted to it."""
     shooting, own = archive.sample.shooting, leader.rates[place]
     others = [term for rate in leader.rates for term in rate.terms]
-    terms = list({term.key: term for term in [*library(archive.variables), *others, *own.terms]}.values())
+    terms = list(
+        {term.key: term for term in [*library(archive.sample.variables), *others, *own.terms]}.values()
+    )
     present = {term.key: value for term, value in zip(own.terms, own.coefficients, strict=True)}
     coefficients = np.array([present.get(term.key, 0.0) for term in terms])
     wide = Rate(tuple(Term(term.filled()) for term in terms), tuple(coefficients))
@@ -44,9 +48,8 @@ def from_sensitivities(archive: Archive, leader: Candidate, place: int) -> list[
     moves = np.linalg.lstsq(nuisance / lengths, problem, rcond=1e-10)[0] / lengths[:, None]
     floor = shooting.counts @ (shooting.floor**2 / shooting.variances(archive.residuals(leader)))
     rest, candidates = leader.with_rate(place, Rate()), []
-    for subset in _proposals(
-        best_subsets(problem - nuisance @ moves, _prices(archive, terms), 4, float(floor))
-    ):
+    prices = np.array([archive.sample.price(term) for term in terms]) / archive.temper
+    for subset in _proposals(best_subsets(problem - nuisance @ moves, prices, 4, float(floor))):
         point = rest.point + moves[:, -1] - moves[:, list(subset.columns)] @ subset.coefficients
         candidates.append(rest.at(point, leader.gain, math.inf).with_rate(place, _rate(subset, terms)))
     return candidates
@@ -73,16 +76,6 @@ def pruned(archive: Archive, leader: Candidate) -> list[Candidate]:
         moved = leader.at(point / lengths, leader.gain, math.inf)
         candidates.append(replace(moved, rates=tuple(rate.without_zeros() for rate in moved.rates)))
     return candidates
-
-
-def _prices(archive: Archive, terms: Sequence[Term]) -> Floats:
-    nats = np.array(
-        [
-            term.nats(len(archive.variables)) + archive.constant_nats * (1 + len(term.constants))
-            for term in terms
-        ]
-    )
-    return np.asarray(nats / archive.temper)
 
 
 def _proposals(subsets: Sequence[Subset]) -> Iterator[Subset]:

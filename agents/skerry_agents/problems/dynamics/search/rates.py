@@ -3,20 +3,29 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property, reduce
-from itertools import combinations_with_replacement, count
+from functools import cached_property, lru_cache, reduce
+from itertools import accumulate, combinations_with_replacement, count
 
 import numpy as np
 
-from skerry_shared.expression.evaluation import evaluate
+from skerry_shared.expression.evaluation import evaluate, values_of
 from skerry_shared.expression.printing import to_text
-from skerry_shared.expression.rewriting.simplification import Monomial, canonical, sum_of, summands
+from skerry_shared.expression.rewriting.simplification import (
+    Monomial,
+    canonical,
+    factorised,
+    sum_of,
+    summands,
+)
 from skerry_shared.expression.tree import ONE, ZERO, Apply, Expression, Name, Number, apply
 from skerry_shared.limits import MAX_NAME_LENGTH
 from skerry_shared.record import Floats
 
 MOST_DEGREE, MOST_MONOMIALS = 4, 40
+MOST_CONSTANTS = 12  # in one rate
+NUDGE = 1e-7  # of a constant, for a forward difference
 TERM_NATS, FACTOR_NATS, FUNCTION_NATS, QUOTIENT_NATS, ROOT_NATS = 0.5, 0.5, 2.5, 2.0, 2.5
+INNER_NATS = 1.5  # of a constant within a term, beyond a coefficient's: it chooses among many shapes
 USUAL_EXCESS = 5.0  # of a term over its rate
 REPEAT_SHARE = 0.3  # of a term's price, if another rate has it too, as when one state turns into another
 SLOT = Name("?" * (MAX_NAME_LENGTH + 1))  # where a constant goes; too long to be the name of a column
@@ -32,6 +41,37 @@ class Term:
     @cached_property
     def key(self) -> str:
         return to_text(canonical(self.shape))
+
+    @cached_property
+    def variables(self) -> tuple[str, ...]:
+        return tuple(name for name in self.shape.names() if name != SLOT.name)
+
+    @cached_property
+    def _numbered(self) -> Expression:
+        return self.filled(Name(f"{SLOT.name}{place}") for place in count())
+
+    def with_constants(self, values: Iterator[float]) -> "Term":
+        moved = Term(self.shape, tuple(next(values) for _ in self.constants))
+        vars(moved).update(vars(self) | {"constants": moved.constants, "_numbered": self._numbered})
+        return moved
+
+    def values(self, columns: Mapping[str, Floats]) -> Floats:
+        """A row of its values, and then one of their derivative by each constant."""
+        size = len(self.constants)
+        if not size:
+            return evaluate(self.shape, columns, len(next(iter(columns.values()))))[None]
+        nudges = np.array([[NUDGE * (abs(value) or 1)] for value in self.constants])
+        points = np.array(self.constants)[:, None] + nudges * np.eye(size, size + 1, 1)
+        named = {f"{SLOT.name}{place}": own[:, None] for place, own in enumerate(points)}
+        values = values_of(self._numbered, {**columns, **named})
+        values[1:] = (values[1:] - values[0]) / nudges
+        return values
+
+    def parts(self) -> list["Term"]:
+        """Itself, and what is left without each of its factors."""
+        powers = factorised(self.filled()).powers
+        rests = [{base: power for base, power in powers.items() if base is not one} for one in powers]
+        return [self, *map(_term, rests)]
 
     def filled(self, values: Iterator[Expression] | None = None) -> Expression:
         """With these in the place of its constants, or else their values."""
@@ -55,13 +95,8 @@ class Rate:
     @classmethod
     def of(cls, formula: Expression) -> "Rate":
         """With every number free but whole and half exponents, and factors of 1 within functions."""
-        terms, coefficients = [], []
-        for monomial in _expanded(formula):
-            if monomial.coefficient:
-                constants: list[float] = []
-                terms.append(Term(_product(monomial.powers, constants), tuple(constants)))
-                coefficients.append(monomial.coefficient)
-        return cls(tuple(terms), tuple(coefficients))
+        products = [monomial for monomial in expanded(formula) if monomial.coefficient]
+        return cls(tuple(_term(one.powers) for one in products), tuple(one.coefficient for one in products))
 
     @cached_property
     def key(self) -> tuple[str, ...]:
@@ -72,12 +107,14 @@ class Rate:
         pairs = zip(self.coefficients, self.terms, strict=True)
         return [value for coefficient, term in pairs for value in (coefficient, *term.constants)]
 
+    @property
+    def places(self) -> list[int]:
+        """Of the coefficients, among its `values`."""
+        return list(accumulate((1 + len(term.constants) for term in self.terms), initial=0))[:-1]
+
     def with_values(self, values: Iterator[float]) -> "Rate":
-        pairs = [(next(values), tuple(next(values) for _ in term.constants)) for term in self.terms]
-        terms = [
-            Term(term.shape, own) if own else term for term, (_, own) in zip(self.terms, pairs, strict=True)
-        ]
-        return Rate(tuple(terms), tuple(coefficient for coefficient, _ in pairs))
+        pairs = [(next(values), term.with_constants(values)) for term in self.terms]
+        return Rate(tuple(term for _, term in pairs), tuple(coefficient for coefficient, _ in pairs))
 
     def without_zeros(self) -> "Rate":
         kept = [place for place, coefficient in enumerate(self.coefficients) if coefficient]
@@ -118,27 +155,29 @@ def structure_nats(rates: Sequence[Rate], variables: int) -> float:
     return nats
 
 
-def library(variables: Sequence[str]) -> list[Term]:
+@lru_cache(maxsize=256)
+def monomials(variables: tuple[str, ...], degree: int) -> tuple[Term, ...]:
+    products = [some for size in range(degree + 1) for some in combinations_with_replacement(variables, size)]
+    return tuple(_term({Name(name): some.count(name) for name in some}) for some in products)
+
+
+def library(variables: tuple[str, ...]) -> list[Term]:
     """Monomials up to the highest degree that leaves them few, and a wave in each variable."""
     degree = max(
         d for d in range(2, MOST_DEGREE + 1) if d == 2 or math.comb(len(variables) + d, d) <= MOST_MONOMIALS
     )
-    products = [some for size in range(degree + 1) for some in combinations_with_replacement(variables, size)]
-    shapes = [_product({Name(name): some.count(name) for name in some}, []) for some in products]
-    return [
-        *map(Term, shapes),
-        *(Term(apply(wave, Name(name))) for name in variables for wave in ("sin", "cos")),
-    ]
+    waves = [Term(apply(wave, Name(name))) for name in variables for wave in ("sin", "cos")]
+    return [*monomials(variables, degree), *waves]
 
 
-def _expanded(formula: Expression) -> Iterator[Monomial]:
+def expanded(formula: Expression) -> Iterator[Monomial]:
     """Its terms, with brackets multiplied out or else led by 1, so that no constant is redundant."""
     for monomial in summands(formula):
         sums = {base: power for base, power in monomial.powers.items() if len(summands(base)) > 1}
         others = [base for base in monomial.powers if not isinstance(base, Name)]
         if len(others) == 1 and sums.get(others[0]) == 1:
             rest = monomial.times(1, {others[0]: -1})
-            yield from (rest.times(*inner) for inner in _expanded(others[0]))
+            yield from (rest.times(*inner) for inner in expanded(others[0]))
             continue
         for base, power in sums.items():
             terms = summands(base)
@@ -147,6 +186,11 @@ def _expanded(formula: Expression) -> Iterator[Monomial]:
                 led = sum_of([Monomial(term.coefficient / leader, term.powers) for term in terms])
                 monomial = monomial.times(leader**power, {base: -power, led: power})
         yield monomial
+
+
+def _term(powers: Mapping[Expression, float]) -> Term:
+    constants: list[float] = []
+    return Term(_product(powers, constants), tuple(constants))
 
 
 def _product(powers: Mapping[Expression, float], constants: list[float]) -> Expression:
@@ -181,6 +225,7 @@ def _sum(node: Expression, constants: list[float]) -> Expression:
     return reduce(Expression.__add__, map(freed, summands(node)))
 
 
+@lru_cache(maxsize=4096)
 def _nats(node: Expression, variable: float) -> float:
     match node:
         case Apply("pow", (base, Number(power))):
@@ -188,4 +233,4 @@ def _nats(node: Expression, variable: float) -> float:
         case Apply(operator, operands):
             own = {"mul": 0.0, "neg": 0.0, "add": 1.0, "div": QUOTIENT_NATS}.get(operator, FUNCTION_NATS)
             return own + sum(_nats(operand, variable) for operand in operands)
-    return variable if isinstance(node, Name) and node != SLOT else 0.0
+    return INNER_NATS if node == SLOT else variable if isinstance(node, Name) else 0.0

@@ -1,5 +1,6 @@
 """The rows that a search sees, with a smooth curve through each state and a weight for each row."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -9,11 +10,9 @@ import numpy as np
 from skerry_agents.problems.dynamics.fitting.given import likeliest_noise
 from skerry_agents.problems.dynamics.fitting.shooting import EXACT, Shooting, sizes_of
 from skerry_agents.problems.dynamics.integration.integrator import Effort
+from skerry_agents.problems.dynamics.search.rates import Term
 from skerry_agents.problems.dynamics.search.smoothing import Smooth, smoothed
-from skerry_shared.data.table import Table
 from skerry_shared.errors import InputError
-from skerry_shared.expression.evaluation import evaluate
-from skerry_shared.expression.tree import Expression
 from skerry_shared.models.dynamics.trajectory import PIECE, Trajectory
 from skerry_shared.record import Floats
 from skerry_shared.regression.objectives import Growing, Normal
@@ -24,7 +23,7 @@ SLIGHT_CHANGE = 0.01  # of a column's variance: rows that differ by less can be 
 QUIET = 0.02  # of a column's size: the least value at which its noise is taken to stop shrinking
 LOUD = 0.25  # relative noise beyond which a smooth curve is too unsure to weigh the rows by
 SMOOTHED_AWAY = 2.5  # growth of the error which shows that sharp peaks were taken for noise
-WINDOW = 25  # rows over which a rate is integrated
+SPIKY_ROWS = 25  # among fewer, a wild value cannot be told from a bend
 NODES, NODE_WEIGHTS = np.polynomial.legendre.leggauss(3)
 
 
@@ -32,7 +31,8 @@ class Sample:
     def __init__(
         self, states: Sequence[str], known: Sequence[str], runs: Sequence[Trajectory], tolerance: float | None
     ) -> None:
-        self.states, self.known = states, known
+        self.states, self.known, self.tolerance = states, known, tolerance or 0.0
+        self.variables = (*states, *known[1:])
         whole = [run.take(slice(run.measured_rows)) for run in runs if _traces_every_state(run)]
         if not whole:
             raise InputError("no trajectory has every column at two or more times; name fewer with --columns")
@@ -44,8 +44,14 @@ class Sample:
         self.noisy = noisy = all(smooth.noisy for curves in self.curves for smooth in curves)
         effort = Effort(1e-5 if noisy else 1e-8, 300, 4 if noisy else 12)
         self.shooting = Shooting(
-            self.runs, self.roots, effort, max(tolerance or 0, 10 * EXACT, 3 * effort.tolerance)
+            self.runs, self.roots, effort, max(self.tolerance, 10 * EXACT, 3 * effort.tolerance)
         )
+        self.constant_nats = math.log(self.shooting.counts.mean()) / 2
+        self.spans = np.concatenate([np.diff(run.times) for run in self.runs])
+
+    def price(self, term: Term) -> float:
+        """The nats to state it, with its coefficient and its constants."""
+        return term.nats(len(self.variables)) + self.constant_nats * (1 + len(term.constants))
 
     @cached_property
     def noise(self) -> Floats:
@@ -100,7 +106,7 @@ class Sample:
                 roots[run.seen[:, place], place] = own
         return curves
 
-    def smooth_at(self, index: int, shares: Floats) -> dict[str, Floats]:
+    def _smooth_at(self, index: int, shares: Floats) -> dict[str, Floats]:
         """The time, inputs and smoothed states at these shares of the way from each row to the next."""
         run = self.runs[index]
         elapsed = np.diff(run.times)[:, None] * shares
@@ -115,7 +121,12 @@ class Sample:
     @cached_property
     def columns(self) -> dict[str, Floats]:
         """Halfway between the rows of all runs."""
-        parts = [self.smooth_at(index, np.array([0.5])) for index in range(len(self.runs))]
+        return {name: column[len(NODES) // 2 :: len(NODES)].copy() for name, column in self.nodes.items()}
+
+    @cached_property
+    def nodes(self) -> dict[str, Floats]:
+        """At Gauss's nodes between the rows of all runs."""
+        parts = [self._smooth_at(index, (1 + NODES) / 2) for index in range(len(self.runs))]
         return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
     @cached_property
@@ -125,44 +136,12 @@ class Sample:
             [own[i].curve(own[i].curve.t[0]) for i in range(len(self.runs)) for own in self.curves]
         )
 
-    def slopes(self, place: int, name: str) -> Table:
-        """The smoothed columns with the derivative of one state, but for the ends, where it is unsure."""
-        times = np.split(self.columns[self.known[0]], np.cumsum([len(run) - 1 for run in self.runs])[:-1])
-        slopes = []
-        for smooth, own in zip(self.curves[place], times, strict=True):
-            knots, edge = np.unique(smooth.curve.t), len(own) // 40 * smooth.noisy
-            slopes.append(
-                np.where((knots[edge] <= own) & (own <= knots[-1 - edge]), smooth.curve(own, 1), np.nan)
-            )
-        table = Table({**self.columns, name: np.concatenate(slopes)})
-        return table.take(np.isfinite(table.columns[name]))
-
-    @np.errstate(all="ignore")
-    def integrals(self, place: int, terms: Sequence[Expression]) -> Floats:
-        """One state's equation in weak form: each term's integral along the curves, and then the state.
-
-        Each window of rows has a constant of integration, which is projected out.
-        """
-        blocks = []
-        for index, (run, roots) in enumerate(zip(self.runs, self.roots, strict=True)):
-            columns, halves = self.smooth_at(index, (1 + NODES) / 2), np.diff(run.times) / 2
-            values = np.array([evaluate(term, columns, len(NODES) * len(halves)) for term in terms])
-            steps = values.reshape(len(terms), len(halves), -1) @ NODE_WEIGHTS * halves
-            matrix = np.column_stack([np.pad(steps.cumsum(axis=1), ((0, 0), (1, 0))).T, run.values[:, place]])
-            seen = np.flatnonzero(run.seen[:, place])
-            for rows in np.array_split(seen, max(len(seen) // WINDOW, 1)):
-                own = roots[rows, place]
-                blocks.append(
-                    own[:, None] * (matrix[rows] - np.average(matrix[rows], axis=0, weights=own**2))
-                )
-        return np.concatenate(blocks)
-
 
 def without_spikes(run: Trajectory) -> Trajectory:
     """With lone wild values as gaps. The first rows stay, since a fast transient looks the same."""
     values = run.values.copy()
     for column, seen in zip(values.T, run.seen.T, strict=True):
-        if len(rows := np.flatnonzero(seen)) > WINDOW and not run.inputs.size:
+        if len(rows := np.flatnonzero(seen)) > SPIKY_ROWS and not run.inputs.size:
             column[rows[REACH:][spikes(column[None, rows])[0, REACH:]]] = np.nan
     return replace(run, values=values)
 

@@ -17,15 +17,23 @@ LEAST_TEMPER = 0.1
 def picked(archive: Archive) -> tuple[Candidate, bool]:
     """The shortest description, and whether the data supports it over a trivial system.
 
-    Residuals that follow each other count as fewer rows, or any further term would seem to pay.
+    One that leaves a pattern may lose to a random walk, which the best that is held as firmly still beats.
     """
-    shooting, archive.temper = archive.sample.shooting, 1.0
-    squares = shooting.correlations(archive.residuals(archive.best)).clip(0) ** 2
+    pick, supported = _pick_among(archive, 0.0)
+    if not supported and pick.gain and (firmer := _pick_among(archive, pick.gain))[1]:
+        return firmer
+    return pick, supported
+
+
+def _pick_among(archive: Archive, least_gain: float) -> tuple[Candidate, bool]:
+    """Residuals that follow each other count as fewer rows, or any further term would seem to pay."""
+    systems, archive.temper = [one for one in archive.tried.values() if one.gain >= least_gain], 1.0
+    residuals = archive.residuals(min(systems, key=archive.nats))
+    squares = archive.sample.shooting.correlations(residuals).clip(0) ** 2
     archive.temper = max(float(np.mean((1 - squares) / (1 + squares))), LEAST_TEMPER)
-    best = archive.best
+    best = min(systems, key=archive.nats)
     trivial = min(
-        (one for one in archive.tried.values() if one.is_trivial and not _is_its_line(best, one)),
-        key=archive.nats,
+        (one for one in systems if one.is_trivial and not _is_its_line(best, one)), key=archive.nats
     )
     supported = archive.nats(best) < archive.nats(trivial) - EVIDENCE and (
         archive.most_gain < 1 or _foretells(archive, best, trivial)

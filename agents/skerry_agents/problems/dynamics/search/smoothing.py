@@ -1,12 +1,13 @@
 """Penalised quintic splines, with the smoothness chosen by generalised maximum likelihood (Wahba)."""
 
 import math
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 from scipy.interpolate import BSpline
-from scipy.linalg import LinAlgError, cho_solve_banded, cholesky_banded
+from scipy.linalg.lapack import dpbtrf, dpbtrs
 from scipy.ndimage import uniform_filter1d
 
 from skerry_shared.record import Floats
@@ -20,38 +21,54 @@ NEIGHBOURS = 21  # steps over which the density of the rows is averaged
 class Smooth(NamedTuple):
     curve: BSpline
     noisy: bool  # if not, it passes through the rows
+    deviation: float  # of the noise, in a row of the median weight
 
 
 def smoothed(times: Floats, values: Floats, roots: Floats) -> Smooth:
     """`roots` weigh the rows, which lie at two or more times."""
-    sites, unit = np.unique(times), float(np.abs(values).max()) or 1.0
-    degree = DEGREE if len(sites) > DEGREE else 1
-    edge = (degree + 1) // 2
-    knots = np.concatenate([[sites[0]] * (degree + 1), sites[edge:-edge], [sites[-1]] * (degree + 1)])
-    roots = roots / np.median(roots)
-    basis, target = (
-        sparse.diags_array(roots) @ BSpline.design_matrix(times, knots, degree),
-        roots * values / unit,
+    unit, roots = float(np.abs(values).max()) or 1.0, roots / np.median(roots)
+    design, target = _design(times.tobytes(), roots.tobytes()), roots * values / unit
+    moments, free = design.basis.T @ target, len(times) - min(PENALISED, design.degree)
+    fits = np.transpose([dpbtrs(factor, moments)[0] for factor in design.factors])
+    residuals = target[:, None] - design.basis @ fits
+    misfits = np.square(residuals).sum(axis=0) + design.weights * np.square(design.roughness @ fits).sum(
+        axis=0
     )
-    order = min(PENALISED, degree)
+    best = np.argmin(free * np.log(misfits + 1e-300) + design.volumes)
+    noisy = np.median(np.abs(residuals[:, best])) > NOTICEABLE * np.std(target)
+    curve = BSpline(design.knots, unit * fits[:, best], design.degree)
+    return Smooth(curve, bool(noisy), unit * math.sqrt(misfits[best] / max(free, 1)))
+
+
+class _Design(NamedTuple):
+    knots: Floats
+    degree: int
+    basis: sparse.csr_array
+    roughness: sparse.csr_array
+    weights: Floats  # of the penalty, each with the next two
+    factors: list[Floats]
+    volumes: Floats
+
+
+@lru_cache(maxsize=16)
+def _design(packed_times: bytes, packed_roots: bytes) -> _Design:
+    """All that does not depend on the values, which the states of a run mostly share."""
+    times, roots = np.frombuffer(packed_times), np.frombuffer(packed_roots)
+    sites = np.unique(times)
+    degree = DEGREE if len(sites) > DEGREE else 1
+    edge, order = (degree + 1) // 2, min(PENALISED, degree)
+    knots = np.concatenate([[sites[0]] * (degree + 1), sites[edge:-edge], [sites[-1]] * (degree + 1)])
+    basis = sparse.diags_array(roots) @ BSpline.design_matrix(times, knots, degree)
     roughness = _roughness(sites, knots, degree, order)
     gram, penalty = (_bands(matrix.T @ matrix, degree) for matrix in (basis, roughness))
-    moments, fits = basis.T @ target, []
-    for weight in PENALTIES if degree == DEGREE else PENALTIES[:1]:
-        try:
-            factor = cholesky_banded(gram + weight * penalty, check_finite=False)
-        except LinAlgError:
-            continue
-        coefficients = cho_solve_banded((factor, False), moments, check_finite=False)
-        misfit = (
-            np.square(target - basis @ coefficients).sum()
-            + weight * np.square(roughness @ coefficients).sum()
-        )
-        volume = 2 * np.log(factor[-1]).sum() - (len(sites) - order) * math.log(weight)
-        fits.append(((len(times) - order) * math.log(misfit + 1e-300) + volume, coefficients))
-    _, coefficients = min(fits, key=lambda fit: fit[0])
-    noisy = np.median(np.abs(target - basis @ coefficients)) > NOTICEABLE * np.std(target)
-    return Smooth(BSpline(knots, unit * coefficients, degree), bool(noisy))
+    tried = {
+        weight: dpbtrf(gram + weight * penalty) for weight in PENALTIES[: None if degree == DEGREE else 1]
+    }
+    factors = {weight: factor for weight, (factor, failed) in tried.items() if not failed}
+    weights = np.array([*factors])
+    volumes = 2 * np.log([factor[-1] for factor in factors.values()]).sum(axis=1)
+    volumes -= (len(sites) - order) * np.log(weights)
+    return _Design(knots, degree, basis, roughness, weights, [*factors.values()], volumes)
 
 
 def _roughness(sites: Floats, knots: Floats, degree: int, order: int) -> sparse.csr_array:
