@@ -12,6 +12,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections import Counter
 from contextlib import contextmanager
 from pathlib import Path
 from unittest.mock import patch
@@ -23,6 +24,7 @@ import skerry
 from benchmarks import forecast_cases
 from skerry.client import run
 from skerry_agents.worker.processes import pool
+from skerry_agents.worker.processes.pipe import Pipe, Tag
 
 KINDS = ("formula", "fit", "forecast", "lsystem", "dynamics", "many-series", "discover")
 SECONDS = 3
@@ -123,19 +125,23 @@ def crowd(workers, kind, seconds=12):
     """Turns and messages go by the clock, so their cost to the parent shows even where cores are few."""
     with skerry.Client(workers=workers) as client:
         job = in_full_swing(client, kind, workers)
-        children = psutil.Process().children()
-        for child in children:
-            child.nice(19)  # the parent gets all that it would have on a large machine
         while any(not worker.evaluations for worker in client.workers()):
             time.sleep(0.5)
+        start_up = cpu_seconds()[1] / len(children := psutil.Process().children())
         start, used = time.perf_counter(), cpu_seconds()
-        time.sleep(seconds)
+        with patch.object(Pipe, "send", autospec=True, side_effect=Pipe.send) as sent:
+            time.sleep(seconds)
         parent, others = (cpu_seconds() - used) / (time.perf_counter() - start)
+        rates = Counter(call.args[1] for call in sent.call_args_list)
         busy = sum(worker.busy for worker in client.workers())
         megabytes = [process.memory_full_info().pss / 2**20 for process in (psutil.Process(), *children)]
         job.cancel()
         result = job.result()
     print(f"{kind}: {result.workers} workers, {busy} busy, in {len(children)} processes; {result.status}")
+    print(f"a child's CPU up to its first report: {start_up:.2f} s")
+    print(
+        f"a second: {rates[Tag.TURN] / seconds:.1f} turns and {rates[Tag.MESSAGE] / seconds:.1f} messages to children"
+    )
     print(f"cores: {parent:.2f} for the parent, {others:.2f} for its children")
     print(f"memory: {megabytes[0]:.0f} MB for the parent, {np.mean(megabytes[1:]):.0f} MB for each child")
 

@@ -26,7 +26,7 @@ from skerry_shared.protocol.rpc import RpcClient
 
 log = logging.getLogger(__name__)
 
-NOTICEABLE_COMPILE = 1.5  # seconds; loading cached kernels takes less
+NOTICEABLE_COMPILE = 0.4  # seconds; loading cached kernels takes less
 FULL_DISK_PAUSE = 1.0
 
 

@@ -24,6 +24,7 @@ from skerry_shared.protocol.messages.blobs import Blob
 from skerry_shared.protocol.messages.turns import Turn
 
 HEARTBEAT_SECONDS = 1.0
+YOUNG_OBJECTS = 100_000  # between garbage collections, which would otherwise slow the imports
 SMALL_TABLES_BYTES = 8 * MIB  # it keeps no more, unless its latest table alone is larger
 
 
@@ -96,11 +97,9 @@ def main(kinds: str, *expected: str) -> None:
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # a stray print would corrupt the frames
     for name, (job, findings, problem) in json.loads(kinds).items():
         KINDS[name], PROBLEMS[name] = Kind(job, findings), problem
-    gc.disable()  # imports make many objects, and no garbage
+    gc.set_threshold(YOUNG_OBJECTS)
     for name in expected:
         problem_class(name)
-    gc.freeze()
-    gc.enable()
     outgoing.write(READY)
     outgoing.flush()
 
