@@ -125,9 +125,11 @@ def crowd(workers, kind, seconds=12):
     """Turns and messages go by the clock, so their cost to the parent shows even where cores are few."""
     with skerry.Client(workers=workers) as client:
         job = in_full_swing(client, kind, workers)
+        for child in (children := psutil.Process().children()):
+            child.nice(10)  # so that the parent gets what it would on a large machine
         while any(not worker.evaluations for worker in client.workers()):
             time.sleep(0.5)
-        start_up = cpu_seconds()[1] / len(children := psutil.Process().children())
+        start_up = cpu_seconds()[1] / len(children)
         start, used = time.perf_counter(), cpu_seconds()
         with patch.object(Pipe, "send", autospec=True, side_effect=Pipe.send) as sent:
             time.sleep(seconds)
@@ -139,9 +141,8 @@ def crowd(workers, kind, seconds=12):
         result = job.result()
     print(f"{kind}: {result.workers} workers, {busy} busy, in {len(children)} processes; {result.status}")
     print(f"a child's CPU up to its first report: {start_up:.2f} s")
-    print(
-        f"a second: {rates[Tag.TURN] / seconds:.1f} turns and {rates[Tag.MESSAGE] / seconds:.1f} messages to children"
-    )
+    turns, messages = (rates[tag] / seconds for tag in (Tag.TURN, Tag.MESSAGE))
+    print(f"to the children, in a second: {turns:.1f} turns and {messages:.1f} messages")
     print(f"cores: {parent:.2f} for the parent, {others:.2f} for its children")
     print(f"memory: {megabytes[0]:.0f} MB for the parent, {np.mean(megabytes[1:]):.0f} MB for each child")
 

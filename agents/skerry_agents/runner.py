@@ -71,7 +71,9 @@ def _encoded(post: Post, sender: str) -> bytes:
     return post._replace(message=Refused(reason=reason, bad_input=False)).encode(sender)
 
 
-def serve(agent: Agent, mailbox: Mailbox, stopping: Callable[[], bool], grace: float = 5.0) -> None:
+def serve(
+    agent: Agent, mailbox: Mailbox, stopping: Callable[[], bool], grace: float = 5.0, tick: float = TICK
+) -> None:
     """Run `agent` until it is asked to stop, give it `grace` seconds to wind down, and close its mailbox."""
     deadline = None
     posts: list[Post] = []
@@ -86,7 +88,7 @@ def serve(agent: Agent, mailbox: Mailbox, stopping: Callable[[], bool], grace: f
                 deadline = deadline or time.monotonic() + grace
                 if agent.wind_down() or time.monotonic() >= deadline:
                     return
-            raw = mailbox.receive(TICK)
+            raw = mailbox.receive(tick)
             posts = [] if raw is None else deliver(agent, raw, time.monotonic())
     finally:
         mailbox.close()

@@ -6,7 +6,7 @@ import threading
 from skerry_agents.cluster.agent import ClusterAgent
 from skerry_agents.cluster.store import Store
 from skerry_agents.migration.agent import MigrationAgent
-from skerry_agents.runner import Agent, serve
+from skerry_agents.runner import TICK, Agent, serve
 from skerry_agents.user import UserAgent
 from skerry_agents.worker.agent import WorkerAgent
 from skerry_agents.worker.job_cache import JobCache
@@ -18,6 +18,9 @@ from skerry_shared.limits import MAX_WORKERS
 from skerry_shared.protocol.bus import Mailbox
 from skerry_shared.protocol.bus.local import LocalBus
 from skerry_shared.protocol.messages.envelope import CLUSTER, MIGRATION, USER
+
+# Of the workers that join later. Their processes watch the clock, and each tick here takes the lock.
+SLOW_TICK = 0.5
 
 
 def worker_count(workers: int | None) -> int:
@@ -47,8 +50,8 @@ class EmbeddedCluster:
         self._serve(ClusterAgent(self._store), self.bus.open(CLUSTER))
         self._serve(MigrationAgent(), self.bus.open(MIGRATION))
         self._cache = JobCache(workers)
-        self.processes = ProcessPool(workers, on_started=lambda: self._grow_to(workers))
-        self._grow_to(self.processes.first_cores)
+        self.processes = ProcessPool(workers, on_started=lambda: self._grow_to(workers, SLOW_TICK))
+        self._grow_to(self.processes.first_cores, TICK)
 
     def close(self) -> None:
         self._closed = True
@@ -61,15 +64,15 @@ class EmbeddedCluster:
             pool.shut_down(timeout=0.1 / len(self._pools))
         self._store.close()
 
-    def _grow_to(self, workers: int) -> None:
+    def _grow_to(self, workers: int, tick: float) -> None:
         for number in range(len(self._pools), workers):
             mailbox = self.bus.open()
             self._pools.append(TurnPool(self.bus, 1, self._cache, self.processes, mailbox.wake))
-            self._serve(WorkerAgent(f"embedded-{number + 1}", self._pools[-1]), mailbox)
+            self._serve(WorkerAgent(f"embedded-{number + 1}", self._pools[-1]), mailbox, tick)
 
-    def _serve(self, agent: Agent, mailbox: Mailbox) -> None:
+    def _serve(self, agent: Agent, mailbox: Mailbox, tick: float = TICK) -> None:
         # The jobs end with the process, so there is nothing to hand back.
-        arguments = (agent, mailbox, lambda: self._closed, 0.0)
+        arguments = (agent, mailbox, lambda: self._closed, 0.0, tick)
         thread = threading.Thread(target=serve, args=arguments, name="skerry-agent", daemon=True)
         thread.start()
         self._served.append((thread, mailbox))
