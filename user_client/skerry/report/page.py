@@ -15,7 +15,8 @@ from skerry_shared.protocol.results import Result
 
 
 def report(result: Result) -> str:
-    return page(f"skerry {result.kind}", f"job {result.id}, {result.status}", full(result))
+    command = "forecast" if result.kind == "panel" else result.kind
+    return page(f"skerry {command}", f"job {result.id}, {result.status}", full(result))
 
 
 class _Figure(NamedTuple):
