@@ -1,4 +1,4 @@
-"""What release 0.1.0 (commit 7804496) stored, from generated data. The files are never written again."""
+"""What releases 0.1.0 (commit 7804496) and 0.2.0 stored, from generated data. The files are never written again."""
 
 import gzip
 import json
@@ -13,6 +13,7 @@ import skerry
 from skerry import embedded
 from skerry.cli.main import run
 from skerry_agents.cluster.store import Store
+from tests.containers import eventually
 
 STORED = Path(__file__).parent / "0.1.0"
 EXPECTED = json.loads((STORED / "expected.json").read_text())
@@ -34,8 +35,12 @@ def test_a_result_predicts_the_same_numbers(name, capsys):
     for asked in EXPECTED[name]["predictions"]:
         columns = printed(capsys, "predict", f"{name}.json", *asked["arguments"])
         for column, values in asked["columns"].items():
-            exact = isinstance(values[0], str)
-            assert columns[column] == (values if exact else pytest.approx(values, rel=1e-7))
+            if isinstance(values[0], str):
+                assert columns[column] == values
+            else:  # libraries round differently, and chaos doubles the difference at every step
+                growth = 2 if name == "forecast-chaos" else 1
+                near = [pytest.approx(value, rel=1e-7 * growth**step) for step, value in enumerate(values)]
+                assert columns[column] == near
 
 
 @pytest.mark.parametrize("name", EXPECTED)
@@ -60,8 +65,9 @@ def test_a_result_is_resumed(name, capsys):
 
 
 @pytest.fixture
-def store(tmp_path, monkeypatch):
-    (tmp_path / "cluster.sqlite").write_bytes(gzip.decompress((STORED / "cluster.sqlite.gz").read_bytes()))
+def store(request, tmp_path, monkeypatch):
+    packed = STORED.parent / getattr(request, "param", "0.1.0") / "cluster.sqlite.gz"
+    (tmp_path / "cluster.sqlite").write_bytes(gzip.decompress(packed.read_bytes()))
     monkeypatch.setattr(embedded, "Store", lambda: Store(tmp_path))
     return tmp_path / "cluster.sqlite"
 
@@ -94,3 +100,29 @@ def test_a_store_keeps_its_results_and_finishes_its_open_jobs(store):
     assert formula.error < 0.1
     assert lsystem.findings is not None
     assert np.abs(np.subtract(forecast.forecast, discover.forecast)).max() < 10
+
+
+@pytest.mark.parametrize("store", ["0.2.0"], indirect=True)
+def test_open_jobs_of_schema_2_go_on_from_their_checkpoints(store):
+    with closing(sqlite3.connect(store)) as db:
+        before = {job: json.loads(state) for job, state in db.execute("SELECT * FROM open_jobs")}
+    with closing(Store(store.parent)) as migrated:
+        jobs = migrated.open_jobs().values()
+    waiting = {job.id: [str(n) for n, one in job.archipelagos.items() if one.report] for job in jobs}
+    assert waiting == {job: list(state["round"]) for job, state in before.items()}
+    assert any(waiting.values())
+
+    with skerry.Client(workers=2) as client:
+        handles = [client.job(job.id) for job in client.jobs()]
+        for job in [job for job in handles if job.id in before and job.progress().time_limit]:
+            eventually(lambda job=job: job.progress().evaluations > before[job.id]["evaluations"], 600)
+            job.cancel()
+        results = [job.result(600) for job in handles]
+    kinds = ["fit", "fit", "formula", "forecast", "lsystem", "lsystem", "panel", "dynamics"]
+    assert [(one.kind, one.failure) for one in results] == [(kind, None) for kind in kinds]
+    assert results[0].parameters == pytest.approx(results[1].parameters, rel=0.1, abs=0.01)
+    assert {island.generations for island in results[1].islands} == {60}
+    assert all(result.findings for result in results)
+    for result in [result for result in results if result.id in before]:
+        earlier = [one["text"] for one in before[result.id]["improvements"]]
+        assert [one.text for one in result.improvements[: len(earlier)]] == earlier
