@@ -1,4 +1,4 @@
-"""What releases 0.1.0 (commit 7804496) and 0.2.0 stored, from generated data. The files are never written again."""
+"""What releases 0.1.0 (commit 7804496) and 0.2.0 stored, from generated data. No file is written again."""
 
 import gzip
 import json

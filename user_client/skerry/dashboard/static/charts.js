@@ -75,7 +75,7 @@ export function chords(all, winner) {
       shape("path", { class: "flow", "stroke-width": 0.3 + (5 * count) / most, d: `M${spot(from, 94)}Q${WIDTH / 2} ${HEIGHT / 2} ${spot(to, 94)}` },
         shape("title", {}, `${count} from island ${islands[from].number} to ${islands[to].number}`))),
     ...islands.flatMap((island, index) => {
-      const [cx, cy] = spot(index, 94), [x, y] = spot(index, 111);
+      const [cx, cy] = spot(index, 94), [x, y] = spot(index, 115);
       const about = `island ${island.number}, role ${island.role}: ${island.emigrants} sent, ${island.immigrants} received, authority ${short(island.authority)}`;
       return [
         shape("circle", { cx, cy, r: 4.5 * Math.sqrt(island.authority), class: island.number === winner ? "winner" : "" }, shape("title", {}, about)),
