@@ -5,7 +5,10 @@ from skerry_agents.problems.panel.stacking import stacked_weights
 from skerry_shared.models.panel.ensemble.members import PRIOR_WEIGHTS
 from skerry_shared.models.panel.ensemble.network import Network, activations, gradients
 from skerry_shared.models.panel.ensemble.precedents import Genes, Library
+from skerry_shared.models.panel.model import PanelModel
 from skerry_shared.models.panel.seasons import shared_seasons
+from skerry_shared.series.local.methods import adjusted_autoregression, local_forecasts
+from skerry_shared.series.local.seasonal_adjustment import Adjustment
 
 
 def test_the_precedents_are_the_nearest_windows_that_lie_before_the_origin():
@@ -55,7 +58,29 @@ def test_the_shared_seasons_are_found(seasons):
 
 def test_the_weights_move_for_a_clear_gain_alone():
     rng = np.random.default_rng(4)
-    errors = rng.normal(size=2000) + 0.3 * rng.normal(size=(len(PRIOR_WEIGHTS), 2000))
-    assert stacked_weights(errors, 200) == pytest.approx(PRIOR_WEIGHTS)
-    errors[4] = 0.1 * rng.normal(size=2000)
-    assert stacked_weights(errors, 200)[4] > 0.9
+    errors = rng.normal(size=(200, 10)) + 0.3 * rng.normal(size=(len(PRIOR_WEIGHTS), 200, 10))
+
+    def as_they_are(weights):
+        return np.repeat(weights[:, None], 200, axis=1)
+
+    def leaning_to_the_best(weights):
+        return as_they_are(0.02 * weights + 0.98 * np.eye(len(weights))[4])
+
+    assert stacked_weights(errors, PRIOR_WEIGHTS, as_they_are, 200) == pytest.approx(PRIOR_WEIGHTS)
+    errors[4] = 0.1 * rng.normal(size=(200, 10))
+    assert stacked_weights(errors, PRIOR_WEIGHTS, as_they_are, 200)[4] > 0.9
+    assert stacked_weights(errors, PRIOR_WEIGHTS, leaning_to_the_best, 200) == pytest.approx(PRIOR_WEIGHTS)
+
+
+def test_a_new_daily_shape_is_followed_before_the_weekly_indices_have_it():
+    rng, hours = np.random.default_rng(5), np.arange(748)
+    old, new = rng.normal(0, 2, (2, 20, 24))[:, :, hours % 24]
+    series = np.where(hours < 600, old, new) + 2 * (hours % 168 < 48) + rng.normal(0, 0.2, (20, 748))
+    adjustment = Adjustment.of(series[:, :700], [24, 168], 48)
+    smoothed = local_forecasts(series[:, :700], adjustment, [24, 168], 48)[0]
+    regressed = adjusted_autoregression(adjustment, [24, 168], 48)
+    assert np.abs(regressed - series[:, 700:]).mean() < 0.6 * np.abs(smoothed - series[:, 700:]).mean()
+
+
+def test_a_model_of_eight_members_gives_the_ninth_no_weight():
+    assert PanelModel(weights=[0.125] * 8).weights == [0.125] * 8 + [0]

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from skerry_agents.problems.panel.stacking import stacked_weights
 from skerry_shared.data.category import Rows
 from skerry_shared.models.panel.ensemble.calibration import Calibration
-from skerry_shared.models.panel.ensemble.members import LOCAL, Members, Networks, library_of
+from skerry_shared.models.panel.ensemble.members import LOCAL, Members, Networks, library_of, usual_weights
 from skerry_shared.models.panel.ensemble.precedents import Genes, Library
 from skerry_shared.models.panel.histories import Histories
 from skerry_shared.models.panel.model import Accuracy, PanelModel
@@ -62,6 +62,7 @@ class Validation:
         batch = training.batch(explain=False)
         self._library: Library = library_of(batch)
         networks = Networks.trained(batch, steps)
+        self._usual = usual_weights(sample.lengths)
         learned_until = None if training.times is None else int(training.times.max())
         halves = (np.unique(places, return_inverse=True)[1] + (backs - 1) // sample.horizon) % 2
         if halves.any():
@@ -70,8 +71,12 @@ class Validation:
             choosing = self.folds[0]
             forecasts = choosing.members.forecasts(choosing.members.precedents(self._library, Genes()))
             usual = np.abs([choosing.misses(each) for each in forecasts]).mean(axis=0)
-            # No series may count for more by being hard, nor by being easy.
-            self._scales = mean_known(usual)[:, None] + np.nan_to_num(choosing.mase_scales) / 10 + 1e-300
+            # No series may count for more by being hard, nor by being easy. But its bad days must count.
+            scales = mean_known(usual) + np.nan_to_num(choosing.mase_scales[:, 0]) / 10
+            _, series, counts = np.unique(
+                choosing.members.batch.series, return_inverse=True, return_counts=True
+            )
+            self._scales = (np.bincount(series, scales) / counts)[series, None] + 1e-300
 
     def error(self, genes: Genes) -> float:
         """The mean scaled error of the precedents and the local methods together."""
@@ -84,7 +89,7 @@ class Validation:
         choosing, testing = self.folds
         forecasts = choosing.members.forecasts(choosing.members.precedents(self._library, genes))
         errors = np.array([choosing.misses(each) / self._scales for each in forecasts])
-        weights = stacked_weights(errors[:, np.isfinite(errors).all(axis=0)], choosing.independent)
+        weights = stacked_weights(errors, self._usual, choosing.members.shares, choosing.independent)
 
         blend = testing.members.blend(testing.members.precedents(self._library, genes), weights)
         calibration = Calibration.of(blend, testing.outcomes, testing.independent)

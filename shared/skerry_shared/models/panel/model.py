@@ -2,18 +2,25 @@
 
 from typing import Annotated
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from skerry_shared.models.panel.ensemble.calibration import Calibration
 from skerry_shared.models.panel.ensemble.members import MEMBERS, PRIOR_WEIGHTS
 from skerry_shared.models.panel.ensemble.precedents import Genes
 from skerry_shared.record import Record
 
+Share = Annotated[float, Field(ge=0, le=1)]
+
+
+def _of_every_member(weights: list[float]) -> list[float]:
+    """A model of release 0.2 has none for the last."""
+    return [*weights, 0.0][: len(MEMBERS)]
+
 
 class PanelModel(Record):
     genes: Genes = Genes()
-    weights: list[Annotated[float, Field(ge=0, le=1)]] = Field(
-        default=PRIOR_WEIGHTS.tolist(), min_length=len(MEMBERS), max_length=len(MEMBERS)
+    weights: Annotated[list[Share], AfterValidator(_of_every_member)] = Field(
+        default=PRIOR_WEIGHTS.tolist(), min_length=len(MEMBERS) - 1, max_length=len(MEMBERS)
     )
     calibration: Calibration = Calibration()
 

@@ -21,18 +21,33 @@ def local_forecasts(batch: Floats, adjustment: Adjustment, seasons: Sequence[int
     from skerry_shared.series.local.exponential_smoothing import damped_trend, theta  # loads Numba
 
     recent = adjustment.recent(batch, seasons, horizon)
-    filled, logged = adjustment.filled, adjustment.multiplicative
-    regressed = autoregression(np.log(filled, out=filled.copy(), where=logged), seasons, horizon)
+    filled = adjustment.filled
     forecasts = np.stack(
         [
             adjustment.restored(theta(adjustment.adjusted, horizon)),
             adjustment.restored(damped_trend(adjustment.adjusted, horizon)),
             recent.restored(damped_trend(recent.adjusted, horizon)),
-            np.exp(regressed, out=regressed, where=logged),
+            _regressed(filled, adjustment.multiplicative, seasons, horizon),
             seasonal_naive(filled, seasons, horizon),
         ]
     )
     return np.where(np.isfinite(forecasts), forecasts, forecasts[0])
+
+
+def adjusted_autoregression(adjustment: Adjustment, seasons: Sequence[int], horizon: int) -> Floats:
+    """Of the seasonally adjusted series, on its last rows and last cycles; NaN where it cannot be fitted.
+
+    It lets a departure from the usual season fade or recur, where smoothing takes it for a new level. So
+    after a change of timetable it follows yesterday, while the weekly indices still hold the old one.
+    """
+    return adjustment.restored(
+        _regressed(adjustment.adjusted, adjustment.multiplicative, seasons[:1], horizon)
+    )
+
+
+def _regressed(batch: Floats, logged: NDArray[np.bool_], seasons: Sequence[int], horizon: int) -> Floats:
+    forecasts = autoregression(np.log(batch, out=batch.copy(), where=logged), seasons, horizon)
+    return np.asarray(np.exp(forecasts, out=forecasts, where=logged))
 
 
 def seasonal_naive(batch: Floats, seasons: Sequence[int], horizon: int) -> Floats:

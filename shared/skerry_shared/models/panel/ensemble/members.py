@@ -5,17 +5,20 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from skerry_shared.data.category import Rows
 from skerry_shared.models.panel.ensemble.embedding import Embedding
 from skerry_shared.models.panel.ensemble.network import Network
 from skerry_shared.models.panel.ensemble.precedents import Aftereffects, Genes, Library
 from skerry_shared.models.panel.histories import Batch
 from skerry_shared.record import Floats, Record
 from skerry_shared.series.local.combination import TrackRecord
-from skerry_shared.series.local.methods import METHODS, local_forecasts
+from skerry_shared.series.local.methods import METHODS, adjusted_autoregression, local_forecasts
 
-MEMBERS = (*METHODS, "precedents", "network", "network without seasons")
+MEMBERS = (*METHODS, "precedents", "network", "network without seasons", "autoregression without seasons")
 LOCAL = len(METHODS)
-PRIOR_WEIGHTS = np.array([0.2, 0.04, 0.04, 0.08, 0.01, 0.24, 0.16, 0.23])
+PRIOR_WEIGHTS = np.array([0.2, 0.04, 0.04, 0.08, 0.01, 0.24, 0.16, 0.23, 0.0])
+# The last member estimates much from one series, so its weight grows with the rows, from few to ample.
+FEW_ROWS, AMPLE_ROWS, AMPLE_WEIGHT = 350, 550, 0.4
 
 FEW_PRECEDENTS = 5  # at which they count for half, beside the local methods
 WALK_SPREAD = 0.28  # of a random walk's precedents on either side, in steps, at the first lead
@@ -54,6 +57,7 @@ class Members:
     local: Floats  # (methods, series, leads)
     track_record: TrackRecord
     networks: Floats  # (2, series, leads), with NaN where one has nothing to say
+    regressed: Floats  # (series, leads), likewise
 
     @classmethod
     def of(cls, batch: Batch, networks: Networks, hurried: bool = False) -> Self:
@@ -70,6 +74,7 @@ class Members:
             local_forecasts(batch.values, adjustment, seasons, horizon),
             TrackRecord.of(batch.values[:, -1:] if hurried else batch.values, seasons, horizon),
             learned,
+            adjusted_autoregression(adjustment, seasons, horizon),
         )
 
     def precedents(self, library: Library, genes: Genes) -> Aftereffects:
@@ -81,14 +86,17 @@ class Members:
         _, level, scale = self.embedding
         followed = self.batch.adjustment.restored(level + scale * precedents.centre)
         followed = usual + _trust(precedents) * (followed - usual)
-        return np.concatenate(
-            [self.local, [followed], np.where(np.isnan(self.networks), usual, self.networks)]
-        )
+        learned = np.concatenate([self.networks, [self.regressed]])
+        return np.concatenate([self.local, [followed], np.where(np.isnan(learned), usual, learned)])
+
+    def shares(self, weights: Floats) -> Floats:
+        """(members, series): the weights, as each series' track record shifts them."""
+        shares = np.repeat(weights[:, None], len(self.batch.series), axis=1)
+        shares[:LOCAL] = self.track_record.leaning(weights[:LOCAL])
+        return shares
 
     def blend(self, precedents: Aftereffects, weights: Floats) -> Blend:
-        forecasts = self.forecasts(precedents)
-        shares = np.repeat(weights[:, None], forecasts.shape[1], axis=1)
-        shares[:LOCAL] = self.track_record.leaning(weights[:LOCAL])
+        forecasts, shares = self.forecasts(precedents), self.shares(weights)
         mean = np.einsum("ms,msl->sl", shares, forecasts)
         dissent = np.einsum("ms,msl->sl", shares, np.abs(forecasts - mean))
 
@@ -99,6 +107,12 @@ class Members:
         sides = (np.maximum.accumulate(sides, 2) + np.minimum.accumulate(sides[..., ::-1], 2)[..., ::-1]) / 2
         sides *= self.embedding.scale * self.batch.adjustment.future_factors
         return Blend(self.batch.explained(mean), *(sides + dissent / 2.6) * self.batch.input_factors)
+
+
+def usual_weights(lengths: Rows) -> Floats:
+    """For series of these lengths, before any evidence."""
+    weight = np.interp(lengths, [FEW_ROWS, AMPLE_ROWS], [0, AMPLE_WEIGHT]).mean()
+    return np.append((1 - weight) * PRIOR_WEIGHTS[:-1], weight)
 
 
 def library_of(batch: Batch) -> Library:
