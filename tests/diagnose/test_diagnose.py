@@ -268,3 +268,11 @@ def test_the_reading_options(tmp_path, capsys):
     assert json.loads(capsys.readouterr().out)["gaps"] == 1
     assert run([*command, "--decimal", "x"]) == 2
     assert "--decimal" in capsys.readouterr().err
+
+
+def test_a_lone_column_needs_no_name_and_a_temperature_has_no_logarithm():
+    values = np.exp(TIMES[:200] / 80 + 0.1 * NOISE[:200])
+    assert diagnose({"sales": values}).logarithms
+    assert not diagnose({"temperature": values}).logarithms
+    with pytest.raises(InputError, match="name the one to diagnose with --column"):
+        diagnose({"sales": values, "costs": values[::-1]})

@@ -7,9 +7,10 @@ from hypothesis import strategies as st
 from scipy.signal import lfilter
 
 from skerry_shared.models.forecast.genome.genes import Genome
-from skerry_shared.models.forecast.rules.exponential_smoothing import decomposed, smoothed
+from skerry_shared.models.forecast.rules.holt_winters import decomposed
 from skerry_shared.models.forecast.rules.ordinary_kriging import Kriging, krige
 from skerry_shared.models.forecast.rules.polynomial_regression import Polynomial
+from skerry_shared.series.exponential_filter import means_so_far, smoothed
 from skerry_shared.series.nearest_neighbours import nearest, weighted_runs
 
 
@@ -83,6 +84,10 @@ def test_smoothing_starts_at_the_first_row():
     paths = np.random.default_rng(0).normal(size=(2, 30, 3))
     wanted, _ = lfilter([0.3], [1, -0.7], paths, axis=1, zi=0.7 * paths[:, :1])
     assert np.allclose(smoothed(paths, 0.3), wanted)
+    columns = paths[0]
+    means = [np.average(columns[:end], 0, 0.75 ** np.arange(end)[::-1]) for end in range(1, len(columns) + 1)]
+    assert np.allclose(means_so_far(columns, 4), means)
+    assert np.allclose(means_so_far(columns[:, 0], 4), np.array(means)[:, 0])
 
 
 @pytest.mark.parametrize("period", [6, 7])

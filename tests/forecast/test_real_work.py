@@ -203,3 +203,17 @@ def test_the_three_doors_agree(capsys):
     assert (
         json.loads(capsys.readouterr().out)["forecast"] == forecast(path, known=known).forecast == estimated
     )
+
+
+def test_a_short_series_whose_slope_grows_keeps_most_of_it():
+    values = np.arange(18.0) ** 2 + 50 + noise(18)
+    result = forecast(values, 1)
+    assert result.forecast[0] - values[-1] > 0.7 * (values[-1] - values[-2])
+
+
+def test_the_band_of_counts_has_whole_edges():
+    result = forecast(np.random.default_rng(0).poisson(3, 90), 4)
+    assert result.lower == np.round(result.lower).tolist()
+    assert result.upper == np.round(result.upper).tolist()
+    assert 0 <= result.lower[0] <= 1
+    assert 5 <= result.upper[0] <= 8

@@ -22,6 +22,11 @@ _AMOUNT = re.compile(
 )
 
 
+def is_signed(name: str) -> bool:
+    """Whether a name or unit is that of a quantity to which zero is no limit."""
+    return bool(_SIGNED.search(name))
+
+
 def natural_floor(batch: Floats, name: str = "") -> Floats:
     """Zero or minus infinity for each of (series, rows), which end together and have NaN in their gaps.
 
@@ -30,8 +35,8 @@ def natural_floor(batch: Floats, name: str = "") -> Floats:
     """
     least = np.fmin.reduce(batch, axis=1)
     rests = np.count_nonzero(batch == 0, axis=1) > 1
-    if _AMOUNT.search(name) or _SIGNED.search(name):
-        crosses = np.full(len(batch), bool(_SIGNED.search(name)))
+    if _AMOUNT.search(name) or is_signed(name):
+        crosses = np.full(len(batch), is_signed(name))
     else:
         whole = (np.isnan(batch) | (batch == batch.round())).all(axis=1)
         crosses = ~whole & ~rests & _heads_through_zero(np.abs(batch))

@@ -34,6 +34,7 @@ class Band(Record):
     lower_multiples: Multiples | None = None  # None if the band is symmetric
     scale: ErrorScale = ErrorScale()
     covers_breaks: bool = False  # just after one, it holds both a return and a lasting change
+    whole: bool = False  # the series is of whole numbers, and so are the edges
 
     @model_validator(mode="after")
     def _is_a_curve(self) -> Self:
@@ -48,6 +49,8 @@ class Band(Record):
         """From the (origins, leads) `forecasts` of a series, in which NaN marks a gap."""
         scale = ErrorScale.of(series, origins, forecasts, floor, season)
         band = cls._calibrated(series, origins, forecasts, scale, lopsided=True, covers_breaks=True)
+        known = series[np.isfinite(series)]
+        band = band.model_copy(update={"whole": bool((known == known.round()).all())})
         return band.widened(1 + min(FEW_ORIGINS / len(origins), 1) ** 2)
 
     def widened(self, factor: float) -> Self:
@@ -56,7 +59,8 @@ class Band(Record):
     def recalibrated(self, series: Floats, origins: Origins, forecasts: Floats) -> Self:
         """A band of the same form, from other forecasts."""
         lopsided = self.lower_multiples is not None
-        return self._calibrated(series, origins, forecasts, self.scale, lopsided, self.covers_breaks)
+        band = self._calibrated(series, origins, forecasts, self.scale, lopsided, self.covers_breaks)
+        return band.model_copy(update={"whole": self.whole})
 
     @classmethod
     def _calibrated(
@@ -119,7 +123,10 @@ class Band(Record):
                     *scenarios(series[:origin], self.scale.season, row, forecasts.shape[1]),
                 ]
                 lowest[place], highest[place] = np.min(paths, axis=0), np.max(paths, axis=0)
-        return lowest + below, highest + above
+        lower, upper = lowest + below, highest + above
+        if self.whole:  # the continuity correction: a count stands for all within a half of it
+            return np.minimum(lower.round() + 0.0, forecasts), np.maximum(upper.round() + 0.0, forecasts)
+        return lower, upper
 
     def _width(self, leads: Origins) -> Floats:
         """Past the last lead measured, it grows as it grew over the half before, or over all leads."""

@@ -197,12 +197,9 @@ def _standardised(columns: Floats, fitted: NDArray[np.intp]) -> Floats:
 
 
 def _smoothed(columns: Floats, memory: float) -> Floats:
-    """The exponentially weighted mean of the rows so far."""
-    from scipy.signal import lfilter  # slow to import
+    from skerry_shared.series.exponential_filter import means_so_far  # it loads Numba
 
-    kept = 1 - 1 / memory
-    weights = (1 - kept ** np.arange(1, len(columns) + 1)) * memory
-    return np.asarray(lfilter([1], [1, -kept], columns.T) / weights).T
+    return means_so_far(columns, memory)
 
 
 def _innovations(columns: Floats, memory: float) -> Floats:

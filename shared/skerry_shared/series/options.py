@@ -1,5 +1,6 @@
 """The options that a forecast of one series shares with one of many."""
 
+from collections.abc import Sequence
 from typing import Annotated, Any, Generic, Literal
 
 import numpy as np
@@ -60,12 +61,7 @@ class ForecastOptions(SeriesJob[Found], Generic[Found]):
         """The exact name of the column to forecast."""
         taken = [table.find(name) for name in self.known]
         if self.column is None:
-            if len(names := table.others(taken)) != 1:
-                raise InputError(
-                    f"{table.source} has {len(names)} columns of numbers ({listed(names, 5)}); "
-                    "name the one to forecast with --column"
-                )
-            return names[0]
+            return only_column(table, "forecast", taken)
         if (column := table.resolve(self.column)) in taken:
             raise InputError(f"column {column!r} is the one to forecast; take it out of --known")
         return column
@@ -75,6 +71,16 @@ class ForecastOptions(SeriesJob[Found], Generic[Found]):
         if self.known and table.timeline:
             return table.timeline.shifted(-future_rows(table.columns[self.target_in(table)]))
         return table.timeline
+
+
+def only_column(table: Table, purpose: str, taken: Sequence[str] = ()) -> str:
+    """The one column of numbers, for a user who named none."""
+    if len(names := table.others(taken)) != 1:
+        raise InputError(
+            f"{table.source} has {len(names)} columns of numbers ({listed(names, 5)}); "
+            f"name the one to {purpose} with --column"
+        )
+    return names[0]
 
 
 def future_rows(target: Floats) -> int:

@@ -9,7 +9,7 @@ from skerry.cli import options
 
 @click.command()
 @click.argument("data")
-@click.option("--column", required=True, metavar="COL", help="The series.")
+@click.option("--column", metavar="COL", help="The series; not needed if there is only one.")
 @options.time
 @click.option("--degree", type=click.IntRange(0, 30), metavar="N", help="Fix the polynomial trend's degree.")
 @click.option("--pieces", type=click.IntRange(1, 1000), metavar="N", help="Fix the spline trend's pieces.")

@@ -51,11 +51,19 @@ class Decomposition:
 
 
 def decompose(
-    times: Floats, values: Floats, calendar: Sequence[float], degree: int | None, pieces: int | None
+    times: Floats,
+    values: Floats,
+    calendar: Sequence[float],
+    degree: int | None,
+    pieces: int | None,
+    signed: bool,
 ) -> Decomposition:
-    """Of the logarithms, if the swings grow with the level, as Box and Cox's likelihood tells."""
+    """Of the logarithms, if the swings grow with the level, as Box and Cox's likelihood tells.
+
+    A quantity that is `signed` has no logarithm, even while it stays positive.
+    """
     plain = _decomposed(times, values, calendar, degree, pieces, logarithms=False)
-    if values.min() <= 0 or values.max() < WIDE_RANGE * values.min():
+    if signed or values.min() <= 0 or values.max() < WIDE_RANGE * values.min():
         return plain
     logged = _decomposed(times, values, calendar, degree, pieces, logarithms=True)
     if logged.kind == "constant" and not any(wave.of_calendar for wave in logged.waves):

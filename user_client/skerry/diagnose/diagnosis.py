@@ -25,21 +25,24 @@ from skerry_shared.data.category import Rows
 from skerry_shared.data.reading import Reading, comma_separated
 from skerry_shared.errors import InputError, listed
 from skerry_shared.record import Floats
+from skerry_shared.series.floor import is_signed
+from skerry_shared.series.options import only_column
 from skerry_shared.series.spikes import spikes
 
 MIN_ROWS = 20
 HEAVY_TAILS, SKEWED = 1.0, 0.5  # the excess kurtosis and the skewness that are worth a word
 NO_NOISE = 1e-18  # of the variance: what is left below this is rounding
+CLEAR = 0.01  # a p-value
 TESTS = ("runs", "abbe", "ljung_box", "jarque_bera", "pearson")
 
 
 class _Series(Reading):
-    column: str
+    column: str | None
     time: str | None
 
     @property
     def named_columns(self) -> list[str]:
-        return [self.column]
+        return [self.column] if self.column else []
 
     @property
     def time_columns(self) -> list[str]:
@@ -48,7 +51,7 @@ class _Series(Reading):
 
 def diagnose(
     data: Any,
-    column: str,
+    column: str | None = None,
     time: str | None = None,
     degree: int | None = None,
     pieces: int | None = None,
@@ -58,8 +61,9 @@ def diagnose(
 
     `reading` takes the fields of `Reading`, such as `separator`.
     """
-    table = as_table(data, _Series(column=column, time=time, **reading))
-    table = in_time_order(table, time, [column]).only([column])
+    asked = _Series(column=column, time=time, **reading)
+    table = in_time_order(as_table(data, asked), time, asked.named_columns)
+    table = table.only([column or only_column(table, "diagnose")])
     ((column, raw),) = table.columns.items()
     known = np.isfinite(raw)
     needed = max(MIN_ROWS, 2 * (degree or 0), 2 * (CUBIC + (pieces or 0)))
@@ -75,7 +79,8 @@ def diagnose(
     is_spike = spikes(np.where(known, raw, np.nan)[None], calendar)[0]
     is_spike &= np.ptp(raw[known & ~is_spike]) > 0
     rows = np.flatnonzero(known & ~is_spike)
-    parts = decompose(rows.astype(np.float64), raw[rows], calendar, degree, pieces)
+    signed = is_signed(f"{column} {table.units.get(column, '')}")
+    parts = decompose(rows.astype(np.float64), raw[rows], calendar, degree, pieces, signed)
     level, periods = _level(parts, rows, stamp), _periods(parts)
     chaos = _lyapunov(parts, rows)
     errors = innovations(parts.remainder)
@@ -142,8 +147,8 @@ def _level(parts: Decomposition, rows: Rows, stamp: Callable[[int], str]) -> Lev
     elif parts.kind == "constant":
         meaning = "The level hardly moves, so a long forecast returns to the mean."
     elif parts.kind == "trend":
-        course = f"a trend of {pace} on average" if drift else "a trend with no one direction"
-        meaning = f"The series returns to {course}, so compare shapes, not levels."
+        course = f"returns to a trend of {pace} on average" if drift else "swings slowly, in no one direction"
+        meaning = f"The series {course}, so compare shapes, not levels."
     elif drift:
         meaning = (
             f"The level moves by {pace} on average: carry that on from the latest, in a band that widens."
@@ -162,7 +167,7 @@ def _polynomial(parts: Decomposition) -> TrendReading:
     elif parts.kind in ("random walk", "wandering"):
         meaning = "The series need not return to it, so do not extend it."
     elif parts.kind == "constant" or trend.share < SLIGHT:
-        meaning = "It is slight, or noise, so old episodes can be compared with the present as they are."
+        meaning = "Any trend is slight, so old episodes can be compared with the present as they are."
     elif trend.order <= 2:
         meaning = "The level drifts steadily, so carry the drift on."
     else:
@@ -171,7 +176,7 @@ def _polynomial(parts: Decomposition) -> TrendReading:
 
 
 def _spline(parts: Decomposition) -> TrendReading:
-    if parts.spline.share < parts.polynomial.share + SLIGHT:
+    if parts.spline.order == 1 or parts.spline.share < parts.polynomial.share + SLIGHT:
         meaning = "Local trends add little to the polynomial."
     else:
         meaning = "Local trends come and go, so the latest one says little about what follows its end."
@@ -191,14 +196,15 @@ def _periods(parts: Decomposition) -> PeriodsReading:
 
 def _unit_root(parts: Decomposition) -> Verdict:
     if parts.unit_root is None:
-        return Verdict(meaning="Nothing is left of the level that could wander.")
-    returns = parts.kind in ("constant", "trend")
-    meaning = (
-        "Shocks fade, so a band stops widening."
-        if returns
-        else "A unit root is not ruled out: shocks may last for good."
-    )
+        why = "only moves in steps" if parts.steps else "has no slow, random swings"
+        return Verdict(meaning=f"The level {why}, so this is no random walk.")
     statistic, p_value = parts.unit_root
+    if not (returns := parts.kind in ("constant", "trend")):
+        meaning = "A unit root is not ruled out: shocks may last for good."
+    elif p_value > CLEAR:
+        meaning = "A unit root is only just ruled out: shocks may fade slowly, so let a band widen."
+    else:
+        meaning = "Shocks fade, so a band stops widening."
     return Verdict(statistic=statistic, p_value=p_value, rejected=returns, meaning=meaning)
 
 
@@ -234,7 +240,7 @@ def _verdicts(parts: Decomposition, errors: Floats) -> dict[str, Verdict]:
     runs, abbe = noise.runs_test(rest), noise.abbe_test(rest)
     value = "change" if parts.differenced else "deviation"
     moves = "last longer" if runs.statistic < (2 * len(rest) - 1) / 3 else "reverse sooner"
-    follows = "stays near" if abbe.statistic < 1 else "swings away from"
+    follows = "leans towards" if abbe.statistic < 1 else "leans away from"
     explained = 1 - errors.var() / rest[-len(errors) :].var()
     gain = f"explains {explained:.0%} of their variance" if explained > SLIGHT else "gains little by it"
     verdicts = {

@@ -8,6 +8,7 @@ from skerry.views.blocks import Block, Chart, Grid, Headline, Remark, Trace
 from skerry.views.forecast_table import forecast_table
 from skerry.views.regression import equation
 from skerry.views.search import course
+from skerry.views.time_axis import TimeAxis
 from skerry_shared.models.discover.findings import DiscoverFindings
 from skerry_shared.models.discover.forecasters import LAG, TIME, VALUE, Flow, LagFormula, Steps, TimeFormula
 from skerry_shared.models.discover.job import DiscoverJob
@@ -36,10 +37,9 @@ def blocks(result: Result) -> Iterator[Block]:
     else:
         yield Headline(f"{found.column} {_VERDICTS[model.family]}.")
     if isinstance(model, Steps):
+        axis = TimeAxis(job.timeline, len(found.series))
         for step in found.steps:
-            yield Remark(
-                f"It steps from {step.before:.4g} to {step.after:.4g} at {_when(step.row, found, job)}."
-            )
+            yield Remark(f"It steps from {step.before:.4g} to {step.after:.4g} at {axis.text(step.row)}.")
     if isinstance(model, TimeFormula | LagFormula):
         yield equation(found.column, model.formula)
     if isinstance(model, Flow):
@@ -57,22 +57,17 @@ def blocks(result: Result) -> Iterator[Block]:
     yield forecast_table(found.forecast, found.lower, found.upper, job.timeline)
 
 
-def _when(row: int, found: DiscoverFindings, job: DiscoverJob) -> str:
-    from_last = np.array([row + 1 - len(found.series)])
-    return job.timeline.at(from_last)[0] if job.timeline else f"row {row + 1:,}"
-
-
 def charts(result: Result) -> Iterator[Block]:
     found = result.found(DiscoverFindings)
-    rows = np.arange(1, len(found.series) + 1)
-    future = len(rows) + np.arange(1, len(found.forecast) + 1)
+    axis = TimeAxis(result.asked(DiscoverJob).timeline, len(found.series))
+    rows, future = np.split(axis.at(np.arange(axis.rows + len(found.forecast))), [axis.rows])
     recent = slice(-max(100, 4 * len(future)), None)
     traces = [
         Trace("series", rows[recent], found.series[recent]),
         Trace("90% band", future, found.lower, "band", found.upper),
         Trace("forecast", future, found.forecast),
     ]
-    yield Chart(f"Forecast by the {found.forecaster.family}", "row", found.column, traces)
+    yield Chart(f"Forecast by the {found.forecaster.family}", axis.label, found.column, traces)
     errors = [
         Trace(entry.family, found.leads, entry.by_lead)
         for entry in found.ranking
@@ -84,7 +79,7 @@ def charts(result: Result) -> Iterator[Block]:
         Trace("searched", rows[shown], found.series[shown]),
         Trace("held out", rows[held], found.series[held]),
     ]
-    yield Chart("The whole series", "row", found.column, halves)
+    yield Chart("The whole series", axis.label, found.column, halves)
     if found.best_search:
         yield from course(Result.of(found.best_search, None))
         yield Remark("This is the search for the best of the families that need one.")

@@ -1,17 +1,15 @@
 """A forecast as users see it."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from skerry.views.blocks import Block, Chart, Grid, Headline, Remark, Trace
 from skerry.views.forecast_table import forecast_table
+from skerry.views.time_axis import TimeAxis
 from skerry_shared.data.timeline import Timeline
 from skerry_shared.errors import listed
 from skerry_shared.models.forecast.findings import Analog, Backtest, ForecastFindings, Score
-from skerry_shared.models.forecast.genome.description import described
 from skerry_shared.models.forecast.job import ForecastJob
 from skerry_shared.models.forecast.preprocessing.cross_correlation import sliding_correlation
 from skerry_shared.protocol.results import Result
@@ -23,8 +21,7 @@ MOST_POINTS = 4_000  # of the history in a chart
 
 def blocks(result: Result) -> Iterator[Block]:
     found, timeline = result.found(ForecastFindings), result.asked(ForecastJob).timeline
-    blend = found.model.blend
-    method = described(found.genome) if len(blend) == 1 else f"a blend of {len(blend)} forecasters"
+    method = found.model.text()
     if found.known:
         method = f"regression on known inputs ({listed(found.known)}), plus {method}"
     yield Headline(f"{found.column}, {len(found.forecast)} ahead, by {method}")
@@ -32,14 +29,17 @@ def blocks(result: Result) -> Iterator[Block]:
     yield forecast_table(found.forecast, found.lower, found.upper, timeline, further)
     if found.spikes:
         yield Remark(_on_spikes(found, timeline))
-    if len(blend) > 1:
-        rows = [(round(member.weight, 2), described(member.committee[0])) for member in blend]
-        yield Grid("The blend", ["weight", "forecaster"], rows)
-    if episodes := [(_rows_of(analog), analog.distance) for analog in _episodes(found.analogs)]:
-        yield Grid(f"The closest of {len(found.analogs)} precedents", ["data rows", "distance"], episodes)
+    if len(weights := found.model.weights_by_method) > 1:
+        yield Grid(
+            "The blend", ["weight", "forecaster"], [(round(weight, 2), name) for name, weight in weights]
+        )
+    if episodes := [(_when(one, found, timeline), f"{one.distance:.3g}") for one in _episodes(found.analogs)]:
+        title = "Precedents: the past episodes most like the present"
+        yield Grid(title, [timeline.column if timeline else "data rows", "distance from it"], episodes)
     if backtest := found.backtest:
         yield _score_grid(
-            f"Backtest from {len(backtest.trials)} origins that tuning never saw", backtest.scores
+            f"Backtest from {len(backtest.trials)} earlier points, with the later rows withheld",
+            backtest.scores,
         )
         yield Remark(f"The 90% band held {backtest.coverage:.0%} of the backtest's outcomes.")
     else:
@@ -63,11 +63,13 @@ def _score_grid(title: str, scores: Sequence[Score]) -> Grid:
         [score.method, score.mae, score.rmse, None if score.trend_hits is None else f"{score.trend_hits:.0%}"]
         for score in scores
     ]
-    return Grid(title, ["forecast", "mean absolute error", "RMSE", "trend hits"], rows, marked=0)
+    return Grid(title, ["forecast", "mean absolute error", "RMSE", "right direction"], rows, marked=0)
 
 
-def _rows_of(analog: Analog) -> str:
-    return f"{analog.start + 1} to {analog.start + analog.window}" + " (mirrored)" * analog.mirrored
+def _when(analog: Analog, found: ForecastFindings, timeline: Timeline | None) -> str:
+    rows = analog.start + np.array([1, analog.window])
+    ends = timeline.at(rows - found.rows) if timeline else map(str, rows)
+    return " to ".join(dict.fromkeys(ends)) + " (mirrored)" * analog.mirrored
 
 
 def _episodes(analogs: Sequence[Analog]) -> list[Analog]:
@@ -79,22 +81,9 @@ def _episodes(analogs: Sequence[Analog]) -> list[Analog]:
     return kept[:SHOWN_EPISODES]
 
 
-class _TimeAxis(NamedTuple):
-    timeline: Timeline | None
-    rows: int
-
-    @property
-    def label(self) -> str:
-        return self.timeline.column if self.timeline else "data row"
-
-    def at(self, rows: NDArray[np.intp]) -> NDArray[Any]:
-        """The stamps of rows that count from 0, or their numbers from 1."""
-        return self.timeline.stamps(rows + 1 - self.rows) if self.timeline else rows + 1
-
-
 def charts(result: Result) -> Iterator[Chart]:
     found = result.found(ForecastFindings)
-    axis = _TimeAxis(result.asked(ForecastJob).timeline, found.rows)
+    axis = TimeAxis(result.asked(ForecastJob).timeline, found.rows)
     ahead = axis.at(found.rows + np.arange(len(found.forecast)))
     traces = [
         Trace("90% band", ahead, found.lower, "band", found.upper),
@@ -103,20 +92,20 @@ def charts(result: Result) -> Iterator[Chart]:
     ]
     yield Chart("Forecast", axis.label, found.column, traces)
     if found.analogs:
-        yield _precedents(found)
+        yield _precedents(found, axis)
     if found.backtest:
         yield _backtest(found, axis, found.backtest)
     if found.channels:
         yield _correlations(found, axis)
 
 
-def _recent(found: ForecastFindings, axis: _TimeAxis, rows: int) -> Trace:
+def _recent(found: ForecastFindings, axis: TimeAxis, rows: int) -> Trace:
     values = found.model.columns[0][-rows:]
     stride = len(values) // MOST_POINTS + 1
     return Trace("history", axis.at(found.rows + np.arange(-len(values), 0, stride)), values[::stride])
 
 
-def _precedents(found: ForecastFindings) -> Chart:
+def _precedents(found: ForecastFindings, axis: TimeAxis) -> Chart:
     """Each episode with what followed it, moved to the level of the present."""
     history = found.model.history
     target, window = history.target, found.analogs[0].window
@@ -131,13 +120,13 @@ def _precedents(found: ForecastFindings) -> Chart:
         values = (target[rows] - own) * (-1 if analog.mirrored else 1) + history.values[
             end - window : end, 0
         ].mean()
-        traces.append(Trace(f"row {analog.start + 1}", rows - origin + 1, values, "faint"))
+        traces.append(Trace(f"from {axis.text(analog.start)}", rows - origin + 1, values, "faint"))
     traces.append(Trace("present", np.arange(1 - before, 1), target[end - before : end]))
     traces.append(Trace("forecast", history.blank_end + 1 + np.arange(after), found.forecast[:after]))
     return Chart("Precedents laid over the present", "rows from now", found.column, traces)
 
 
-def _backtest(found: ForecastFindings, axis: _TimeAxis, backtest: Backtest) -> Chart:
+def _backtest(found: ForecastFindings, axis: TimeAxis, backtest: Backtest) -> Chart:
     trials = backtest.trials[-SHOWN_TRIALS:]
     rows = np.concatenate([trial.origin + np.arange(len(trial.forecast) + 1) for trial in trials])
     values = [value for trial in trials for value in (*trial.forecast, np.nan)]
@@ -148,7 +137,7 @@ def _backtest(found: ForecastFindings, axis: _TimeAxis, backtest: Backtest) -> C
     return Chart("Backtest", axis.label, found.column, [history, forecasts])
 
 
-def _correlations(found: ForecastFindings, axis: _TimeAxis) -> Chart:
+def _correlations(found: ForecastFindings, axis: TimeAxis) -> Chart:
     target, *others = found.model.columns
     window = max(len(target) // 20, min(len(target) // 2, 20))
     traces = []

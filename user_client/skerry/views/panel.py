@@ -21,11 +21,12 @@ def blocks(result: Result) -> Iterator[Block]:
     count, steps = len(found.series), job.steps
     yield Headline(f"{found.column}: forecasts of {count:,} series, {steps} step{'s' * (steps != 1)} ahead")
     yield _forecasts(found, job)
+    yield Remark("A series' precedents are the past episodes, of any series, that are most like its present.")
     if count > SHOWN_SERIES or steps * count > SHOWN_ROWS:
         yield Remark("--out saves every series and step in predictions.csv, and --json prints them.")
     if count > SHOWN_SERIES:
         yield _worst(found)
-    yield Remark(f"Seasons, in rows: {', '.join(map(str, found.seasons)) or 'none'}.")
+    yield Remark(_on_seasons(found.seasons))
     if (accuracy := found.accuracy) and np.isfinite(accuracy.mase):
         yield Remark(
             f"In {accuracy.forecasts:,} forecasts from earlier dates, which had no part in choosing the "
@@ -64,8 +65,14 @@ def charts(result: Result) -> Iterator[Block]:
     yield Grid(
         "The methods, and their weights",
         ["method", "weight"],
-        [*zip(MEMBERS, found.model.weights, strict=True)],
+        [row for row in zip(MEMBERS, found.model.weights, strict=True) if row[1]],
     )
+
+
+def _on_seasons(seasons: list[int]) -> str:
+    if not seasons:
+        return "No season was found."
+    return f"The {'seasons are' if seasons[1:] else 'season is'} {' and '.join(map(str, seasons))} rows long."
 
 
 def _forecasts(found: PanelFindings, job: PanelJob) -> Grid:
@@ -79,8 +86,9 @@ def _forecasts(found: PanelFindings, job: PanelJob) -> Grid:
         for lead, stamp in zip(leads.tolist(), stamps, strict=True):
             values = [series.forecast[lead], series.lower[lead], series.upper[lead]]
             rows.append([label, stamp, *values, "" if lead else _sources(series)])
+    title = "Forecast and 90% band" + f" at {shown} of {job.steps} steps" * (shown < job.steps)
     header = [str(job.id), job.time_name, "forecast", "lower", "upper", "most precedents from"]
-    return Grid(_titled("Forecast and 90% band", len(found.series)), header, rows, leads=True)
+    return Grid(_titled(title, len(found.series)), header, rows, leads=True)
 
 
 def _worst(found: PanelFindings) -> Grid:

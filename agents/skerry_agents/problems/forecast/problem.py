@@ -15,7 +15,6 @@ from skerry_agents.problems.forecast.selection.final_model import final_model
 from skerry_agents.problems.forecast.tuning.budget import planned_seconds
 from skerry_agents.problems.forecast.tuning.objective import Objective
 from skerry_agents.problems.forecast.tuning.tuning_set import TuningSet
-from skerry_agents.problems.forecast.tuning.validation import EXACT
 from skerry_shared.data.table import Table
 from skerry_shared.evolution.population import Population
 from skerry_shared.evolution.roles import Role
@@ -24,9 +23,6 @@ from skerry_shared.models.forecast.genome.description import described
 from skerry_shared.models.forecast.job import ForecastJob
 from skerry_shared.protocol.jobs import Job
 from skerry_shared.protocol.results import Highlight
-
-# An error this small that hardly grows with the lead is the rounding of the file's digits.
-ROUNDED, STEADY = 1e-4, 3.0
 
 
 class ForecastProblem(SearchProblem[ForecastJob, ForecastConfig]):
@@ -73,11 +69,7 @@ class ForecastProblem(SearchProblem[ForecastJob, ForecastConfig]):
     def solved(self, champions: Population, quiet: int) -> bool:
         if not self._objective.data.is_searched:
             return True  # the findings do not hold, so the job is only said to have finished
-        scale = self._objective.validation.scale
-        error, at_first = (float(champions.metric(name)[0]) / scale for name in ("error", "first_error"))
-        if self.job.tolerance is not None:
-            return error <= self.job.tolerance
-        return error <= EXACT or error <= min(ROUNDED, STEADY * at_first)
+        return self._objective.is_met(champions)
 
     def highlight(self, champions: Population) -> Highlight:
         (best,) = self._objective.genomes(champions[:1])

@@ -14,8 +14,9 @@ from skerry_shared.models.panel.ensemble.precedents import Genes, Library
 from skerry_shared.models.panel.histories import Histories
 from skerry_shared.models.panel.model import Accuracy, PanelModel
 from skerry_shared.record import Floats
+from skerry_shared.series.baselines import seasonal_naive
 from skerry_shared.series.local.batches import interpolated, mean_known
-from skerry_shared.series.local.methods import is_intermittent, seasonal_naive
+from skerry_shared.series.local.methods import is_intermittent
 
 FORECASTS, FORECASTS_WITH_INPUTS = 1_500, 40  # a regression for each is slow
 MOST_CELLS = 500_000

@@ -172,8 +172,7 @@ class Precedents(Forecaster):
         return self.findings.model.paths(history, origins - blank_start, horizon)
 
     def text(self) -> str:
-        rules = dict.fromkeys(genome.rule for genome in self.findings.model.genomes)
-        return f"forecasts by {', '.join(rules)}"
+        return self.findings.model.text()
 
 
 class Rewriting(Forecaster):

@@ -1,5 +1,6 @@
 """A fitted forecaster with its history: all that is needed to forecast again."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Annotated, Self
@@ -10,6 +11,7 @@ from pydantic import AfterValidator, Field, FiniteFloat, model_validator
 from skerry_shared.blas import single_threaded_blas
 from skerry_shared.data.table import Table
 from skerry_shared.errors import InputError
+from skerry_shared.models.forecast.genome.description import described
 from skerry_shared.models.forecast.genome.genes import MAX_CHANNELS, Genome
 from skerry_shared.models.forecast.history import Channel, History
 from skerry_shared.models.forecast.preprocessing.cleaning import cleaned
@@ -108,6 +110,18 @@ class Model(Record):
     @property
     def genomes(self) -> list[Genome]:
         return [genome for member in self.blend for genome in member.committee]
+
+    @property
+    def weights_by_method(self) -> list[tuple[str, float]]:
+        """The heaviest first. Members that differ only in their finer genes count as one."""
+        weights: dict[str, float] = defaultdict(float)
+        for member in self.blend:
+            weights[described(member.committee[0])] += member.weight
+        return sorted(weights.items(), key=lambda pair: -pair[1])
+
+    def text(self) -> str:
+        (first, _), *others = self.weights_by_method
+        return f"a blend of {1 + len(others)} forecasters" if others else first
 
     @property
     def rows_needed(self) -> int:

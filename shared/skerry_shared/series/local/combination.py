@@ -14,12 +14,25 @@ ORIGINS = 6
 SHARPNESS = 0.5
 TRAINING_SHARE = 0.6  # of a series, that lies before its first origin
 WEIGHTS = np.array([4, 2, 2, 2, 0.3]) / 10.3  # of the METHODS, where there is no evidence for others
+MOST_EVIDENCE = 2.0
 
 
-def fixed_blend(batch: Floats, seasons: Sequence[int], horizon: int) -> Floats:
-    """(series, leads). It chooses nothing, so it suits a series that is too short to pay for a choice."""
-    forecasts = local_forecasts(batch, Adjustment.of(batch, seasons, horizon), seasons, horizon)
-    return np.asarray(np.tensordot(WEIGHTS, forecasts, 1))
+def classical_blend(batch: Floats, seasons: Sequence[int], horizon: int, sharpness: float) -> Floats:
+    """(series, leads). It fits no weights, so it suits a series that is too short to pay for a choice.
+
+    But where a changing slope fits clearly better, the methods that ignore one lose weight, by `sharpness`.
+    """
+    from skerry_shared.series.local.exponential_smoothing import trend_evidence  # loads Numba
+
+    adjustment = Adjustment.of(batch, seasons, horizon)
+    forecasts = local_forecasts(batch, adjustment, seasons, horizon)
+    if not sharpness:
+        return np.asarray(np.tensordot(WEIGHTS, forecasts, 1))
+    evidence = np.clip(trend_evidence(adjustment.adjusted), 0, MOST_EVIDENCE)
+    ignores = (forecasts == forecasts[METHODS.index("theta")]).all(axis=2)  # it stands in for others
+    ignores[METHODS.index("seasonal naive")] = True
+    weights = WEIGHTS[:, None] * np.exp(-sharpness * ignores * evidence)
+    return np.asarray(np.einsum("ms,msl->sl", weights / weights.sum(axis=0), forecasts))
 
 
 class TrackRecord(NamedTuple):

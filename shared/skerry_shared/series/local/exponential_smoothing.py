@@ -28,6 +28,14 @@ def damped_trend(batch: Floats, horizon: int) -> Floats:
     return _averaged(batch, _DAMPED, horizon)
 
 
+def trend_evidence(batch: Floats) -> Floats:
+    """The log of the Theta method's squared one-step errors over the damped trend's, each at its best."""
+    fixed, changing = (
+        smoothed_states(np.ascontiguousarray(batch), grid)[2].min(axis=1) for grid in (_THETA, _DAMPED)
+    )
+    return np.asarray(np.log(fixed + 1e-300) - np.log(changing + 1e-300))
+
+
 def _averaged(batch: Floats, grid: Floats, horizon: int) -> Floats:
     levels, slopes, squares = smoothed_states(np.ascontiguousarray(batch), grid)
     rows = np.count_nonzero(~np.isnan(batch), axis=1)[:, None]

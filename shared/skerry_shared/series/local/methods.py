@@ -6,8 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skerry_shared.record import Floats
+from skerry_shared.series.baselines import seasonal_naive
 from skerry_shared.series.local.autoregression import autoregression
-from skerry_shared.series.local.batches import last_rows, lengths_of, mean_known
+from skerry_shared.series.local.batches import last_rows, mean_known
 from skerry_shared.series.local.seasonal_adjustment import Adjustment
 
 METHODS = ("theta", "damped trend", "recent seasons", "autoregression", "seasonal naive")
@@ -48,13 +49,6 @@ def adjusted_autoregression(adjustment: Adjustment, seasons: Sequence[int], hori
 def _regressed(batch: Floats, logged: NDArray[np.bool_], seasons: Sequence[int], horizon: int) -> Floats:
     forecasts = autoregression(np.log(batch, out=batch.copy(), where=logged), seasons, horizon)
     return np.asarray(np.exp(forecasts, out=forecasts, where=logged))
-
-
-def seasonal_naive(batch: Floats, seasons: Sequence[int], horizon: int) -> Floats:
-    """The last cycle again, of the longest season that each series has been through."""
-    lengths = lengths_of(batch)[:, None]
-    cycle = np.max([np.where(lengths >= season, season, 1) for season in (1, *seasons)], axis=0)
-    return np.take_along_axis(batch, np.arange(horizon) % cycle - cycle, axis=1)
 
 
 def is_intermittent(batch: Floats, seasons: Sequence[int] = ()) -> NDArray[np.bool_]:

@@ -8,6 +8,7 @@ from skerry_agents.problems.forecast.islands.searcher import ForecastConfig, For
 from skerry_agents.problems.forecast.tuning.cost_model import SECOND
 from skerry_agents.problems.forecast.tuning.objective import Objective
 from skerry_shared.errors import InputError
+from skerry_shared.evolution.population import Population
 from skerry_shared.models.forecast.genome.genes import Genome
 from skerry_shared.record import Floats
 
@@ -20,7 +21,7 @@ class InitialPopulation:
     def __init__(self, objective: Objective) -> None:
         self._objective = objective
         now, self._unscored = _starting_rows(objective)
-        scored = objective.scored(now)
+        scored = _scored_until_met(objective, now)
         scored = scored[np.isfinite(scored.cost)]
         if not len(scored):
             raise InputError(
@@ -40,6 +41,17 @@ class InitialPopulation:
         if epoch and len(founders):
             untried = []
         return ForecastSearcher(objective, family, founders, untried, config.variation, stop)
+
+
+def _scored_until_met(objective: Objective, rows: list[Floats]) -> Population:
+    """The cheapest first, since an exact one makes the rest needless."""
+    scored = objective.scored([])
+    for row in sorted(rows, key=lambda row: objective.validation.work(objective.space.decoded(row))):
+        scored += (latest := objective.scored([row]))
+        is_exact = objective.job.tolerance is None and objective.is_met(latest)
+        if is_exact and latest.cost[0] <= np.nanmin(scored.cost):
+            break
+    return scored
 
 
 def _starting_rows(objective: Objective) -> tuple[list[Floats], list[Floats]]:

@@ -20,6 +20,7 @@ from skerry_shared.series.breaks import recent_break
 from skerry_shared.series.intervals import USUAL_LEVEL
 
 SHOWN_ANALOGS = 5  # if the forecast rests on none
+SAME_SEASON = 0.02  # the share by which two readings of it may differ
 TELLING = 0.2  # the weight of a member whose clipping shows in the blend
 
 
@@ -55,7 +56,7 @@ def findings(
         analogs=_analogs(model, data) if data.is_searched else [],
         channels=[channel.name for channel in model.channels[1:]],
         known=model.known,
-        seasons=sorted({period for genome in model.genomes for period in genome.periods}),
+        seasons=_seasons(model),
         floor=model.floor,
         spikes=[Spike(row=row, value=target[row]) for row in data.cleaned.spikes.tolist()],
         rows=rows,
@@ -66,6 +67,18 @@ def findings(
         remarks=remarks,
         model=model,
     )
+
+
+def _seasons(model: Model) -> list[float]:
+    """Of two readings of one period, the whole one, or else that of the heavier member."""
+    periods = [period for genome in model.genomes for period in genome.periods]
+    kept: list[float] = []
+    for period in sorted(
+        periods, key=lambda period: period not in model.calendar and not period.is_integer()
+    ):
+        if all(abs(period / other - 1) > SAME_SEASON for other in kept):
+            kept.append(period)
+    return sorted(kept)
 
 
 def _forecaster(model: Model, committee: tuple[Genome, ...], horizon: int) -> Forecaster:

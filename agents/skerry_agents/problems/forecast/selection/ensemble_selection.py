@@ -41,6 +41,7 @@ CONVINCING = {"average": 30, "naive": 100}  # rows tested, from which one that n
 PRIOR_ROWS, LASTING_WEIGHT = 80, 0.25
 OPTIMISM = 14.0  # over the rows tested: the gain in log error that tuning shows but cannot keep
 DECISIVE = 0.2  # a gain beyond that
+SHARPNESS = 2.0  # with which the combination follows a slope that fits
 
 
 class Ensemble(NamedTuple):
@@ -161,7 +162,7 @@ class EnsembleSelection:
     def _shrunk(self, tuned: Ensemble) -> Ensemble:
         """With the classical combination, whose weight only many rows or a large gain can take away."""
         validation, rows = self.validation, self._tested
-        genome = Genome(rule="classical", periods=tuple(self._objective.data.seasons))
+        genome = Genome(rule="classical", periods=tuple(self._objective.data.seasons), sharpness=SHARPNESS)
         classical = self._alone(genome)
         gain = max(
             math.log((validation.error(classical.paths) + EXACT) / (validation.error(tuned.paths) + EXACT)),

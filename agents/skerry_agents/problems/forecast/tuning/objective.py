@@ -9,6 +9,7 @@ from skerry_agents.problems.contract import Flag
 from skerry_agents.problems.forecast.islands.gene_space import GeneSpace
 from skerry_agents.problems.forecast.tuning.budget import Budget
 from skerry_agents.problems.forecast.tuning.tuning_set import TuningSet
+from skerry_agents.problems.forecast.tuning.validation import EXACT
 from skerry_shared.evolution.population import DESCRIPTOR_LENGTH, Population
 from skerry_shared.models.forecast.forecaster import NEVER
 from skerry_shared.models.forecast.genome.genes import RULES, Genome
@@ -16,6 +17,8 @@ from skerry_shared.models.forecast.job import ForecastJob
 from skerry_shared.record import Floats
 
 CHANNEL_PRICE = 0.01
+# An error this small that hardly grows with the lead is the rounding of the file's digits.
+ROUNDED, STEADY = 1e-4, 3.0
 
 
 class Objective:
@@ -46,6 +49,14 @@ class Objective:
             population.metrics["error"][place] = validation.mean_absolute_error(paths)
             population.metrics["first_error"][place] = validation.mean_absolute_error(paths, 1)
         return population
+
+    def is_met(self, population: Population) -> bool:
+        """Whether its first is within the user's tolerance, or else exact."""
+        scale = self.validation.scale
+        error, at_first = (float(population.metric(name)[0]) / scale for name in ("error", "first_error"))
+        if self.job.tolerance is not None:
+            return error <= self.job.tolerance
+        return error <= EXACT or error <= min(ROUNDED, STEADY * at_first)
 
     def genomes(self, population: Population) -> list[Genome]:
         return [self.space.decoded(row) for row in population.genes(float)]

@@ -10,10 +10,10 @@ from skerry_shared.models.forecast.analogs.delay_embedding import projected, pro
 from skerry_shared.models.forecast.analogs.matching import Matcher, PointMatcher, window_matcher, window_means
 from skerry_shared.models.forecast.genome.genes import Genome
 from skerry_shared.models.forecast.preprocessing.transforms import Transformed
-from skerry_shared.models.forecast.rules.exponential_smoothing import smoothed
 from skerry_shared.models.forecast.rules.ordinary_kriging import Kriging, krige
 from skerry_shared.models.forecast.rules.polynomial_regression import Polynomial
 from skerry_shared.record import Floats
+from skerry_shared.series.exponential_filter import smoothed
 from skerry_shared.series.nearest_neighbours import Rows, Singles, weighted_runs
 
 FORGOTTEN = 16  # times 1 / smoothing: rows after which the filter's start no longer shows

@@ -3,18 +3,18 @@
 from skerry_shared.models.forecast.genome.genes import Genome
 
 _RULES = {
-    "best": "the best analog",
-    "mean": "the mean of {analogs} analogs",
-    "weighted": "the similarity-weighted mean of {analogs} analogs",
-    "linear": "a local linear fit to {analogs} analogs",
-    "kernel": "kernel weights on {analogs} analogs",
+    "best": "the closest precedent",
+    "mean": "the mean of {analogs} precedents",
+    "weighted": "the similarity-weighted mean of {analogs} precedents",
+    "linear": "a local linear fit to {analogs} precedents",
+    "kernel": "kernel weights on {analogs} precedents",
     "regression": "a regression on all windows",
     "smoothing": "exponential smoothing",
     "naive": "the last value",
     "seasonal-naive": "the last season",
     "average": "the mean",
     "drift": "the last value with its drift",
-    "classical": "a fixed mix of classical methods",
+    "classical": "a mix of classical methods",
 }
 
 

@@ -160,5 +160,5 @@ GENES_OF_RULE: dict[Rule, frozenset[str]] = {
     "seasonal-naive": _ALWAYS | {"periods"},
     "average": _ALWAYS,
     "drift": _ALWAYS,
-    "classical": _ALWAYS | {"periods"},
+    "classical": _ALWAYS | {"periods", "sharpness"},
 }

@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from skerry_shared.models.forecast.genome.genes import Genome
 from skerry_shared.models.forecast.history import History, spread
-from skerry_shared.models.forecast.rules.exponential_smoothing import decomposed
+from skerry_shared.models.forecast.rules.holt_winters import decomposed
 from skerry_shared.record import Floats
 
 LOG_LIFT = 0.1  # of the mean, added to a series that touches zero

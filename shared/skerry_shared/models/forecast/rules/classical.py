@@ -1,11 +1,11 @@
-"""A fixed combination of classical methods, fitted anew at each origin. It has nothing to tune."""
+"""A combination of classical methods, fitted anew at each origin. It has nothing to tune."""
 
 import numpy as np
 
 from skerry_shared.models.forecast.genome.genes import Genome
 from skerry_shared.record import Floats
 from skerry_shared.series.local.batches import batch_of
-from skerry_shared.series.local.combination import fixed_blend
+from skerry_shared.series.local.combination import classical_blend
 from skerry_shared.series.local.methods import is_intermittent, mean_demand
 from skerry_shared.series.local.seasonal_adjustment import Adjustment
 from skerry_shared.series.rolling_origins import Origins
@@ -26,7 +26,7 @@ def classical_forecasts(series: Floats, genome: Genome, origins: Origins, horizo
         origins, min(len(origins) * (width + horizon) // BATCH_CELLS + 1, len(origins))
     ):
         batch = batch_of(series, np.zeros_like(ends), ends, width)
-        paths = fixed_blend(batch, seasons, horizon)
+        paths = classical_blend(batch, seasons, horizon, genome.sharpness)
         if (rare := is_intermittent(batch, seasons)).any():
             paths[rare] = mean_demand(Adjustment.of(batch[rare], seasons, horizon), horizon)
         forecasts.append(paths)

@@ -14,8 +14,8 @@ from pydantic import Field
 from skerry_shared.models.panel.ensemble.embedding import Embedding, window_width
 from skerry_shared.models.panel.ensemble.windows import Windows
 from skerry_shared.record import Floats, Record
+from skerry_shared.series.baselines import seasonal_naive
 from skerry_shared.series.local.batches import last_rows, lengths_of, mean_known
-from skerry_shared.series.local.methods import seasonal_naive
 
 Matrix: TypeAlias = NDArray[Any]  # single precision in training, for speed
 

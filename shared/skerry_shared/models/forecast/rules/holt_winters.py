@@ -1,4 +1,4 @@
-"""Exponential smoothing: of windows before they are compared, and of level, trend and seasons."""
+"""Holt and Winters' exponential smoothing of a level, a trend and seasons, at the rates of a genome."""
 
 from typing import NamedTuple
 
@@ -17,19 +17,6 @@ class Decomposition(NamedTuple):
     seasonal: Floats  # for each row, as the rows before it foretold
     future_seasonal: Floats  # (origins, horizon)
     future_rest: Floats  # the level, the fading trend and the echo of the last innovation
-
-
-@kernel
-def smoothed(paths: Floats, rate: float) -> Floats:
-    """Each of (paths, rows, channels) through the exponential filter, which starts at its first row."""
-    smooth = np.empty(paths.shape)
-    for path in range(paths.shape[0]):
-        for channel in range(paths.shape[2]):
-            value = paths[path, 0, channel]
-            for row in range(paths.shape[1]):
-                value += rate * (paths[path, row, channel] - value)
-                smooth[path, row, channel] = value
-    return smooth
 
 
 def decomposed(
