@@ -13,6 +13,7 @@ from skerry_agents.problems.formula.data.common_view import CommonView
 from skerry_agents.problems.formula.problem import FormulaProblem
 from skerry_shared.data.table import Table
 from skerry_shared.expression.grammar import parse
+from skerry_shared.models.fit.job import FitJob
 from skerry_shared.models.formula.job import FormulaJob
 from tests.formula.searching import is_law, names, search, table, values
 
@@ -126,3 +127,30 @@ def test_one_row_beyond_its_digits_denies_a_solution():
     data["y"][17] += 1e-5
     result = search(data, generations=12)
     assert (result.status, result.formula) == ("finished", "2*a/b")
+
+
+def subjects():
+    """Each has a weight, and an effect of its own that nothing explains."""
+    rng = np.random.default_rng(0)
+    subject, age = np.repeat(np.arange(1.0, 31), 8), rng.uniform(1, 5, 240)
+    weight, effect = (np.repeat(rng.uniform(50, 90, 30).round(1), 8) for _ in range(2))
+    return {"subject": subject, "weight": weight, "age": age, "y": 9 * age + effect + rng.normal(size=240)}
+
+
+def test_numbered_groups_are_held_out_whole_and_stay_so_when_resumed():
+    first = search(subjects(), generations=1)
+    assert (first.held_out_by, first.held_out_rows) == ("subject", 48)
+    views = [view_of(subjects()), view_of(subjects(), first.continued())]
+    held, again = ({*view.dataset.table["subject"][view.held_out]} for view in views)
+    assert held == again
+    assert not held & {*views[0].dataset.table["subject"][views[0].training]}
+
+
+def test_a_resumed_search_counts_days_from_the_same_origin():
+    frame = pd.DataFrame({"date": pd.date_range("2024-01-01", periods=40), "y": 3 * np.arange(40.0) + 7})
+    jobs = FormulaJob(target="y", generations=2), FitJob(target="y", model="a*date + b", generations=2)
+    for job in jobs:
+        first = run(job.model_copy(update={"data": frame, "seed": 0}), workers=1)
+        again = run(first.continued(data=frame[10:], generations=1, seed=0), workers=1)
+        assert again.origins == {"date": "2024-01-01"}
+        assert values(again.formula, {"date": np.zeros(1), "y": [0]}) == pytest.approx([7])

@@ -36,14 +36,14 @@ def assert_whole(table):
     [
         (HOURS, [24, 168, 8766]),
         (SHOP, [10, 70, 3652.5]),
-        (SHOP[SHOP.weekday < 5], [10, 50, 2608.93]),
-        (SHOP[(SHOP.weekday < 5) | (SHOP.weekday == 5) & (SHOP.hour < 13)], [55, 2869.82]),
+        (SHOP[SHOP.day_of_week < 5], [10, 50, 2608.93]),
+        (SHOP[(SHOP.day_of_week < 5) | (SHOP.day_of_week == 5) & (SHOP.hour < 13)], [55, 2869.82]),
         (HOURS[HOURS.hour.isin([7, 12, 20])], [3, 21, 1095.75]),
         (DAYS, [7, 365.25]),
-        (DAYS[DAYS.weekday < 5], [5, 260.89]),
-        (DAYS[DAYS.weekday < 6], [6, 313.07]),
-        (DAYS[~DAYS.weekday.isin([4, 5])], [5, 260.89]),
-        (DAYS[DAYS.weekday.isin([0, 2, 4])], [3, 156.54]),
+        (DAYS[DAYS.day_of_week < 5], [5, 260.89]),
+        (DAYS[DAYS.day_of_week < 6], [6, 313.07]),
+        (DAYS[~DAYS.day_of_week.isin([4, 5])], [5, 260.89]),
+        (DAYS[DAYS.day_of_week.isin([0, 2, 4])], [3, 156.54]),
         (MONTHS[(MONTHS.month > 4) & (MONTHS.month < 10)], [5]),
         *(
             (pd.date_range("2016-01-01", periods=60, freq=step), [season])
@@ -69,7 +69,7 @@ def test_a_calendar_has_no_gaps_and_goes_on_as_it_was(stamps, seasons):
 
 
 def test_a_holiday_is_a_gap_and_one_open_sunday_is_left_out():
-    days = DAYS[(DAYS.weekday < 6) & (DAYS != "2023-04-07") | (DAYS == "2023-05-21")]
+    days = DAYS[(DAYS.day_of_week < 6) & (DAYS != "2023-04-07") | (DAYS == "2023-05-21")]
     table = ordered({"t": days})
     assert (table.rows, np.isnan(table.columns["y"]).sum()) == (120, 1)
     assert table.timeline.future(1) == ["2023-05-22"]
@@ -141,7 +141,7 @@ def test_codes_and_parts_are_the_time_unasked(columns, following, direction):
 
 
 @pytest.mark.parametrize(
-    ("stamps", "following"), [(MONTHS, "2021-01-01"), (DAYS[DAYS.weekday < 5], "2023-05-22")]
+    ("stamps", "following"), [(MONTHS, "2021-01-01"), (DAYS[DAYS.day_of_week < 5], "2023-05-22")]
 )
 def test_a_spreadsheet_s_serial_numbers(stamps, following):
     table = ordered({"t": (stamps - pd.Timestamp("1899-12-30")).days})
@@ -158,6 +158,7 @@ def test_a_spreadsheet_s_serial_numbers(stamps, following):
         {"pvm": DAYS.strftime("%y%m%d").astype(int)},
         {"pvm": DAYS.strftime("%d%m%Y").astype(int)},
         {"mes": MONTHS.month_name()},
+        {"day": DAYS[:30].day_name()},
         {"viikko": [f"vk {week}" for week in range(1, 41)]},
         {"kuu": [f"{month}. kuu {year}" for year in (21, 22, 23) for month in range(1, 13)]},
     ],
@@ -220,9 +221,25 @@ def test_series_differ_in_dates_and_fail_alone(library):
         assert fault in panel.failures[label]
 
 
+@pytest.mark.parametrize("wanted", [["y"], []])
+def test_a_word_among_the_numbers_fails_only_its_own_series(read, wanted):
+    frame = long_table().astype({"y": object})
+    frame.loc[len(MONTHS) + 3, "y"] = "closed"
+    table = as_panel(read(frame.to_csv(index=False)), "unique_id", None, wanted)
+    assert table.panel.labels == ("a", "c")
+    assert f"line {len(MONTHS) + 5} holds 'closed'" in table.panel.failures["b"]
+    assert_array_equal(table.columns["y"], frame["y"][frame["unique_id"] != "b"].astype(float))
+
+
+def test_a_doubtful_decimal_mark_still_refuses_every_series(read):
+    table = read(long_table().assign(y="1,234").to_csv(index=False))
+    with pytest.raises(InputError, match="--decimal"):
+        as_panel(table, "unique_id", None, ["y"]).resolve("y")
+
+
 def test_series_keep_their_own_weekdays_and_share_closed_days():
     weeks = pd.concat([long_table("a", DAYS[::7]), long_table("b", DAYS[3::7])])
-    days = pd.concat([long_table("a", DAYS[DAYS.weekday < 5]), long_table("b", DAYS[:3])])
+    days = pd.concat([long_table("a", DAYS[DAYS.day_of_week < 5]), long_table("b", DAYS[:3])])
     for frame, following in ((weeks, ["2023-05-22", "2023-05-25"]), (days, ["2023-05-22", "2023-01-05"])):
         table = as_panel(as_table(frame), "unique_id", None)
         assert table.rows == len(frame)

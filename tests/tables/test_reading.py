@@ -112,6 +112,29 @@ def test_a_total_s_label_does_not_spoil_the_time(read, keys):
         assert_array_equal(series.columns["y"], AREAS)
 
 
+PROFITS = np.array(
+    [[412.35, -388.1, 97.42, -120.77, 250.08, -301.64, 175.5, -61.93], [31, -52, 77, 18, -64, 29, -41, 56]]
+).T
+
+
+@pytest.mark.parametrize(("place", "parts"), [(0, 8), (4, 8), (8, 8), (5, 5)])
+def test_a_total_of_mixed_signs_is_no_data_wherever_it_stands(read, place, parts):
+    rows = [(f"s{i}", *pair) for i, pair in enumerate(PROFITS)]
+    rows.insert(place, ("Netto", *PROFITS[:parts].sum(axis=0).round(2)))
+    assert_array_equal(read(lines(("site", "profit", "staff"), *rows)).columns["profit"], PROFITS[:, 0])
+
+
+def test_grids_and_waves_that_add_up_keep_their_rows(read):
+    x = np.arange(-6, 9) * 1.2345
+    rows = [
+        (f"s{i}", *cells)
+        for i, cells in enumerate(
+            zip(x, 3 * x, np.cos(np.pi * (np.arange(15) + 0.5) / 4).round(6), strict=True)
+        )
+    ]
+    assert read(lines("sxyz", *rows)).rows == 15
+
+
 def test_subtotals_are_no_data(read):
     rows = [(f"s{i}", *pair) for i, pair in enumerate(zip(AREAS, COSTS, strict=True))]
     sums = [("sum", AREAS[part].sum(), COSTS[part].sum().round(1)) for part in np.s_[:3, 3:, :]]

@@ -216,3 +216,33 @@ DAYS = pd.date_range("2024-01-01", periods=3)
 def test_a_pandas_index_orders_the_rows(index, time):
     table = in_time_order(as_table(pd.Series([1, 5, 2], index, name="y")[::-1]), time)
     assert {name: column.tolist() for name, column in table.columns.items()} == {"y": [1, 5, 2]}
+
+
+AGES = {
+    "days": {"when": [f"{n} days ago" for n in range(2, 10)]},
+    "words too": {"when": ["today", "yesterday", *(f"{n} days ago" for n in range(2, 8))]},
+    "mixed units": {"when": [f"{n} {unit} ago" for unit in ("hours", "days") for n in (2, 3, 5, 6)]},
+    "German": {"wann": [f"vor {n} Tagen" for n in range(2, 10)]},
+    "Japanese": {"日": [f"{n}日前" for n in range(2, 10)]},
+    "in the name": {"days_ago": np.arange(8)},
+}
+
+
+@pytest.mark.parametrize("columns", AGES.values(), ids=AGES)
+@pytest.mark.parametrize("step", [1, -1])
+@pytest.mark.parametrize("named", [False, True])
+def test_the_greatest_age_comes_first(columns, step, named):
+    frame = pd.DataFrame(columns).assign(y=[3, 1, 4, 1, 5, 9, 2, 6])[::step]
+    series = in_time_order(as_table(frame), next(iter(columns)) if named else None, ["y"])
+    assert series.columns["y"].tolist() == [6, 2, 9, 5, 1, 4, 1, 3]
+
+
+@pytest.mark.parametrize("phrase", ["{} päivää sitten", "för {} dagar sedan"])
+def test_labels_that_may_count_either_way_draw_a_question(phrase):
+    frame = pd.DataFrame({"aika": [phrase.format(n) for n in range(2, 8)], "y": [3, 1, 4, 1, 5, 9]})
+    with pytest.raises(InputError, match="forwards or back; give --time aika"):
+        in_time_order(as_table(frame), None, ["y"])
+    for time in ("aika", "none"):
+        assert in_time_order(as_table(frame), time, ["y"]).columns["y"].tolist() == [3, 1, 4, 1, 5, 9]
+    plain = frame.assign(aika=[f"week {n}" for n in range(6)])
+    assert in_time_order(as_table(plain), None, ["y"]).columns["y"][0] == 3

@@ -38,6 +38,8 @@ class Table:
     origins: Mapping[str, str] = field(default_factory=dict)  # of numbers that count days: the date of day 0
     ordered: bool = False  # the rows are known to be in time order, even without a timeline
     panel: Panel | None = None  # where each of many series lies
+    # Of the faults that lie in single cells: the column's other numbers, and by row what is wrong.
+    flaws: Mapping[str, tuple[Floats, Mapping[int, str]]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if len({*map(len, self.columns.values()), *map(len, self.categories.values())}) > 1:
@@ -120,9 +122,8 @@ class Table:
         def rest(columns: Mapping[str, Any]) -> dict[str, Any]:
             return {name: column for name, column in columns.items() if name not in names}
 
-        typed = {
-            part: rest(getattr(self, part)) for part in ("columns", "dates", "axes", "categories", "faults")
-        }
+        parts = ("columns", "dates", "axes", "categories", "faults", "flaws")
+        typed = {part: rest(getattr(self, part)) for part in parts}
         return replace(self, labels=tuple(name for name in self.labels if name not in names), **typed)  # type: ignore[arg-type]
 
     def with_note(self, note: str) -> Self:
@@ -179,6 +180,7 @@ class Table:
             dates={name: stamps.take(rows) for name, stamps in self.dates.items()},
             axes={name: axis[rows] for name, axis in self.axes.items()},
             panel=None,
+            flaws={},
         )
 
     def series(self, start: int, stop: int) -> Self:

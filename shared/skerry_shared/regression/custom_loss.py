@@ -27,6 +27,7 @@ class Custom(MEstimator):
     name: Literal["custom"] = "custom"
     family = "custom"
     description = "the loss that was given"
+    even = True
 
     SPREAD = "c/sqrt(w)"  # the shape is the root mean square of the residuals
 

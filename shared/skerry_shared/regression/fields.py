@@ -2,6 +2,7 @@
 
 from typing import Annotated, Literal, Self, TypeAlias
 
+import numpy as np
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from skerry_shared.expression.grammar import MAX_LENGTH, parse
@@ -12,6 +13,12 @@ from skerry_shared.regression.objectives import LOSSES, loss_formula
 
 def _readable(text: str) -> str:
     parse(text)
+    return text
+
+
+def _a_day(text: str) -> str:
+    if np.isnat(np.datetime64(text, "D")):
+        raise ValueError("an origin is no date")
     return text
 
 
@@ -30,6 +37,7 @@ FormulaText = Annotated[str, AfterValidator(_readable)]
 """Text that is known to parse, so that a damaged file is refused when it is read."""
 
 Label = Annotated[str, Field(max_length=MAX_NAME_LENGTH)]
+Day = Annotated[str, Field(max_length=32), AfterValidator(_a_day)]
 Optimizer: TypeAlias = Literal["levenberg-marquardt", "coordinate-descent", "gradient-descent", "nelder-mead"]
 Loss: TypeAlias = Annotated[str, Field(max_length=MAX_LENGTH), AfterValidator(_plain_name)]
 Define: TypeAlias = Annotated[Annotated[str, Field(max_length=MAX_LENGTH)] | None, BeforeValidator(joined)]
@@ -42,6 +50,7 @@ class RegressionFields(Record):
     sigma: Label | None = None  # a column of absolute standard deviations
     group: Label | None = None  # a column of labels, each with constants of its own
     define: Define = None  # the user's own functions
+    origins: dict[Label, Day] = {}  # day 0 of each column of dates, which a resumed job keeps
 
     @model_validator(mode="after")
     def _has_a_readable_loss(self) -> Self:

@@ -18,7 +18,7 @@ from skerry_shared.expression.export.to_spreadsheet import to_spreadsheet
 from skerry_shared.expression.grammar import parse
 from skerry_shared.protocol.findings import Findings
 from skerry_shared.record import Floats, PackedFloats
-from skerry_shared.regression.fields import FormulaText
+from skerry_shared.regression.fields import Day, FormulaText
 from skerry_shared.regression.objectives import AnyObjective
 
 
@@ -41,16 +41,13 @@ class ExpressionFindings(Findings):
         str, tuple[FiniteFloat, FiniteFloat]
     ] = {}  # in place of a sample: round limits of each column
     levels: dict[str, list[str]] = {}  # and the labels that occur
-    origins: dict[str, str] = {}  # of inputs that are dates: the date of day 0
+    origins: dict[str, Day] = {}  # of inputs that are dates: the date of day 0
 
     @model_validator(mode="after")
     def _has_its_sample(self) -> Self:
         lengths = {*map(len, self.sample.values()), *map(len, self.sample_labels.values())}
         if len(lengths) > 1 or 0 in lengths or self.target not in (self.sample or self.spans):
             raise ValueError("the sample lacks rows or columns")
-        for origin in self.origins.values():
-            if np.isnat(np.datetime64(origin, "D")):
-                raise ValueError("an origin is no date")
         return self
 
     @classmethod

@@ -41,6 +41,10 @@ class Objective(Record):
     resistant: ClassVar[bool] = False  # to outliers
     log_link: ClassVar[bool] = False  # its usual linear model is one for the logarithm of the value
     gives_median: ClassVar[bool] = False  # and not the mean
+    even: ClassVar[bool] = False  # whether rows of one weight have errors of one size, whatever their values
+    counted: ClassVar[bool] = False  # whether a weight counts trials, so that its size matters
+    two_classes: ClassVar[bool] = False  # whether the formula tells yes from no
+    slope_prior: ClassVar[float] = math.inf  # the variance that a linear model's slopes share beforehand
 
     MISFIT: ClassVar[str]  # near 0 where f = y
     SPREAD: ClassVar[str]  # one over the root of the Fisher information about f
@@ -108,6 +112,26 @@ class Objective(Record):
     def response(self, formula: Expression) -> Expression:
         """What a formula predicts of the target: the inverse of the link."""
         return formula
+
+    def link(self, prediction: Expression) -> Expression:
+        """The formula whose `response` is this."""
+        return prediction
+
+    def for_response(self) -> "Objective":
+        """The same errors, for a formula that is the `response` itself."""
+        return self
+
+    def is_credible(self, y: Floats, f: Floats, w: Values) -> bool:
+        """Whether the residuals, at this scale, bear it out. If not, only a user who asks for it gets it."""
+        return True
+
+    def doubt(self, plainest: "Objective") -> float:
+        """The nats that it must gain on the plainest kind that suits, besides those of its parameters."""
+        return 0.0
+
+    def summary(self, y: Floats, f: Floats, w: Values) -> str:
+        """What a reader should know of a fit besides the `description`, as a clause."""
+        return ""
 
     def values(self, part: Expression | str, y: Values, f: Values, w: Values) -> Floats:
         """One of its formulas, on these rows."""

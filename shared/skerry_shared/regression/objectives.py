@@ -9,13 +9,17 @@ from pydantic import Field
 
 from skerry_shared.errors import InputError, suggestion
 from skerry_shared.expression.grammar import parse
-from skerry_shared.expression.tree import Expression, Name, apply
+from skerry_shared.expression.tree import Apply, Expression, Name, Number, apply
 from skerry_shared.record import Floats
 from skerry_shared.regression.custom_loss import Custom
 from skerry_shared.regression.objective import MEstimator, Objective, Values
 
 MAX_LOSS_SIZE = 60  # nodes
 MANY_COUNTS = 1e9  # past which they are as good as continuous
+WIDE_COUNT_NATS = 4.0  # since whole numbers that scatter widely were more often measured than counted
+POISSON_DISPERSION = 1.35  # times the standard deviation that true counts have
+BULK, OUTLYING = 4.0, 6.0  # scales, within which a row is no outlier, and beyond which it surely is
+MOST_SKEW, MOST_OUTLIERS, MOST_TIES = 0.3, 0.3, 0.25  # of that bulk, and as shares of the rows
 
 
 class Normal(Objective):
@@ -25,6 +29,7 @@ class Normal(Objective):
     family = "squared"
     description = "normal errors of one size"
     reweighted = False
+    even = True
 
     MISFIT = "w*((y - f)/s)^2/2"
     SPREAD = "s/sqrt(w)"
@@ -89,6 +94,11 @@ class LogNormal(Objective):
     def fault(cls, y: Floats) -> str | None:
         return Relative.fault(y)
 
+    def summary(self, y: Floats, f: Floats, w: Values) -> str:
+        return (
+            f"rows are typically off by a factor of {math.exp(self.scale):.3g}, and the formula is the median"
+        )
+
     def shifted(self, curve: Floats, shifts: Floats) -> Floats:
         return _shifted_in_logs(curve, shifts)
 
@@ -105,12 +115,26 @@ class StudentT(MEstimator):
     name: Literal["robust"] = "robust"
     family = "robust"
     description = "errors with outliers"
-    resistant = gives_median = True
+    resistant = gives_median = even = True
 
     MISFIT = "1.5*log(1 + w*((y - f)/s)^2/2)"
     NORMALISER = "log(8/w)/2"
     SPREAD = Normal.SPREAD
     WORKING_SPREAD = "s*sqrt((2/w + ((y - f)/s)^2)/3)"  # the weights of the EM algorithm
+
+    def is_credible(self, y: Floats, f: Floats, w: Values) -> bool:
+        """Heavy tails also come of a skewed target, or of one that is mostly zero, where no row is wrong."""
+        residuals, ties = self.residuals(y, f, w), np.unique(y, return_counts=True)[1].max()
+        bulk = residuals[np.abs(residuals) < BULK]
+        if len(bulk) < (1 - MOST_OUTLIERS) * len(y) or ties > MOST_TIES * len(y):
+            return False
+        centred = bulk - bulk.mean()
+        skew = np.mean(centred**3) / np.mean(centred**2) ** 1.5
+        return bool(abs(skew) < MOST_SKEW + math.sqrt(24 / len(bulk)))
+
+    def summary(self, y: Floats, f: Floats, w: Values) -> str:
+        far = np.count_nonzero(np.abs(self.residuals(y, f, w)) > OUTLYING)
+        return f"{far} {'row lies' if far == 1 else 'rows lie'} far off" if far else ""
 
     def quantile(
         self, p: float, f: Floats, w: Values = 1.0, error: Values = 0.0, freedom: float = math.inf
@@ -124,6 +148,8 @@ class Discrete(Objective):
 
     A scale above 1 makes it a quasi-likelihood.
     """
+
+    counted = True
 
     known: bool = True
 
@@ -151,6 +177,9 @@ class Poisson(Discrete):
     @classmethod
     def is_plausible(cls, y: Floats) -> bool:
         return bool(y.min() >= 0 and y.max() < 1e12 and (y == np.round(y)).all())
+
+    def is_credible(self, y: Floats, f: Floats, w: Values) -> bool:
+        return self.scale < POISSON_DISPERSION
 
     def normaliser(self, y: Floats, w: Values) -> Floats:
         return _stirling(w * y)
@@ -192,6 +221,9 @@ class NegativeBinomial(Poisson):
     def shapes(cls, y: Floats) -> tuple[float, float]:
         return 0.01, 100 * max(float(y.max()), 1.0)
 
+    def doubt(self, plainest: Objective) -> float:
+        return 0.0 if plainest.family == self.family else WIDE_COUNT_NATS
+
     def normaliser(self, y: Floats, w: Values) -> Floats:
         counts, size = w * y, w * self.shape
         return _stirling(counts) + _stirling(size) - _stirling(counts + size) + np.log1p(counts / size)
@@ -203,6 +235,7 @@ class Binomial(Discrete):
     name: Literal["binomial"] = "binomial"
     family = "binomial"
     description = "outcomes of yes or no"
+    two_classes = True
 
     MISFIT = "w*(y*log((y + 1e-100)/(f + 1e-100)) + (1 - y)*log((1 - y + 1e-100)/(1 - f + 1e-100)))/s^2"
     SPREAD = "s*sqrt((f*(1 - f) + 1e-12)/w)"
@@ -240,6 +273,7 @@ class Logit(Binomial):
     """The formula is the log of the odds, so that any value of it gives a probability."""
 
     name: Literal["logit"] = "logit"  # type: ignore[assignment]
+    slope_prior = 10.0  # which keeps them finite where the classes part
 
     MISFIT = """w*((f + abs(f))/2 + log(1 + exp(-abs(f))) - y*f
         + y*log(y + 1e-100) + (1 - y)*log(1 - y + 1e-100))/s^2"""
@@ -250,6 +284,18 @@ class Logit(Binomial):
 
     def response(self, formula: Expression) -> Expression:
         return 1 / (1 + apply("exp", -formula))
+
+    def link(self, prediction: Expression) -> Expression:
+        match prediction:
+            case Apply("div", (Number(1), Apply("add", (Number(1), Apply("exp", (exponent,)))))):
+                return -exponent
+        return apply("log", prediction / (1 - prediction))
+
+    def for_response(self) -> Objective:
+        return Binomial()
+
+    def summary(self, y: Floats, f: Floats, w: Values) -> str:
+        return f"its log loss is {self.costs(y, f, w).mean():.3g}"
 
     def quantile(
         self, p: float, f: Floats, w: Values = 1.0, error: Values = 0.0, freedom: float = math.inf
@@ -270,6 +316,11 @@ LOSSES = tuple(
         ["auto", *(kind.family for kind in _KINDS.values()), *(name for name in _KINDS if name != "logit")]
     )
 )
+
+
+def counts_trials(loss: str | None) -> bool:
+    """Whether the user's loss takes a weight for a number of trials."""
+    return loss in _KINDS and _KINDS[loss].counted
 
 
 def loss_formula(text: str, define: str | None = None) -> Expression:

@@ -92,7 +92,10 @@ def _left_out(found: FormulaFindings) -> str:
 
 def _validation(found: FormulaFindings) -> str:
     if found.held_out_rows:
-        return f"held-out errors are on {found.held_out_rows:,} rows that neither the search nor the pick saw"
+        rows = f"{found.held_out_rows:,} rows" + f", in whole groups of {found.held_out_by!r}," * bool(
+            found.held_out_by
+        )
+        return f"held-out errors are on {rows} that neither the search nor the pick saw"
     return "leave-one-out errors test the constants, but not the choice of a formula"
 
 

@@ -118,7 +118,9 @@ class _Plot:
             curve = found.predictions(section)
             if len(self._labels) == 1:
                 for band, prefix in (("a new row, 90%", ""), ("the curve, 95%", "curve_")):
-                    if f"{prefix}lower" in curve and found.loss + prefix != "binomial":
+                    if f"{prefix}lower" in curve and (
+                        prefix or not (found.objective and found.objective.two_classes)
+                    ):
                         traces.append(
                             Trace(band, x, curve[f"{prefix}lower"], "band", curve[f"{prefix}upper"])
                         )
@@ -154,7 +156,9 @@ class _Plot:
             return Chart(title, name, unit, traces, log_x=log_x, zero_line=True)
 
         yield chart("Residuals", "data - model", measured - self._fitted, self._sigmas)
-        if found.objective and (weights is not None or found.loss in ("relative", "poisson")):
+        if found.objective and (
+            weights is not None or not (found.objective.even or found.objective.two_classes)
+        ):
             misses = found.objective.residuals(measured, self._fitted, 1.0 if weights is None else weights)
             yield chart("Weighted residuals", "standard deviations", misses)
 

@@ -119,7 +119,7 @@ class FitJob(RegressionFields, Job[FitFindings]):
         parameters = [name for name in model.names() if name not in inputs]
         self._check_parameters(model, parameters)
         numbers = [target, *inputs, *filter(None, (weights, sigma))]
-        table = table.with_days(inputs).only(numbers, [] if group is None else [group])
+        table = table.with_days(inputs, self.origins).only(numbers, [] if group is None else [group])
         check_domain(model, table, parameters)
         table = rows_that_weigh(table, weights, sigma)
 
@@ -146,7 +146,8 @@ class FitJob(RegressionFields, Job[FitFindings]):
 
     def continuing(self, findings: FitFindings) -> Self:
         starts = {label: list(own.parameters.values()) for label, own in findings.groups.items()}
-        return self.model_copy(update={"guess": findings.fits[0].parameters, "group_guesses": starts})
+        guess = findings.fits[0].parameters
+        return self.model_copy(update={"guess": guess, "group_guesses": starts, "origins": findings.origins})
 
     def _loss(self, model: Expression, table: Table, parameters: list[str], target: Floats) -> str | None:
         yes_or_no = np.isin(target, (0, 1)).all() and target.min() < target.max()

@@ -47,6 +47,7 @@ class FormulaFindings(KnowledgeFindings, ExpressionFindings):
     held_out_error: float
     held_out_rows: int  # that neither the search nor the pick saw; if none, the error is leave-one-out
     unseen_below: float = Field(default=0.0, ge=0, le=1)  # the hashes of those rows
+    held_out_by: str | None = None  # the column of labels, if whole groups were held out
     front: list[FrontMember]  # by size, each more accurate than the last
     starts: list[ScoredStart] = []
     exact: bool = True  # whether it meets the tolerance, or else the digits of every row

@@ -49,6 +49,7 @@ class Earlier(Record):
 
     start: Starts
     unseen_below: Share
+    held_out_by: Label | None = None
     template_start: dict[str, str] = {}
     resumed: bool = True
 
@@ -99,6 +100,7 @@ class FormulaJob(PriorKnowledge, Job[FormulaFindings]):
     # Set by `continuing`.
     resumed: bool = False  # the first start is an earlier answer, and the new one may not fit worse
     unseen_below: Share = 1.0  # the hashes of rows that shaped no start
+    held_out_by: Label | None = None  # the column that was hashed, if not the whole row
     earlier: dict[Label, Earlier] = {}  # of each target, if there are several
 
     @property
@@ -145,7 +147,7 @@ class FormulaJob(PriorKnowledge, Job[FormulaFindings]):
         definitions(self.define)
         job, table = self.with_template(table, targets)
         table, features = job._features(table, targets, roles)
-        job, table = job.with_units(table.with_days(features), targets, features)
+        job, table = job.with_units(table.with_days(features, self.origins), targets, features)
         optional = self.optional if job.features else [one for one in features if inputs.has_gaps(table, one)]
         job = job.model_copy(
             update={
@@ -168,11 +170,11 @@ class FormulaJob(PriorKnowledge, Job[FormulaFindings]):
         return job.model_copy(update={**exact, "data": table})
 
     def continuing(self, findings: FormulaFindings) -> Self:
-        if findings.targets:
-            return self.model_copy(
-                update={"earlier": {name: _earlier(one) for name, one in findings.targets.items()}}
-            )
-        return self.model_copy(update=dict(_earlier(findings)))
+        each = findings.targets.values() or [findings]
+        origins = {name: day for one in each for name, day in one.origins.items()}
+        earlier = {name: _earlier(one) for name, one in findings.targets.items()}
+        own = {"earlier": earlier} if earlier else dict(_earlier(findings))
+        return self.model_copy(update={**own, "origins": self.origins | origins})
 
     def _features(self, table: Table, targets: list[str], roles: dict[str, str]) -> tuple[Table, list[str]]:
         if self.features is None:
@@ -219,6 +221,7 @@ def _earlier(findings: FormulaFindings) -> Earlier:
     return Earlier(
         start="; ".join(findings.examples()[:MAX_STARTS]),
         unseen_below=findings.unseen_below,
+        held_out_by=findings.held_out_by,
         template_start=findings.functions,
     )
 

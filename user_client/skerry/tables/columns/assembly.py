@@ -21,6 +21,7 @@ from skerry_shared.data.reading import Reading
 from skerry_shared.data.table import Table, check_size, folded
 from skerry_shared.data.timeline import DAY, SECOND, YEARS, Stamps
 from skerry_shared.errors import InputError, listed
+from skerry_shared.record import Floats
 
 
 @dataclass
@@ -56,6 +57,9 @@ def assemble(columns: Sequence[Column], source: str, reading: Reading, notes: Se
         content = column.content
         if isinstance(content, np.ndarray):
             content = _as_index(content, name) if column.is_index else _without_codes(content, name, reading)
+        elif isinstance(content, Flawed) and content.cells:
+            rest = _without_codes(content.cells[0], name, reading)
+            content = replace(content, cells=None if isinstance(rest, Flawed) else (rest, content.cells[1]))
         if isinstance(content, Axis):
             column.unit = "s" if content.is_clock else None
         elif not column.unit and (bracketed := re.search(r"[(\[](.+)[)\]]$", name)):
@@ -79,6 +83,7 @@ def assemble(columns: Sequence[Column], source: str, reading: Reading, notes: Se
         tuple(notes),
         categories=typed[Category],
         units=units,
+        flaws={name: flaw.cells for name, flaw in typed[Flawed].items() if flaw.cells},
     )
     if not table.rows:
         raise InputError(
@@ -170,7 +175,7 @@ def _without(content: Content | TextColumn, rows: list[int]) -> Content | TextCo
     return content
 
 
-def _without_codes(values: np.ndarray[Any, Any], name: str, reading: Reading) -> Content:
+def _without_codes(values: np.ndarray[Any, Any], name: str, reading: Reading) -> Floats | Flawed:
     """With NaN for the user's codes. Any other that is plainly one draws a question."""
     given = reading.missing or []
     codes = np.array([number(code, ".") for code in given], np.float64)

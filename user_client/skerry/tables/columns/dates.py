@@ -28,7 +28,8 @@ _MONTHS = (
 _ENGLISH = tuple(names[:3] for names in _MONTHS)
 _MONTH = rf"(?:{'|'.join(_MONTHS)})[^\W\d_]{{0,9}}"
 _ORDINAL = r"(?:st|nd|rd|th)?"
-_WEEKDAY = r"(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]{0,6}\.?,? +"
+_WEEKDAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
+_WEEKDAY = rf"(?:{'|'.join(_WEEKDAYS)})[a-z]{{0,6}}\.?"
 _DAY = "|".join(
     (
         r"\d{4}[-/.] ?\d\d?[-/.] ?\d\d?\.?",  # 2024-01-31
@@ -45,7 +46,7 @@ _CLOCK = (
     r"(?P<clock>\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?) ?(?P<half>[AP]M)? ?"
     r"(?:(?P<zone>Z|UTC|GMT|[-+]\d\d:?(?:\d\d)?)|[A-Z]{2,3}T)?"  # a name such as CST fits several zones
 )
-_STAMP = re.compile(rf"(?:{_WEEKDAY})?(?P<day>{_DAY})(?:(?:T|,? +)(?P<time>{_CLOCK}))?", re.IGNORECASE)
+_STAMP = re.compile(rf"(?:{_WEEKDAY},? +)?(?P<day>{_DAY})(?:(?:T|,? +)(?P<time>{_CLOCK}))?", re.IGNORECASE)
 _BASIC_ISO = re.compile(r"^(\d{4})(\d\d)(\d\d)[T _](\d\d):?(\d\d)(?::?(\d\d))?")  # 20240131T1345
 _YEAR_LAST = re.compile(r"^(.{,20}) (\d\d:\d\d.{,12}) (\d{4})$")  # Wed Jan 31 13:45:00 2024
 _TIME = re.compile(_CLOCK, re.IGNORECASE)
@@ -77,6 +78,12 @@ def month_number(word: str) -> int | None:
     if not re.fullmatch(rf"{_MONTH}\.?", word, re.IGNORECASE):
         return None
     return next(number for number, names in enumerate(_MONTHS, 1) if re.match(names, word, re.IGNORECASE))
+
+
+def place_in_calendar(word: str) -> int | None:
+    """Of a month in the year, or of a day in the week."""
+    is_weekday = word.isascii() and re.fullmatch(_WEEKDAY, word, re.IGNORECASE)
+    return _WEEKDAYS.index(word[:3].lower()) + 1 if is_weekday else month_number(word)
 
 
 def fits_format(cell: str, date_format: str) -> bool:

@@ -2,6 +2,7 @@
 
 import re
 import sys
+from bisect import bisect
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
@@ -55,6 +56,7 @@ class Flawed:
     """A column of numbers that cannot be used."""
 
     reason: str
+    cells: tuple[Floats, dict[int, str]] | None = None  # as in `Table.flaws`
 
 
 @dataclass(frozen=True)
@@ -130,14 +132,20 @@ class TextColumn:
     def content(self, left_out: Sequence[int] = ()) -> Content:
         if (values := self.numbers()) is not None:
             flaws = {row: flaw for row, flaw in self._flaws.items() if row not in left_out}
+            sound = np.delete(values, left_out) if left_out else values
             if not flaws:
-                return np.delete(values, left_out) if left_out else values
+                return sound
             if not self._is_named and are_whole(values):
                 cells = {row: cell for row, (cell, _) in flaws.items()}
                 labels = _footnoted_labels(values, cells, left_out)
                 if labels or all(map(_NUMBERED_LABEL.fullmatch, cells.values())):  # as 136A among 135 and 137
                     return labels
-            return Flawed(next(iter(flaws.values()))[1])
+            reasons = {row - bisect(left_out, row): reason for row, (_, reason) in flaws.items()}
+            # A number is at fault only for the way that the whole column is written.
+            in_cells = len(self._flaws) <= _MOST_FLAWS and not any(
+                is_number(cell) for cell, _ in flaws.values()
+            )
+            return Flawed(next(iter(reasons.values())), (sound, reasons) if in_cells else None)
         if self.holds is None:
             return Category.of([""] * (self._rows - len(left_out)))
         if self.holds == "prose":

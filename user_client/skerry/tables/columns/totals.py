@@ -1,6 +1,8 @@
 """Rows that add up or average other rows, known by their numbers and not by their labels."""
 
+import math
 from collections.abc import Callable, Sequence
+from functools import cache
 from itertools import islice
 
 import numpy as np
@@ -15,6 +17,8 @@ _FEWEST_AVERAGED = 5
 _MEAN_MISS = 0.003  # standard deviations
 _MOST_CELLS = 200_000  # of a table with subtotals
 _LONGEST_BLOCK = 1_000
+_MOST_TRIED = 200  # rows that come near a sum
+_LUCK = 1e-4  # the chance of a sum by accident in a whole table, which is still taken for none
 
 
 def total_rows(
@@ -44,9 +48,11 @@ def total_rows(
         return stands_out and count <= _LONGEST_BLOCK and all(_is_mean(one, row, parts) for one in columns)
 
     with np.errstate(all="ignore"):
-        found = (
-            _subtotals(np.column_stack(columns), is_odd, dated) if count * len(columns) <= _MOST_CELLS else []
-        )
+        found: list[int] = []
+        if count * len(columns) <= _MOST_CELLS:
+            table = np.nan_to_num(np.column_stack(columns))
+            found = _subtotals(table, is_odd, dated)
+            found += _unlikely_sums(table, found, lambda row: (has_labels and not dated) or is_odd(row))
         for test in (is_mean, is_total, is_mean):  # the means may stand on either side of the total
             rest = np.delete(np.arange(count), found)
             ends = [(int(rest[-k]), rest[:-k], k == 1) for k in range(1, min(_LAST_ROWS + 1, len(rest)))]
@@ -77,7 +83,7 @@ def _parts_summed(column: Floats, row: int, parts: Rows) -> int:
 def _subtotals(table: Floats, is_odd: Callable[[int], bool], dated: bool) -> list[int]:
     """Rows that each sum those since the one before. They must all be odd, or else close off the table."""
     found, start = [], 0
-    while len(block := np.nan_to_num(table[start : start + _LONGEST_BLOCK])) > 2:
+    while len(block := table[start : start + _LONGEST_BLOCK]) > 2:
         sums, largest = np.cumsum(block, axis=0)[1:-1], np.maximum.accumulate(np.abs(block))[1:-1]
         totals = np.abs(block[2:])
         is_dense = 2 * np.cumsum(block != 0, axis=0)[1:-1] > np.arange(2, len(block))[:, None]
@@ -99,6 +105,44 @@ def _subtotals(table: Floats, is_odd: Callable[[int], bool], dated: bool) -> lis
         len(table) - start <= 2 * start / max(len(found), 1) and all(map(is_odd, found))
     )
     return found if len(found) > 1 and len(table) >= 8 and is_sure else []
+
+
+def _unlikely_sums(table: Floats, known: list[int], stands_out: Callable[[int], bool]) -> list[int]:
+    """Rows anywhere that sum a block above them, or all the rest, to more digits than luck explains."""
+    steps = cache(lambda column: rounding_steps(table[:, column]))
+    reach = _ROUNDING * np.abs(table).max(axis=0)
+
+    def luck(row: int, parts: Rows, column: int) -> float:
+        total, values = table[row, column], table[parts, column]
+        miss, addends = abs(values.sum() - total), np.count_nonzero(values)
+        # Grids, waves and doublings add up by their nature: their values are in order, or come twice.
+        changes = np.diff(table[np.sort([*parts, row]), column])
+        if addends < 3 or not total or abs(total) in np.abs(values) or not changes.min() < 0 < changes.max():
+            return 1.0
+        step = steps(column)[row]
+        chance = table.shape[1] * (step + 2 * miss) / min(np.linalg.norm(values), 10 * abs(total))
+        return min(float(chance), 1.0) if miss <= 1e-9 * abs(total) + np.sqrt(addends) * step else 1.0
+
+    def first_sum(rows: Rows, of_all: bool) -> int | None:
+        block = table[rows]
+        near = np.abs((block.sum(axis=0) if of_all else block.cumsum(axis=0)) - 2 * block) <= reach
+        for place in islice(np.flatnonzero((near & (block != 0)).any(axis=1)), _MOST_TRIED):
+            row, parts = int(rows[place]), np.delete(rows, place) if of_all else rows[:place]
+            if len(parts) > 2 and stands_out(row):
+                # Columns that are in proportion make one and the same coincidence.
+                shares = (block[place] / np.linalg.norm(block, axis=0)).round(2)
+                lucks = {int(i): luck(row, parts, int(i)) for i in np.flatnonzero(near[place])}
+                in_most = 2 * sum(one < 1 for one in lucks.values()) >= np.count_nonzero(block[place])
+                distinct = {abs(shares[column]): one for column, one in lucks.items()}
+                if in_most and len(table) * math.prod(distinct.values()) < _LUCK:
+                    return row
+        return None
+
+    found, every = list[int](), np.arange(len(table))
+    while not known and (row := first_sum(every[max(found, default=-1) + 1 :][:_LONGEST_BLOCK], False)):
+        found.append(row)
+    row = first_sum(np.delete(every, known + found), True)
+    return found if row is None else [*found, row]
 
 
 def _is_sorted(column: Floats) -> bool:

@@ -30,6 +30,10 @@ AS_THEY_STAND = f"or give --time {NO_TIME} to take the rows as they stand"
 
 _SERIALS = (15_000, 75_000)  # a spreadsheet's days, from 1941 to 2105
 _PARTS_OF_A_YEAR = (4, 12, 52, 53, 365, 366)
+# How the languages whose months are known say "3 days ago", in a label or in a column's name.
+_AGE = re.compile(
+    r"(?i)^(vor|il y a|hace|há) \d|[^\W_][ _](ago|fa|atrás|geleden|temu|назад)\)?$|\d.{0,3}[前전]$"
+)
 STUDIED_ROWS = 20_000
 _MOST_TRIED = 8  # columns, for any one role
 
@@ -137,9 +141,13 @@ def longest_series(table: Table, series: Category) -> Table:
 
 
 def numbers_in(table: Table, name: str, any_label: bool = True) -> Floats | None:
-    """A column's numbers, or its names of months; or else the year, or the only number, in each label."""
+    """A column's numbers, or its names of months; or else the year, or the only number, in each label.
+
+    Ages are negative, so that they rise with time.
+    """
     if name not in table.categories or name in table.columns:
-        return table.axes.get(name, table.columns.get(name))
+        values = table.axes.get(name, table.columns.get(name))
+        return 0 - values if values is not None and holds_ages(table, name) else values
     category = table.categories[name]
     readers = [month_number, year_in, _number_in] if any_label else [month_number]
     for read in readers:
@@ -148,12 +156,23 @@ def numbers_in(table: Table, name: str, any_label: bool = True) -> Floats | None
     return None
 
 
+def holds_ages(table: Table, name: str) -> bool:
+    """Of a column of numbers, by its name or by its unit."""
+    return is_age(name) or is_age(f"1 {table.units.get(name)}")
+
+
+def is_age(text: str) -> bool:
+    return bool(_AGE.search(text))
+
+
 def year_in(label: str) -> int | None:
-    return int(match[0]) if (match := re.search(r"(?<![\d.,])(1[5-9]|2[01])\d\d(?!\d)", label)) else None
+    match = re.search(r"(?<![\d.,])(1[5-9]|2[01])\d\d(?!\d)", label)
+    return int(match[0]) if match and not is_age(label) else None
 
 
 def _number_in(label: str) -> int | None:
-    return int(match[1]) if (match := re.fullmatch(r"\D*(\d{1,15})\D*", label)) else None
+    match = re.fullmatch(r"\D*(\d{1,15})\D*", label)
+    return None if match is None else -int(match[1]) if is_age(label) else int(match[1])
 
 
 def _joined(table: Table, names: Sequence[str]) -> NDArray[Any] | None:

@@ -9,18 +9,19 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from skerry.tables.columns.dates import month_number
+from skerry.tables.columns.dates import place_in_calendar
 from skerry.tables.time.columns import (
     AS_THEY_STAND,
     NO_TIME,
     Time,
     find_ids,
     find_time,
+    is_age,
     longest_series,
     numbers_in,
     read_time,
 )
-from skerry.tables.time.direction import falling
+from skerry.tables.time.direction import falling, of_unknown_direction
 from skerry.tables.time.placing import Placing
 from skerry_shared.data.category import NO_LABEL, Category, Rows
 from skerry_shared.data.panel import Panel
@@ -43,6 +44,7 @@ def in_time_order(table: Table, time: str | None, wanted: Collection[str] = ()) 
     names = find_time(table, wanted) if time is None else table.find_all(time)
     if not names:
         _refuse_several_series(table, wanted, None)
+        _refuse_unknown_direction(table, wanted)
         return _newest_last(table, wanted)
     if len(names) == 1 and _only_tells_the_direction(table, names[0]):
         _refuse_several_series(table, wanted, None)
@@ -71,16 +73,18 @@ def as_panel(table: Table, ids: str, time: str | None, wanted: Collection[str] =
     if unlabelled := np.count_nonzero(series.codes == NO_LABEL):
         table = table.with_note(f"Rows left out for having no label in {ids!r}: {unlabelled}.")
     table, wanted = table.without(id_names), table.matching(wanted)
+    names = [] if time is None or time.casefold() == NO_TIME else table.find_all(time)
+    table, flawed = _with_flawed_columns(table, series, [*wanted, *names] if wanted else table.names)
     if time is None:
         longest = longest_series(table, series)
         names = find_time(longest, wanted, counters=True)
+        _refuse_unknown_direction(longest, set(table.names) - set(names) if names else wanted)
         if not names and (backwards := next(falling(longest, wanted), None)):
             raise _runs_backwards(table, [backwards[0]])
-    else:
-        names = [] if time.casefold() == NO_TIME else table.find_all(time)
 
     stamps = read_time(table, names) if names else Time(["row"], np.arange(table.rows, dtype=float))
-    placing = Placing(stamps, series.codes)
+    placing = Placing(stamps, np.where(np.isin(series.codes, list(flawed)), NO_LABEL, series.codes))
+    placing.faults |= flawed
     places, timeline = (placing.places() if names else None) or (np.arange(len(placing.rows)), None)
     if not len(places):
         code, fault = next(iter(placing.faults.items()), (0, "it has no stamps; fill them in"))
@@ -121,6 +125,20 @@ def at_uneven_times(table: Table, time: str | None, group: str | None = None) ->
         table = table.without(names if len(names) > 1 else ()).with_columns({stamps.name: stamps.stamps})
     placing = Placing(stamps, table.category(group).codes if group else np.zeros(table.rows, np.intp))
     return replace(table.take(placing.rows), notes=(*table.notes, *placing.notes)), stamps.name
+
+
+def _with_flawed_columns(
+    table: Table, series: Category, names: Collection[str]
+) -> tuple[Table, dict[int, str]]:
+    """With those of these columns that only some cells spoil, and the fault of each series that has one."""
+    flawed = {name: flaws for name, flaws in table.flaws.items() if name in names}
+    faults = {
+        int(series.codes[row]): f"in column {name!r}, {reason}"
+        for name, (_, reasons) in flawed.items()
+        for row, reason in reversed(reasons.items())
+        if series.codes[row] != NO_LABEL
+    }
+    return table.without(flawed).with_columns({name: values for name, (values, _) in flawed.items()}), faults
 
 
 def _laid_out(
@@ -170,8 +188,8 @@ def _only_tells_the_direction(table: Table, name: str) -> bool:
     if name not in table.categories or _are_stamps(numbers_in(table, name)):
         return False
     category = table.categories[name]
-    numbered = all(re.search(r"\d", label) or month_number(label) for label in category.labels)
-    return numbered and bool(np.diff(category.codes).all())
+    numbered = all(re.search(r"\d", label) or place_in_calendar(label) for label in category.labels)
+    return any(map(is_age, category.labels)) or (numbered and bool(np.diff(category.codes).all()))
 
 
 def _refuse_several_series(table: Table, wanted: Collection[str], time: Time | None) -> None:
@@ -182,11 +200,22 @@ def _refuse_several_series(table: Table, wanted: Collection[str], time: Time | N
         )
 
 
+def _refuse_unknown_direction(table: Table, wanted: Collection[str]) -> None:
+    for name, example in of_unknown_direction(table, wanted):
+        raise InputError(
+            f"{example!r} in column {name!r} of {table.source} could count forwards or back; "
+            f"give --time {shlex.quote(name)} if a larger number is later, "
+            f"or put the oldest row first and give --time {NO_TIME}"
+        )
+
+
 def _newest_last(table: Table, wanted: Collection[str], is_time: bool = False) -> Table:
     """Rows without a calendar. Signs of the newest being first, or of a gap, draw a question."""
     backwards = dict(falling(table, wanted))
     if sure := [name for name, is_dated in backwards.items() if is_dated or is_time]:
-        table = table.take(slice(None, None, -1)).with_note(f"The rows were reversed, as {sure[0]!r} falls.")
+        table = table.take(slice(None, None, -1)).with_note(
+            f"The rows were reversed, as {sure[0]!r} runs back in time."
+        )
     elif backwards:
         raise _runs_backwards(table, list(backwards))
     if table.empty_line and not any(map(_counts_rows, (*table.axes.values(), *table.columns.values()))):

@@ -5,6 +5,7 @@ from functools import cache
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from skerry_agents.problems.contract import Flag
 from skerry_agents.problems.formula.data import noise_models, screening, validation
@@ -13,6 +14,7 @@ from skerry_agents.problems.formula.data.precision import MARGIN, Precision
 from skerry_agents.problems.formula.data.view import View
 from skerry_agents.problems.formula.evaluation.evaluator import Evaluator, genomes_of
 from skerry_agents.problems.formula.genome.genes import COLUMN, MAX_GENES, Genomes
+from skerry_shared.data.category import Rows
 from skerry_shared.data.norms import root_mean_square
 from skerry_shared.data.table import Table
 from skerry_shared.evolution.population import Population
@@ -49,10 +51,12 @@ class CommonView:
         self.table = inputs.with_indicators(table, self.indicators)
         self._drawn, drawn = order.rows, self.table.take(order.rows)
         groups = drawn.categories[job.group].codes if job.group else None
-        held = validation.count_held_out(order.places, job.unseen_below, groups)
-        self.unseen_below = float(order.places[held]) if held else 0.0
-
-        self.columns = self._screened(drawn.take(slice(held, None)))
+        self.held_out_by = job.held_out_by if job.held_out_by in drawn.columns else None
+        held, self.unseen_below = self._split(drawn, order.places, groups)
+        self.columns = self._screened(drawn.take(~held))
+        if self.columns.labels and not (job.resumed or job.group) and held.any():
+            self.held_out_by = max(self.columns.labels, key=lambda name: len(np.unique(drawn.columns[name])))
+            held, self.unseen_below = self._split(drawn, order.places, groups)
         complete = known_rows(drawn, self.columns.searched)
         self.dataset = Dataset(
             job,
@@ -63,7 +67,8 @@ class CommonView:
         )
         self.distinct = self.dataset.over(drawn, order.weights)  # with the rows that have gaps
         self.whole = self.dataset.over(self.table, weights)  # as the user gave it
-        self.held_out, self.training = np.split(np.arange(self.dataset.rows), [complete[:held].sum()])
+        self.held_out = np.flatnonzero(held[complete])[: validation.MOST_HELD_OUT]
+        self.training = np.flatnonzero(~held[complete])
 
         self.precision = Precision(self.dataset)
         self.kinds = objectives_for(
@@ -127,7 +132,7 @@ class CommonView:
         place = population.metric(NOISE)[0]
         return int(place) if 0 <= place < len(self.objectives) else 0
 
-    def uses_labels(self, genomes: Genomes) -> np.typing.NDArray[np.bool_]:
+    def uses_labels(self, genomes: Genomes) -> NDArray[np.bool_]:
         genes = genomes["genes"]
         used = (genes["kind"] == COLUMN) & (np.arange(MAX_GENES) < genomes["length"][:, None])
         return np.asarray(
@@ -146,6 +151,12 @@ class CommonView:
 
     def _view(self, noise: int) -> View:
         return self.training_view(self.objectives[noise], COMMON_ROWS)
+
+    def _split(self, drawn: Table, places: Floats, groups: Rows | None) -> tuple[NDArray[np.bool_], float]:
+        if self.held_out_by:
+            places = validation.places_of(drawn.columns[self.held_out_by])
+        lost = self.job.held_out_by and not self.held_out_by  # so there is no telling which rows were seen
+        return validation.held_out(places, 0.0 if lost else self.job.unseen_below, groups)
 
     def _screened(self, training: Table) -> Columns:
         job, target = self.job, training.columns[self.job.targets[0]]

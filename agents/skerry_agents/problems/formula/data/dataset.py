@@ -20,6 +20,7 @@ from skerry_shared.expression.tree import Expression, Name
 from skerry_shared.models.formula.inputs import GroupConstants, with_constants
 from skerry_shared.models.formula.job import FormulaJob
 from skerry_shared.record import Floats
+from skerry_shared.regression.objectives import counts_trials
 
 SCALE_ROWS = 4096  # enough to tell a column's typical size
 NARROW = 1e-3  # a column whose range is less than this share of its values is measured from a round origin
@@ -106,7 +107,7 @@ class Dataset:
         self.target = table.columns[self.job.targets[0]]
         self.groups = table.categories[self.job.group] if self.job.group else None
         # Only the ratios of weights matter, unless they come from standard deviations or count trials.
-        absolute = self.job.sigma or (self.job.weights and self.job.loss in ("binomial", "poisson"))
+        absolute = self.job.sigma or (self.job.weights and counts_trials(self.job.loss))
         self.weights = weights if weights is None or absolute else weights / (weights / len(weights)).sum()
 
     def over(self, table: Table, weights: Floats | None) -> Self:

@@ -1,12 +1,14 @@
 """Hold-out validation: distinct rows in the order of their hashes, of which the first fifth is held out.
 
 No seed and no order of the rows enters. So a resumed search holds out the same rows, a repeated row falls on
-one side, and a weight of 2 gives the same search as a row given twice.
+one side, and a weight of 2 gives the same search as a row given twice. Where a column numbers groups of
+rows, the hashes are those of its labels, so that no group is on both sides.
 """
 
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from skerry_shared.data.category import Rows
 from skerry_shared.data.rows import Hashes, row_hashes
@@ -39,13 +41,26 @@ def shuffled(table: Table, target: str, weights: Floats | None) -> Shuffled:
     return Shuffled(firsts[:DRAWN_ROWS], None if alike else totals, distinct[:DRAWN_ROWS] / 2.0**64)
 
 
-def count_held_out(places: Floats, unseen_below: float, groups: Rows | None) -> int:
-    """How many of the first rows to hold out, if an earlier run has seen those from `unseen_below` up."""
-    if len(places) < FEWEST_TO_HOLD_OUT or (
-        groups is not None and np.bincount(groups).min() < FEWEST_IN_A_GROUP
-    ):
-        return 0
-    return min(int(HELD_OUT_SHARE * len(places)), MOST_HELD_OUT, int(np.searchsorted(places, unseen_below)))
+def held_out(
+    places: Floats, unseen_below: float, groups: Rows | None = None
+) -> tuple[NDArray[np.bool_], float]:
+    """The rows with the lowest places, and the place that they lie below.
+
+    An earlier run has seen those from `unseen_below` up. Each of the `groups` needs rows for its constants.
+    """
+    too_few = groups is not None and np.bincount(groups).min() < FEWEST_IN_A_GROUP
+    if len(places) < FEWEST_TO_HOLD_OUT or too_few:
+        return np.zeros(len(places), bool), 0.0
+    distinct = np.unique(places)
+    count = min(
+        int(HELD_OUT_SHARE * len(distinct)), MOST_HELD_OUT, int(np.searchsorted(distinct, unseen_below))
+    )
+    bound = float(distinct[count]) if count else 0.0
+    return places < bound, bound
+
+
+def places_of(labels: Floats) -> Floats:
+    return row_hashes(Table({"label": labels})) / 2.0**64
 
 
 def _repeats_by_chance(table: Table, target: str, firsts: Rows, twins: Rows) -> bool:

@@ -12,14 +12,12 @@ from skerry_agents.problems.formula.evaluation.exponent_rounding import IN_ALL_T
 from skerry_agents.problems.formula.genome.encoding import Factor, Term, encode, terms_of
 from skerry_agents.problems.formula.genome.genes import COLUMN, Genomes
 from skerry_agents.problems.formula.genome.search_space import POSITIVE
+from skerry_agents.problems.formula.islands.resummation import closed_forms
 from skerry_agents.problems.formula.knowledge.template_solutions import template_solutions
 from skerry_agents.regression.tape import FIRST_INPUT, GIVEN_WEIGHT, TARGET
 from skerry_shared.errors import InputError
 from skerry_shared.evolution.population import Population
-from skerry_shared.expression.tree import Apply, Expression, Number, apply
 from skerry_shared.record import Floats
-from skerry_shared.regression.objective import Objective
-from skerry_shared.regression.objectives import Logit
 
 CONSTANT = (Term(1.0),)
 START_ITERATIONS, START_GAIN = 100, 1e-7
@@ -42,10 +40,11 @@ def linear_models(dataset: Dataset, data: Floats) -> list[tuple[Term, ...]]:
 def first_population(common: CommonView) -> Population:
     """All of them, under the plainest kind of error and under the one that the best of them shows."""
     evaluator = common.evaluator()
+    closed = closed_forms(common.dataset, common.view(0).data())
 
     def under(noise: int) -> Population:
         view = common.view(noise)
-        plain = encode([CONSTANT, *linear_models(common.dataset, view.data())])
+        plain = encode([CONSTANT, *linear_models(common.dataset, view.data()), *closed])
         if common.job.template:
             plain = template_solutions(common.dataset, np.random.default_rng(common.job.seed))
         solutions = common.scored(evaluator, plain, noise)
@@ -64,7 +63,7 @@ def first_population(common: CommonView) -> Population:
 
 def start_attempts(common: CommonView, view: View) -> tuple[Attempt, Attempt]:
     """The user's formulas with their coefficients to be fitted, and again with their powers free as well."""
-    sums = [terms_of(on_link_scale(start, view.objective), common.dataset) for start in common.job.starts]
+    sums = [terms_of(view.objective.link(start), common.dataset) for start in common.job.starts]
     patient = {"iterations": START_ITERATIONS, "gain": START_GAIN, "optimizer": common.job.optimizer}
     rounded = {"rounding_threshold": 2 * view.settings.price}
     return (encode(sums), patient), (encode(sums, loose=True), patient | rounded)
@@ -73,16 +72,6 @@ def start_attempts(common: CommonView, view: View) -> tuple[Attempt, Attempt]:
 def power_law_attempt(view: View) -> Attempt:
     changes = {"relaxation": IN_ALL_TERMS, "rounding_threshold": 2 * view.settings.price}
     return encode([power_law(view.dataset, view.data())]), changes
-
-
-def on_link_scale(start: Expression, objective: Objective) -> Expression:
-    """The log-odds of a probability, if that is what the genomes stand for."""
-    if not isinstance(objective, Logit):
-        return start
-    match start:
-        case Apply("div", (Number(1), Apply("add", (Number(1), Apply("exp", (exponent,)))))):
-            return -exponent
-    return apply("log", start / (1 - start))
 
 
 def power_law(dataset: Dataset, data: Floats) -> tuple[Term, ...]:

@@ -9,7 +9,7 @@ import numpy as np
 from skerry_agents.problems.formula.data.common_view import CommonView
 from skerry_agents.problems.formula.evaluation.evaluator import genomes_of
 from skerry_agents.problems.formula.genome.decoding import printable
-from skerry_agents.problems.formula.islands.initial_solutions import on_link_scale, start_attempts
+from skerry_agents.problems.formula.islands.initial_solutions import start_attempts
 from skerry_agents.problems.formula.selection.linear_baseline import standardised
 from skerry_agents.problems.formula.selection.pareto_front import Selection
 from skerry_agents.problems.formula.selection.refitting import SCORING_ROWS, Candidate, Model, Refitter
@@ -22,11 +22,9 @@ from skerry_shared.record import Floats
 from skerry_shared.regression.diagnostics import check_weights
 from skerry_shared.regression.findings import sampled
 from skerry_shared.regression.objective import Objective, thinned
-from skerry_shared.regression.objectives import Binomial, Logit, LogNormal
 
 PLOTTED_ROWS = 2000
 SAME_COST = 1e-7  # nats for each row
-OUTLYING = 6.0  # scales
 
 AS_BEFORE = "The earlier formula stands. It was fitted to these rows, so it has no held-out error here."
 NO_LAW = "No short formula clearly beats linear regression on these rows, so that is the pick."
@@ -65,11 +63,12 @@ def findings_of(selection: Selection, hurried: bool) -> FormulaFindings:
         target=job.targets[0],
         rows=len(y),
         loss=objective.loss,
-        objective=Binomial() if isinstance(objective, Logit) else objective,
+        objective=objective.for_response(),
         exact=exact,
         chi_squared=chi_squared,
         held_out_rows=len(common.held_out),
         unseen_below=common.unseen_below,
+        held_out_by=common.held_out_by if len(common.held_out) else None,
         front=members,
         starts=[] if job.resumed or not job.starts else _scored_starts(selection.refitter),
         indicators=common.indicators,
@@ -112,7 +111,7 @@ def _no_worse_than_before(selection: Selection) -> Selection:
     refitter, pick, common = selection.refitter, selection.pick, selection.refitter.common
     if not (common.job.resumed and common.job.starts) or common.job.group:
         return selection
-    earlier = Model(on_link_scale(common.job.starts[0], refitter.objective))
+    earlier = Model(refitter.objective.link(common.job.starts[0]))
 
     def cost(model: Model) -> float:
         observed = _observed(model, common)
@@ -148,15 +147,10 @@ def _on_errors(common: CommonView, objective: Objective, y: Floats, f: Floats, w
         yield f"Chi-squared is {w @ (y - f) ** 2:.4g} on {len(y):,} rows, with the sigmas in {job.sigma!r}."
         return
     remark = f"The fit assumes {objective.description} (loss: {objective.loss})"
-    if isinstance(objective, Logit):
+    if objective.two_classes:
         event = job.classes[1] if job.classes else "1"
         remark += f", and the formula is the probability that {quoted(job.targets[0])} is {event}"
-        remark += f"; its log loss is {objective.costs(y, f, w).mean():.3g}"
-    elif isinstance(objective, LogNormal):
-        remark += f", by a factor of {math.exp(objective.scale):.3g}; the formula is the median"
-    elif objective.resistant:
-        remark += f"; {np.count_nonzero(np.abs(objective.residuals(y, f, w)) > OUTLYING)} rows lie far off"
-    yield remark + "."
+    yield "; ".join(filter(None, [remark, objective.summary(y, f, w)])) + "."
 
 
 def _on_the_pick(selection: Selection, rows: int) -> Iterator[str]:

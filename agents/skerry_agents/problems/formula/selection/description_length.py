@@ -13,7 +13,6 @@ from skerry_agents.problems.formula.selection.refitting import Candidate, Model,
 from skerry_agents.problems.formula.selection.stepwise import curved_terms
 from skerry_shared.expression.tree import Apply, Expression, Name, Number
 from skerry_shared.record import Floats
-from skerry_shared.regression.objectives import Logit
 
 IMMATERIAL = 0.003  # a formula that leaves so little of the variance needs no test against a plane
 LAW_LIKE = 0.6  # nats a row that a formula gains on a constant, if it explains 70% of the variance
@@ -40,7 +39,7 @@ def scored(refitter: Refitter, rivals: list[Candidate]) -> list[Candidate]:
     ranked = _ranked(rivals, evidence, unit, UNITS_PER_ROW * evidence)
     best, log_link = ranked[0], refitter.objective.log_link
     column_luck = LUCK_PER_COLUMN * max(inputs - FREE_COLUMNS, 0)
-    column_luck *= LUCK_OF_CLASSES if isinstance(refitter.objective, Logit) else 1
+    column_luck *= LUCK_OF_CLASSES if refitter.objective.two_classes else 1
     luck = column_luck + LUCK_SHARE * unit * max(best.complexity - FREE_UNITS, 0)
     subsets = [place for place, rival in enumerate(ranked) if _is_linear(rival.model.formula, log_link)]
 

@@ -13,7 +13,6 @@ from skerry_shared.expression.rewriting.simplification import fold_signs
 from skerry_shared.expression.tree import Apply, Expression, Name, Number, apply
 from skerry_shared.record import Floats
 from skerry_shared.regression.objective import Objective
-from skerry_shared.regression.objectives import Logit
 
 MOST_COLUMNS = 150
 SPARE_ROWS = 4
@@ -21,9 +20,6 @@ ROUNDS, SETTLED = 25, 1e-4  # of reweighting, and the move, in standard deviatio
 LONGEST_MOVE = 2.0  # of a logarithm, in a round
 NEW_DIRECTION = 1e-10
 LEAST_FREEDOM = 1e-3
-LOG_ODDS_VARIANCE = (
-    10.0  # a normal prior that the slopes share, and that keeps them finite where classes part
-)
 
 
 @dataclass(frozen=True)
@@ -96,12 +92,7 @@ def _irls(
     design: Floats, y: Floats, w: Floats, objective: Objective, log_link: bool
 ) -> tuple[Floats, Floats, Floats, Floats] | None:
     """The coefficients, the leave-one-out values, and the root weights and residuals of the last round."""
-    ridge = (
-        np.diag(np.arange(len(design)) > 0)
-        * isinstance(objective, Logit)
-        * (len(design) - 1)
-        / LOG_ODDS_VARIANCE
-    )
+    ridge = np.diag(np.arange(len(design)) > 0) * (len(design) - 1) / objective.slope_prior
     mean = float(np.average(y, weights=w))
     linear = np.full(len(y), 0.0 if ridge.any() else np.log(mean) if log_link else mean)
     for round_ in range(ROUNDS if objective.reweighted else 1):

@@ -68,7 +68,7 @@ class PriorKnowledge(RegressionFields):
         template = Template.read(self.template, self.define, table.names)
         if used := [target for target in targets if target in template.columns]:
             raise InputError(f"{used[0]!r} is the target, so the template cannot use it; leave it out")
-        table = table.with_days(template.columns)
+        table = table.with_days(template.columns, self.origins)
         columns = {name: table.columns[table.resolve(name)] for name in template.columns}
         derived = {name: one for name, one in template.arguments.items() if name not in columns}
         if taken := [name for name in derived if name in table.names and not self.template_columns]:
