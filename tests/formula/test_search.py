@@ -302,3 +302,12 @@ def test_constants_that_trade_off_are_one_where_the_data_allows():
     data = table("b*sin(a)", a=(0.01, 0.3), b=(1, 5))
     data["y"] *= np.random.default_rng(1).normal(1, 1e-5, 200)
     assert search(data, generations=1, start="0.999*b*sin(1.001*a)").formula == "b*sin(a)"
+
+
+@pytest.mark.parametrize("law", ["a*atan(0.003*b/a)", "a/cosh(0.002*a*b)**2", "b/(1 + 1e-4*a/b)**1.5"])
+def test_a_function_that_shows_only_the_start_of_its_series_is_found_at_once(law):
+    rng = np.random.default_rng(0)
+    data = {"a": 10 ** rng.uniform(-1, 1, 300), "b": 10 ** rng.uniform(-1, 1, 300)}
+    data["y"] = values(law, {**data, "y": data["a"]})
+    far = {name: np.geomspace(1, 30, 20) ** power for name, power in (("a", 1), ("b", 1.5), ("y", 1))}
+    np.testing.assert_allclose(values(search(data, generations=1).formula, far), values(law, far), rtol=1e-6)

@@ -135,6 +135,11 @@ def test_grids_and_waves_that_add_up_keep_their_rows(read):
     assert read(lines("sxyz", *rows)).rows == 15
 
 
+def test_an_accent_that_is_written_in_two_ways_makes_one_label(read):
+    sites = read("site,y\nCafe\u0301,1\nBar,2\nCaf\u00e9,3\n,4\n").category("site")
+    assert (sites.labels, sites.codes.tolist()) == (("Cafe\u0301", "Bar"), [0, 1, 0, -1])
+
+
 def test_subtotals_are_no_data(read):
     rows = [(f"s{i}", *pair) for i, pair in enumerate(zip(AREAS, COSTS, strict=True))]
     sums = [("sum", AREAS[part].sum(), COSTS[part].sum().round(1)) for part in np.s_[:3, 3:, :]]

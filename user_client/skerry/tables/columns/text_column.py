@@ -9,6 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 from typing import Literal, TypeAlias
+from unicodedata import normalize
 
 import numpy as np
 
@@ -33,7 +34,7 @@ from skerry.tables.columns.numbers import (
     likely_mark,
     number,
 )
-from skerry_shared.data.category import Category, Rows
+from skerry_shared.data.category import NO_LABEL, Category, Rows
 from skerry_shared.data.precision import are_whole
 from skerry_shared.data.reading import Reading
 from skerry_shared.data.table import folded
@@ -165,7 +166,7 @@ class TextColumn:
             return Axis(seconds[places], is_clock=True)
         if self.holds == "flags" and all(text.casefold() in _FLAGS for text in texts):
             return np.array([_FLAGS[text.casefold()] for text in texts])[places]
-        return Category.of(texts).take(places)
+        return _in_one_spelling(Category.of(texts)).take(places)
 
     def _all_places(self) -> Rows:
         if len(self._places) > 1:
@@ -270,6 +271,13 @@ class TextColumn:
         return (
             f"which is not {what}; correct it, or give --missing {cell.strip()[:40]!r} if it stands for none"
         )
+
+
+def _in_one_spelling(category: Category) -> Category:
+    """An accent may be a part of its letter or a character of its own. The first spelling stands for both."""
+    firsts: dict[str, str] = {}
+    merged = Category.of(firsts.setdefault(normalize("NFC", label), label) for label in category.labels)
+    return Category(np.append(merged.codes, NO_LABEL)[category.codes], merged.labels)
 
 
 def _footnoted_labels(values: Floats, flawed: dict[int, str], left_out: Sequence[int]) -> Category | None:

@@ -29,7 +29,7 @@ UNCONVERGED = (
 def faults_of(model: Model, optimum: Optimum, inference: Inference, stop: Flag) -> Iterator[str]:
     """Remarks on all that keeps the fit from being an optimum that leaves only noise."""
     genes, target = optimum.genes, model.data.target
-    if model.job.loss == "binomial" and np.isin(target, (0, 1)).all() and optimum.error < NO_MISS:
+    if optimum.objective.two_classes and np.isin(target, (0, 1)).all() and optimum.error < NO_MISS:
         yield SEPARATED
     elif not optimum.exact:
         extreme = (np.abs(np.log10(np.abs(genes[genes != 0]))) > LARGEST_DECADE).any()
@@ -45,7 +45,7 @@ def noise_remarks(
 ) -> list[str]:
     """Whether the rows scatter as the loss takes them to."""
     job, data = model.job, model.data
-    if optimum.objective.known and (job.sigma is not None or (job.loss == "binomial" and job.weights)):
+    if optimum.objective.known and (job.sigma is not None or (optimum.objective.two_classes and job.weights)):
         residuals = optimum.objective.residuals(data.target, optimum.curve, model.prior_weights(data))
         source = "binomial errors" if job.sigma is None else "the sigmas"
         return _dispersion(float(residuals @ residuals), len(data) - inference.rank, source)

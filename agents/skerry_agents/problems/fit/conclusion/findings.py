@@ -62,7 +62,7 @@ def findings(context: FitContext, table: Table, equals: Floats, stop: Flag) -> F
         loss=optimum.objective.loss,
         objective=optimum.objective.fitted(data.target, optimum.curve, weights, inference.rank),
         interval_method="profile" if wald_is_exact or (profile and inference.profiled) else "wald",
-        usual_weight=1.0 if job.loss == "binomial" else 1 / float(np.mean(1 / weights)),
+        usual_weight=1.0 if optimum.objective.two_classes else 1 / float(np.mean(1 / weights)),
         adequate=adequate and not hurried,
         groups=dict(zip(labels, _groups(model, optimum, fits, inference) if labels else (), strict=True)),
         remarks=remarks,

@@ -17,7 +17,7 @@ from skerry_agents.regression.inference.shared_parameters import fit_jointly
 from skerry_shared.record import Floats
 from skerry_shared.regression.diagnostics import check_weights
 from skerry_shared.regression.objective import SURVEY_ROWS, Objective
-from skerry_shared.regression.objectives import Discrete, Normal, objectives_for
+from skerry_shared.regression.objectives import Normal, objectives_for
 
 BETTER, PLAINLY_BETTER = 2.0, 7.0  # nats by which an objective must beat a plainer one
 TRIMMED = ((0.1, 1), (0, 0.9), (0.2, 1), (0, 0.8), (0.3, 1), (0, 0.7), (0.2, 0.8))  # what is kept
@@ -60,10 +60,10 @@ def advice(model: Model, sample: Sample, genes: Floats, stop: Flag, patterned: b
     If they are `patterned`, only a loss that removes the pattern is advised.
     """
     objectives = objectives_for("auto", sample.target)
-    if isinstance(objectives[0], Discrete):
+    if objectives[0].two_classes:
         return ["The target is 0 or 1, which calls for a model of a probability, and --loss binomial."]
     if sample.weights.min() < sample.weights.max():  # they would pass for numbers of trials
-        objectives = [objective for objective in objectives if not isinstance(objective, Discrete)]
+        objectives = [objective for objective in objectives if not objective.counted]
     best, its_genes, _ = likeliest(model, sample, objectives, genes, stop, PLAINLY_BETTER)
     if patterned and not best.resistant and pattern(model, sample, best, its_genes) >= CLEAR:
         return []

@@ -41,7 +41,7 @@ def scored(refitter: Refitter, rivals: list[Candidate]) -> list[Candidate]:
     column_luck = LUCK_PER_COLUMN * max(inputs - FREE_COLUMNS, 0)
     column_luck *= LUCK_OF_CLASSES if refitter.objective.two_classes else 1
     luck = column_luck + LUCK_SHARE * unit * max(best.complexity - FREE_UNITS, 0)
-    subsets = [place for place, rival in enumerate(ranked) if _is_linear(rival.model.formula, log_link)]
+    subsets = [place for place, rival in enumerate(ranked) if is_linear(rival.model.formula, log_link)]
 
     for linear, model, nats in _linear_candidates(refitter):
         behind = linear.left_out - best.left_out
@@ -94,17 +94,17 @@ def _evidence(refitter: Refitter, values: Floats) -> float:
         return float(np.fmin(len(rows), 3 * squares.sum() ** 2 / (squares @ squares)))
 
 
-def _is_linear(formula: Expression, log_link: bool = False) -> bool:
+def is_linear(formula: Expression, log_link: bool = False) -> bool:
     """Whether the plane has it as a special case."""
     match formula:
         case _ if not formula.names():
             return True
         case Apply("mul", (factor, rest)) | Apply("div", (rest, factor)) if not factor.names():
-            return _is_linear(rest, log_link)
+            return is_linear(rest, log_link)
         case Apply("exp", (exponent,)) if log_link:
-            return _is_linear(exponent)
+            return is_linear(exponent)
         case Apply("add" | "sub" | "neg", operands) if not log_link:
-            return all(map(_is_linear, operands))
+            return all(map(is_linear, operands))
     return isinstance(formula, Name | Number) and not log_link
 
 

@@ -8,16 +8,19 @@ import numpy as np
 
 from skerry_agents.problems.formula.data.common_view import CommonView
 from skerry_agents.problems.formula.evaluation.workspace import EXACT
-from skerry_agents.problems.formula.selection.description_length import LAW_LIKE, gain, scored
+from skerry_agents.problems.formula.selection.description_length import LAW_LIKE, gain, is_linear, scored
 from skerry_agents.problems.formula.selection.linear_baseline import linear_model
 from skerry_agents.problems.formula.selection.noise_model import likeliest_objective
 from skerry_agents.problems.formula.selection.refitting import SELECTION_ROWS, Candidate, Refitter
 from skerry_shared.evolution.population import Population
+from skerry_shared.record import Floats
 from skerry_shared.regression.objectives import Normal
 
 # How much more squared error than a plane's another kind of error may cost, as a share of the variance.
 WORSE_FOR_MEANS, WORSE_FOR_MEDIANS, WORSE_FOR_LAWS = 0.002, -0.01, 0.005
 CONSISTENT = 0.75  # standard errors by which a law must be behind
+SEARCH_LUCK = 1.0  # nats that a search gains by chance, for each unit of complexity
+TELLING = 1.0  # standard errors
 
 
 @dataclass(frozen=True)
@@ -74,9 +77,27 @@ class Selection:
             f = f * np.mean(y / f)  # Duan's smearing: a law is not to blame for giving the median
         own, linear = (np.square((y - values) / dataset.deviation) for values in (f, plane.left_out))
         excess = (own * self.pick.optimism - linear) * dataset.prior(rows)
+        if is_law and self._is_approximation(y, f, plane.left_out):
+            return False
         if is_law:
             return bool(excess.mean() < max(WORSE_FOR_LAWS, CONSISTENT * excess.std() / math.sqrt(len(rows))))
         return bool(excess.mean() < (WORSE_FOR_MEDIANS if objective.gives_median else WORSE_FOR_MEANS))
+
+    def _is_approximation(self, y: Floats, f: Floats, plane: Floats) -> bool:
+        """Whether a curved pick only ties with the plane, which knows something that it does not.
+
+        A law's residuals owe nothing to the plane (Davidson and MacKinnon's J test, with White's errors).
+        """
+        pick, dataset = self.pick, self.refitter.common.dataset
+        if pick.genomes is None or self.refitter.objective.resistant or is_linear(pick.model.formula):
+            return False
+        roots = np.sqrt(dataset.prior(self.refitter.view.rows)) / dataset.deviation
+        own, linear = (y - f) * roots * math.sqrt(pick.optimism), (y - plane) * roots
+        if (own @ own) * math.exp(2 * SEARCH_LUCK * pick.complexity / len(y)) <= linear @ linear:
+            return False
+        apart = own - linear
+        rest = own - apart * (own @ apart) / (apart @ apart)
+        return bool(own @ apart > TELLING * np.linalg.norm(rest * apart))
 
     def _polished(self, hurried: bool) -> Self:
         """With the pick's constants from as many rows as can be afforded, and its error from every row."""
