@@ -56,7 +56,7 @@ class Growing(Objective):
 
     name: Literal["growing"] = "growing"
     family = "relative"
-    description = "normal errors that grow with the value, from a floor"
+    description = "normal errors with a constant part and a part that grows with the value"
 
     MISFIT = "w*((y - f)/c/s)^2/(1 + (f/c)^2)/2 + log((1 + (f/c)^2)/(1 + (y/c)^2))/2"
     NORMALISER = "log(2*pi/w)/2 + log(c) + log(1 + (y/c)^2)/2"

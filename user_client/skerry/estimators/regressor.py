@@ -26,7 +26,7 @@ class ExpressionEstimator(SearchEstimator):
 
     def __sklearn_tags__(self) -> Tags:
         tags: Tags = super().__sklearn_tags__()
-        tags.non_deterministic = self.generations is None or self.workers != 1
+        tags.non_deterministic = self.generations is None or self.time_limit is not None
         return tags
 
     def __sklearn_is_fitted__(self) -> bool:

@@ -25,7 +25,7 @@ from skerry_shared.jit.decorators import lean_kernel, subroutine
 from skerry_shared.record import Floats
 
 TRIES = 4
-POLE_COST = 1.0  # a pole in range is believed only if it divides the error by e
+POLE_COST = 1.0  # a pole in range is believed only if it divides the error by e, or leaves none
 TIDY_LOSS = 1e-3  # above this, coefficients are too vague to come out as 1
 
 
@@ -110,7 +110,7 @@ def fit_all(
         penalty = 0.0
         if settings.cross_validated:
             loss *= press_ratio(tape, data)
-            penalty = POLE_COST * has_pole(tape, probes)
+            penalty = POLE_COST * (genome.loss > EXACT and has_pole(tape, probes))
         for place in range(DESCRIPTOR_LENGTH):
             output = tape.values[tape.length - 1, place]
             own["descriptor"][place] = math.tanh(output) if abs(output) < math.inf else 0.0

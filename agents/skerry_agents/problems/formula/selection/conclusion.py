@@ -32,10 +32,10 @@ NO_LAW = "No short formula clearly beats linear regression on these rows, so tha
 
 def is_solution(selection: Selection) -> bool:
     """Whether the pick meets the user's tolerance or, without one, the digits of every row."""
-    common, model = selection.refitter.common, selection.pick.model
+    common = selection.refitter.common
     if common.job.tolerance is not None:
         return selection.pick.error <= common.job.tolerance * common.dataset.deviation
-    return common.precision.agrees(model.response(selection.refitter.objective), model.on(common.whole))
+    return selection.refitter.meets_the_digits(selection.pick.model)
 
 
 def findings_of(selection: Selection, hurried: bool) -> FormulaFindings:

@@ -7,6 +7,8 @@ from typing import Self
 import numpy as np
 
 from skerry_agents.problems.formula.data.common_view import CommonView
+from skerry_agents.problems.formula.data.noise_models import description_length
+from skerry_agents.problems.formula.data.view import FLOAT_LOSS
 from skerry_agents.problems.formula.evaluation.workspace import EXACT
 from skerry_agents.problems.formula.selection.description_length import LAW_LIKE, gain, is_linear, scored
 from skerry_agents.problems.formula.selection.linear_baseline import linear_model
@@ -46,6 +48,11 @@ class Selection:
             return None
         bound = (refitter.common.job.tolerance or 0) * refitter.common.dataset.deviation
         pick = min(rivals, key=lambda rival: (not bound or rival.error > bound, rival.score))
+        exact = [rival for rival in rivals if rival.loss <= FLOAT_LOSS]
+        if not bound and pick.loss <= FLOAT_LOSS and len(exact) > 1:
+            # Their scores are blind to the misfit, and a series that is shorter than its law misses rows.
+            exact.sort(key=lambda rival: (round(rival.score, 1), rival.model.formula.size, rival.loss))
+            pick = next((rival for rival in exact if refitter.meets_the_digits(rival.model)), pick)
         return cls(refitter, pick, rivals)
 
     def front(self) -> list[Candidate]:
@@ -91,7 +98,10 @@ class Selection:
         pick, dataset = self.pick, self.refitter.common.dataset
         if pick.genomes is None or self.refitter.objective.resistant or is_linear(pick.model.formula):
             return False
-        roots = np.sqrt(dataset.prior(self.refitter.view.rows)) / dataset.deviation
+        w = dataset.prior(self.refitter.view.rows)
+        if description_length(Normal(), y, plane, w, asked=True) - pick.left_out > LAW_LIKE:
+            return False  # a tie in squares tells little of a target that spans decades
+        roots = np.sqrt(w) / dataset.deviation
         own, linear = (y - f) * roots * math.sqrt(pick.optimism), (y - plane) * roots
         if (own @ own) * math.exp(2 * SEARCH_LUCK * pick.complexity / len(y)) <= linear @ linear:
             return False

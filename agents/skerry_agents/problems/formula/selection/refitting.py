@@ -153,6 +153,9 @@ class Refitter:
     def error(self, model: Model, dataset: Dataset, rows: Rows | slice = slice(None)) -> float:
         return model.on(dataset).error(model.response(self.objective), rows)
 
+    def meets_the_digits(self, model: Model) -> bool:
+        return self.common.precision.agrees(model.response(self.objective), model.on(self.common.whole))
+
     def _are_laws(self, genomes: Genomes) -> np.typing.NDArray[np.bool_]:
         """Which are precise, or else no look-up table."""
         dataset, laws = self.common.dataset, genomes["loss"] <= LAW_LOSS
