@@ -16,11 +16,12 @@ from threadpoolctl import threadpool_limits
 from benchmarks.simulated import Trial, simulate, warm_up
 
 
-def seconds_to_answer(trial: Trial, cluster: str, worker_seconds: float) -> tuple[float, bool]:
+def seconds_to_answer(trial: Trial, cluster: str, worker_seconds: float, seed: int) -> tuple[float, bool]:
     """The time, and whether the answer was right by then."""
     workers, _, isolated = cluster.partition("-")
     cooperation = {"migration": "none"} if isolated else {}
-    outcome = simulate(trial, int(workers), time_limit=worker_seconds / int(workers), cooperation=cooperation)
+    seconds = worker_seconds / int(workers)
+    outcome = simulate(trial, int(workers), time_limit=seconds, cooperation=cooperation, seed=seed)
     right = bool(trial.score(outcome.findings))
     return outcome.found_after if right else outcome.seconds, right
 
@@ -31,6 +32,7 @@ def main() -> None:
     parser.add_argument("--clusters", nargs="+", default=["1", "16", "64", "16-isolated"])
     parser.add_argument("--cases", nargs="+", type=int, help="by default, those of the hard suite")
     parser.add_argument("--worker-seconds", type=float, default=600, help="the most for one run")
+    parser.add_argument("--seed", type=int, default=1000, help="not the one that chose the cases")
     options = parser.parse_args()
     for kind in options.kinds:
         suite, rows = importlib.import_module(f"benchmarks.{kind}_hard"), []
@@ -39,7 +41,7 @@ def main() -> None:
         for number in options.cases or suite.HARD:
             with threadpool_limits(1):
                 runs = [
-                    seconds_to_answer(suite.trial(number), cluster, options.worker_seconds)
+                    seconds_to_answer(suite.trial(number), cluster, options.worker_seconds, options.seed)
                     for cluster in options.clusters
                 ]
             cells = [f"{'' if right else 'over '}{seconds:.3g}" for seconds, right in runs]
