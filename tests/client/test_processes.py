@@ -123,6 +123,15 @@ def test_a_table_too_large_to_copy_stays_in_this_process(client, pools, monkeypa
     assert pools[0].processes[0].data is None
 
 
+def test_a_large_table_gets_all_its_workers_as_threads_first(pools, monkeypatch):
+    for name, value in {"MOST_THREADS": 2, "LARGE_TABLE_BYTES": 0, "LOADED_BYTES_A_SECOND": 1e-3}.items():
+        monkeypatch.setattr(pool, name, value)
+    with skerry.Client(workers=3) as client:
+        job = client.submit(line_job(time_limit=600))
+        assert next(progress for progress in job.watch(60) if progress.workers == 3)
+        assert not pools[0].processes
+
+
 SCRIPT = """
 import skerry
 from skerry_agents.worker.processes import pool

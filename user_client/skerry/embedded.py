@@ -50,7 +50,7 @@ class EmbeddedCluster:
         self._serve(ClusterAgent(self._store), self.bus.open(CLUSTER))
         self._serve(MigrationAgent(), self.bus.open(MIGRATION))
         self._cache = JobCache(workers)
-        self.processes = ProcessPool(workers, on_started=lambda: self._grow_to(workers, SLOW_TICK))
+        self.processes = ProcessPool(workers, on_growth=lambda: self._grow_to(workers, SLOW_TICK))
         self._grow_to(self.processes.first_cores, TICK)
 
     def close(self) -> None:

@@ -86,7 +86,7 @@ def _assemble(
 
     mailbox = bus.open(patient=True)
     started = threading.Event()
-    processes = ProcessPool(threads, on_started=started.set)
+    processes = ProcessPool(threads, on_growth=started.set)
     if threads > processes.first_cores:  # more than this process could run while they start
         processes.start()
         started.wait(LONGEST_START)

@@ -21,9 +21,10 @@ log = logging.getLogger(__name__)
 
 MOST_THREADS = 8  # that one interpreter can feed, when each holds its lock for an eighth of the time
 START_SECONDS = 0.7  # of one core, to start a process and load its kernels
+LOADED_BYTES_A_SECOND = 50 * MIB  # of a table, that a process takes in and builds its problem from
 SAMPLE_SECONDS = 0.1
 LEAST_IDLE_CORES = 0.1  # with fewer, threads wait for other programs, and so would processes
-LARGE_TABLE_BYTES = 8 * MIB  # to plan a job on one takes about as long as to start a process
+LARGE_TABLE_BYTES = 8 * MIB
 
 PROCESS_BYTES = 256 * MIB  # for the interpreter, Numba, the kernels and small tables
 TABLE_COPIES = 4  # the table, and what a problem derives from it
@@ -31,13 +32,13 @@ MEMORY_SHARE = 0.5  # of what is free; the rest is for the searches' own work, a
 
 
 class ProcessPool:
-    """It serves `cores` turns at a time: `first_cores` at once, and all once it has called `on_started`."""
+    """It serves `cores` turns at a time: `first_cores` at once, and all once it has called `on_growth`."""
 
-    def __init__(self, cores: int, on_started: Callable[[], None] = lambda: None) -> None:
-        self.cores, self.first_cores = cores, min(cores, MOST_THREADS)
+    def __init__(self, cores: int, on_growth: Callable[[], None] = lambda: None) -> None:
+        self.first_cores = min(cores, MOST_THREADS)
         # On many cores, this process has enough to do with the messages.
         self._wanted = cores if cores > MOST_THREADS else cores - 1
-        self._on_started = on_started
+        self._on_growth = on_growth
         self._unused = cores - self.first_cores
         self._processes: list[WorkerProcess] = []
         self._here: set[RunningTurn] = set()
@@ -95,43 +96,50 @@ class ProcessPool:
             process.join()
 
     def _supervise(self) -> None:
-        patience = START_SECONDS
+        patience = 1.0
         while self._await_need(patience):
             self._start()
             self._requested = False
-            if self._unused and not self._closed.is_set():
-                self._unused = 0
-                self._on_started()
+            self._use_all_cores()
             if not self.processes:  # none can start here
                 return
             patience *= 4  # those that die, as for want of memory, are replaced ever less eagerly
 
     def _await_need(self, patience: float) -> bool:
-        """Wait until `patience` core-seconds are lost for each missing process. False if it closes first."""
-        lost, sampled_at, used = 0.0, time.monotonic(), time.process_time()
+        """Wait until the missing processes would have paid `patience` times. False if it closes first."""
+        lost = 0.0  # core-seconds
+        sampled_at, used = time.monotonic(), time.process_time()
         while not (self._requested or self._closed.wait(SAMPLE_SECONDS)):
             before, used_before = sampled_at, used
             sampled_at, used = time.monotonic(), time.process_time()
             with self._lock:
                 working = sum(running.working for running in self._here)
+                size = self._data_here.size if self._data_here else 0
+            # Threads share a large table, and kernels on so many rows may leave them the lock.
+            if working >= self.first_cores and size >= LARGE_TABLE_BYTES:
+                self._use_all_cores()
             wanted = working + self._unused * (working >= self.first_cores)
             if wanted > 1 and (missing := self._wanted - len(self.processes)):
                 lost += max(wanted * (sampled_at - before) - (used - used_before), 0)
-                if lost >= patience * missing:
+                if lost >= patience * missing * (START_SECONDS + size / LOADED_BYTES_A_SECOND):
                     if self._unused or machine.idle_cores(SAMPLE_SECONDS) >= LEAST_IDLE_CORES:
                         break
                     lost = 0.0
         return not self._closed.is_set()
 
+    def _use_all_cores(self) -> None:
+        if self._unused and not self._closed.is_set():
+            self._unused = 0
+            self._on_growth()
+
     def _start(self) -> None:
         """Start as many as memory allows, and wait until they are ready. Threads stand in for the rest."""
         if getattr(sys, "frozen", False) or not sys.executable:  # a bundled program is no interpreter
             return
-        spare = (
-            self._spare_bytes if self._spare_bytes is not None else int(MEMORY_SHARE * machine.free_bytes())
-        )
+        if self._spare_bytes is None:
+            self._spare_bytes = int(MEMORY_SHARE * machine.free_bytes())
         with self._lock:
-            self._processes, self._spare_bytes, kinds = self.processes, spare, list(self._kinds)
+            self._processes, kinds = self.processes, list(self._kinds)
             affordable = self._room() // (PROCESS_BYTES + _bytes(self._data_here))
         try:
             for _ in range(min(self._wanted - len(self._processes), affordable)):
