@@ -90,9 +90,10 @@ def _each(values: Mapping[str, float]) -> str:
 
 
 def _no_system(found: DynamicsFindings) -> str:
-    trivial = "a random walk" if found.gain else "noise about a constant"
+    walk = "a random walk" + " with a drift" * any(rate != "0" for rate in found.equations.values())
+    trivial = walk if found.gain else "noise about a constant"
     text = f"The data supports no system of equations: none that was tried says clearly more than {trivial}."
-    if len(found.equations) == 1:
+    if len(found.equations) == 1 and found.data_period:
         text += " One state alone cannot swing; for that, give --model with a second, unmeasured state."
     return text
 
@@ -152,15 +153,14 @@ def _front(found: DynamicsFindings) -> Grid:
     rows = [
         (
             one.size,
-            f"{one.error:.3g}",
+            f"{one.error:.3g}" + " (one row ahead)" * bool(one.gain),
             f"{one.score:+.1f}",
             "; ".join(_equation(state, rate, 3) for state, rate in one.equations.items()),
         )
         for one in found.front[first : pick + FRONT_REACH]
     ]
-    return Grid(
-        "Systems by size", ("constants", "error / spread", "nats", "equations"), rows, marked=pick - first
-    )
+    title = "Systems by size (a score of +2 is about 7 times less likely than the pick)"
+    return Grid(title, ("constants", "error / spread", "score", "equations"), rows, marked=pick - first)
 
 
 def _forecast(found: DynamicsFindings) -> Grid:

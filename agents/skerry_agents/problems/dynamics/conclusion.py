@@ -59,7 +59,9 @@ def findings(
     space = tracking.state_space(likelihood, inference.rank)
     if likelihood.gain:
         space = tracking.with_diffusion(space, likelihood)
-    fits = [_trajectory(job, space, likelihood, place, own) for place, own in enumerate(inference.groups)]
+    fits = [
+        _trajectory(job, space, likelihood, place, own, stop) for place, own in enumerate(inference.groups)
+    ]
     overall = dict(fits[0]) | {"error": _error(free), "equivalents": list(_equivalents(fits[0], fitted))}
     if job.group:
         shared = inference.shared if len(fits) > 1 else inference.groups[0]
@@ -115,12 +117,13 @@ def _equations(job: DynamicsJob, likelihood: Likelihood, values: Mapping[str, fl
 
 
 def _trajectory(
-    job: DynamicsJob, space: StateSpace, likelihood: Likelihood, place: int, estimates: Estimates
+    job: DynamicsJob, space: StateSpace, likelihood: Likelihood, place: int, estimates: Estimates, stop: Flag
 ) -> TrajectoryFit:
     run, parameters, system = likelihood.runs[place], _belief(estimates), likelihood.system
     measured = run.take(slice(run.measured_rows))
     path = likelihood.values(parameters.mean, run)
     plots = _plots(job, likelihood, measured, parameters.mean) if place < PLOTTED_RUNS else {}
+    filtered = place < (1 if stop[0] else FILTERED_RUNS)
     return TrajectoryFit(
         **dict(estimates),
         **plots,
@@ -131,7 +134,7 @@ def _trajectory(
         start=run.times[0],
         step=measured.step,
         first_inputs=run.pieces[0, :, 0].tolist(),
-        ending=tracking.ending(space, likelihood, run, parameters, place < FILTERED_RUNS),
+        ending=tracking.ending(space, likelihood, run, parameters, filtered),
     )
 
 

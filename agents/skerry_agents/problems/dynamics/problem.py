@@ -1,5 +1,7 @@
 """Differential equations: a plain computation if they are given, or else a search for each state's rate."""
 
+import math
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
@@ -11,12 +13,12 @@ from numpy.typing import NDArray
 from skerry_agents.problems.contract import IslandContext, Problem, SearchOutcome, SearchProblem
 from skerry_agents.problems.dynamics.conclusion import findings
 from skerry_agents.problems.dynamics.fitting.given import GivenModel
-from skerry_agents.problems.dynamics.fitting.shooting import Deadline
+from skerry_agents.problems.dynamics.fitting.shooting import NEVER, Deadline
 from skerry_agents.problems.dynamics.islands import genome
 from skerry_agents.problems.dynamics.islands.projection import scored
 from skerry_agents.problems.dynamics.islands.searcher import RateSearcher, patience
 from skerry_agents.problems.dynamics.search.archive import Candidate
-from skerry_agents.problems.dynamics.search.descent import Descent
+from skerry_agents.problems.dynamics.search.descent import STEADY_GAIN, Descent
 from skerry_agents.problems.dynamics.search.rates import Rate
 from skerry_agents.problems.dynamics.search.refitting import refitted
 from skerry_agents.problems.dynamics.search.sample import Sample, without_spikes
@@ -37,6 +39,7 @@ from skerry_shared.protocol.jobs import Job
 from skerry_shared.protocol.results import Highlight
 
 SEARCH_SHARE = 0.7  # of the time for concluding; the rest is for the last fit and its intervals
+LAST_PASSES = 4  # over all rows, that the findings take
 ROUGH = 0.3  # of its spread: the error one row ahead in a series that chance drives
 CYCLE_GAIN = 0.1
 FOR_THE_CYCLE = "These equations were picked for following the cycle. Others foretell the next row better."
@@ -93,21 +96,25 @@ class DynamicsProblem(SearchProblem[DynamicsJob, IslandConfig]):
         return Highlight(text=text[:10_000], error=float(np.sqrt(np.mean(genes["misfit"] / sizes))))
 
     def conclude(self, outcome: SearchOutcome) -> DynamicsFindings:
-        deadline, self.evaluations = Deadline.after(SEARCH_SHARE * outcome.seconds, outcome.stop), 0
+        end, self.evaluations = Deadline.after(outcome.seconds, outcome.stop), 0
         (fronts := genome.Fronts(len(self._states))).absorb(outcome.champions)
         offered = {i: [*map(self._rate, fronts.of_state(i))] for i in range(len(self._states))}
         starts = [[rates[0] for rates in offered.values()], *[self._start] * bool(self._start)]
-        (descent := Descent(self._sample)).begin(starts, deadline)
+        descent = Descent(self._sample)
+        findings_take = self._findings_seconds(descent, starts[0])
+        share = 0 if math.isinf(outcome.seconds) else (1 - SEARCH_SHARE) * outcome.seconds
+        deadline, last = end.earlier(max(share, 3 * findings_take)), end.earlier(findings_take)
+        descent.begin(starts, deadline)
         if not descent.is_close or np.isinf(patience(fronts.best, self._sample)).any():
             restarts = min((self.job.generations or 100) // GENERATIONS_A_RESTART, MOST_RESTARTS)
             descent.search(self._forms, offered, restarts, deadline)
-        found = self._found(descent, deadline)
+        found = self._found(descent, last)
         rough = any(error > ROUGH * found.spreads[name] for name, error in found.step_errors.items())
         if found.supported and rough and found.misses_its_cycle and not deadline.passed:
             # What best foretells the next row of a rough series may say little of its cycle.
             (descent := Descent(self._sample, CYCLE_GAIN)).begin([], deadline)
             descent.search(self._forms, offered, MOST_RESTARTS, deadline)
-            if (steadier := self._found(descent, deadline)).supported and not steadier.misses_its_cycle:
+            if (steadier := self._found(descent, last)).supported and not steadier.misses_its_cycle:
                 return steadier.model_copy(update={"remarks": [FOR_THE_CYCLE, *steadier.remarks]})
         return found
 
@@ -132,9 +139,16 @@ class DynamicsProblem(SearchProblem[DynamicsJob, IslandConfig]):
     def _rate(self, text: bytes) -> Rate:
         return genome.rate_of(text, self._sample.variables)
 
+    def _findings_seconds(self, descent: Descent, rates: Sequence[Rate]) -> float:
+        """An estimate of what no stop can cut short, from one pass over the sample."""
+        began = time.monotonic()
+        descent.fit([Candidate(tuple(rates), self._sample.initial)], STEADY_GAIN, 0, NEVER)
+        rows = sum(map(len, self._runs.values())) / sum(map(len, self._sample.runs))
+        return LAST_PASSES * rows * (time.monotonic() - began)
+
     def _found(self, descent: Descent, deadline: Deadline) -> DynamicsFindings:
         pick, supported = picked(descent)
-        fitted = refitted(descent, pick, list(self._runs.values()), deadline.stop)
+        fitted = refitted(descent, pick, list(self._runs.values()), deadline.flag)
         found = findings(self.job, self.table, list(self._runs), fitted, deadline.stop)
         members = [_member(descent, one, pick, found) for one in front(descent, pick)]
         self.evaluations += descent.evaluations
@@ -169,4 +183,5 @@ def _member(descent: Descent, candidate: Candidate, pick: Candidate, found: Dyna
         size=candidate.size,
         error=float(np.sqrt(np.mean(descent.residuals(candidate) ** 2))),
         score=descent.nats(candidate) - descent.nats(pick),
+        gain=candidate.gain,
     )

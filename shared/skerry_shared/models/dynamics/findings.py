@@ -30,6 +30,7 @@ class FrontSystem(Record):
     size: int  # constants
     error: float  # as a share of each column's spread, over the stretch that it was scored on
     score: float  # nats of description length over the pick's
+    gain: float = 0.0  # if any, `error` is that of one row ahead
 
 
 class Ending(Record):
@@ -100,6 +101,7 @@ class DynamicsFindings(TrajectoryFit, Findings):
         for fit in self.fits.values():
             end = fit.ending
             sound &= list(fit.parameters) == names and len(fit.covariance_root) == len(names)
+            sound &= all(self.time in rows for rows in (fit.sample, fit.curve) if rows)
             sound &= len(end.state) == states and len(end.root) == states + len(names)
             sound &= len({*map(len, end.root)}) == 1 and len(end.inputs) == len(end.times)
             sound &= {*map(len, [fit.first_inputs, *end.inputs])} == {len(self.inputs)}

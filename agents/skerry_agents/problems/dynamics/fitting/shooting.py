@@ -36,6 +36,9 @@ class Deadline:
     def after(cls, seconds: float, stop: Flag) -> "Deadline":
         return cls(stop, time.monotonic() + seconds)
 
+    def earlier(self, seconds: float) -> "Deadline":
+        return Deadline(self.stop, self.moment - seconds)
+
     @property
     def passed(self) -> bool:
         return bool(self.stop[0]) or time.monotonic() > self.moment

@@ -22,6 +22,7 @@ POINTS, DRAWS = 128, 16
 INDEPENDENT = 1e-11  # the least share of a product's square that the other terms must leave
 NEARLY_ONE = 1.01
 ROWS = 24  # that the points count for, so that a plain term is tried before an intricate one
+WHIM = 4.0  # nats by which a function's price may vary, so that each move favours others
 ROUGH = 1e-3  # of the residuals' squares: what drawn constants leave in any case
 
 # For a function of u: `a` and `b` scale and shift it, `c` lies among its values, `d` and `e` below and above.
@@ -60,6 +61,7 @@ def matching_terms(
         form.slopes[points] * weights,
     ).reshape(len(OUTER), len(inner), DRAWS, -1)
     prices = [[form.sample.price(_as_term(one)) for one in some] for some in (OUTER, inner)]
+    prices = [list(own + rng.choice([0, WHIM]) * rng.standard_normal(len(own))) for own in prices]
     prices.append([form.sample.price(term) for term in cofactors])
     nats = ROWS / 2 * np.log(left.min(axis=2) + ROUGH) + sum(np.ix_(*prices))
 

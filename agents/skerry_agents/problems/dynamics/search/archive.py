@@ -128,6 +128,8 @@ class Archive:
         """The shortest description first."""
         programs = {}
         for place, candidate in enumerate(candidates):
+            if programs and stop[0]:
+                break
             with suppress(InputError):  # too long for the tape
                 programs[place] = self.program(candidate.rates, gain)
         if not programs:

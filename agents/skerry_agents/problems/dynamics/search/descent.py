@@ -39,7 +39,7 @@ class Descent(Archive):
         still, drift = Rate(), Rate((Term(ONE),), (0.0,))
         for rates in starts:
             start = Candidate(tuple(rates), self.sample.initial)
-            if self.sample.noisy or self.fit([start], 0.0, 8, stop)[0].cost > self._cost_at(CLOSE):
+            if self.fit([start], 0.0, 8, stop)[0].cost > self._cost_at(CLOSE):
                 self._enter(rates, stop)
         for gain in (GAINS[0], *GAINS[:0:-1]):
             if gain in (0, 1) or not (deadline.passed or self.is_close):
@@ -54,9 +54,10 @@ class Descent(Archive):
         deadline: Deadline,
     ) -> None:
         """`offered` has candidates for each state, beside those of sparse regression."""
+        terms = library(self.sample.variables)
+        pools = [from_weak_form(form, terms) for form in forms if not deadline.passed]
         if deadline.passed:
             return
-        pools = [from_weak_form(form, library(self.sample.variables)) for form in forms]
         rng = np.random.default_rng(0)
         self._enter([pool[0] if pool else Rate() for pool in pools], deadline.flag)
         self._descend(pools, offered, deadline)
@@ -93,15 +94,17 @@ class Descent(Archive):
         for turn in range(MOST_ROUNDS):
             before = self.leader
             for place, pool in enumerate(pools):
-                if deadline.passed:
-                    return
-                if turn < 2 and not self.is_solved:
+                if turn < 2 and not (deadline.passed or self.is_solved):
                     rates = [*offered.get(place, ()), *pool]
                     self._try([self.leader.with_rate(place, rate) for rate in rates], stop, rough=True)
+                if deadline.passed:
+                    return
                 leader = self.leader
                 rate = leader.rates[place]
                 fewer = [leader.with_rate(place, rate.without(term)) for term in range(len(rate.terms))]
                 self._try([*from_sensitivities(self, leader, place), *fewer], stop)
+            if deadline.passed:
+                return
             smaller = [
                 one for one in pruned(self, self.leader) if self._is_worth_trying(one, self.leader, False)
             ]
@@ -113,6 +116,8 @@ class Descent(Archive):
                 break
 
     def _try(self, candidates: Sequence[Candidate], stop: Flag, rough: bool = False) -> None:
+        if stop[0]:
+            return
         leader = self.leader
         every = [one for one in candidates if all(len(rate.values) <= MOST_CONSTANTS for rate in one.rates)]
         new = list(
@@ -136,6 +141,8 @@ class Descent(Archive):
         for gains in (GAINS[:place][::-1], GAINS[place + 1 :]):
             last = candidate
             for gain in gains:
+                if stop[0]:
+                    return
                 before, last = last, self.fit([last], gain, 12, stop)[0]
                 if last.cost > before.cost + (CLEARLY_WORSE if gain > candidate.gain else HOPELESS):
                     break
@@ -147,6 +154,6 @@ class Descent(Archive):
             shooting = sample.shooting.shortened(share)
             if len(shooting.targets) > 3 * len(point):
                 ((point, cost),) = shooting.fitted([program], [point], sample.scales, 0.0, 8, stop)
-                if cost > len(shooting.targets) * math.log(ASTRAY):
+                if stop[0] or cost > len(shooting.targets) * math.log(ASTRAY):
                     return
         self.fit([candidate.at(point, 0.0, math.inf)], 0.0, 15, stop)

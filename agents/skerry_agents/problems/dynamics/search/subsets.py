@@ -6,7 +6,7 @@ import numpy as np
 
 from skerry_shared.record import Floats
 
-BEAM, MOST_TERMS = 40, 10
+BEAM, MOST_TERMS, MOST_ELIMINATED = 40, 10, 80
 INDEPENDENT = 1e-18  # the least share of a column's square that those before it must leave
 EXACT = 1e-16  # of the target's square
 
@@ -60,7 +60,8 @@ def best_subsets(matrix: Floats, prices: Floats, each: int, floor: float = 0.0) 
         found |= {columns: solved(columns) for columns in beam[:each]}
 
     # Terms that mostly cancel help only together, so that no forward search meets them.
-    for kept in (beam[0], tuple(np.flatnonzero(usable[:-1]).tolist()) if len(prices) < rows / 2 else ()):
+    affordable = len(prices) < min(rows / 2, MOST_ELIMINATED)
+    for kept in (beam[0], tuple(np.flatnonzero(usable[:-1]).tolist()) if affordable else ()):
         while len(kept) > 1:
             inverse = np.linalg.pinv(factor[:, list(kept)], rcond=1e-12)
             losses = (inverse @ factor[:, -1]) ** 2 / np.square(inverse).sum(axis=1).clip(1e-300)
