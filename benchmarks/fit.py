@@ -77,28 +77,28 @@ def lmfit_reaches(case: Case, method: str, seconds: float, seed: int) -> bool:
     import lmfit
 
     formula, target = parse(case.model), case.data["y"]
-    boxes = {name: sorted([0, BOX * true]) if true else [-1, 1] for name, true in case.truth.items()}
+    # It moves shares of each range, since it refuses a range as narrow as 1e-19.
+    ranges = {name: (0, BOX * true) if true else (-1, 1) for name, true in case.truth.items()}
     np.random.seed(seed)  # noqa: NPY002 - lmfit's methods draw from the global generator
     rng, deadline = np.random.default_rng(seed), time.process_time() + seconds
 
     def residuals(parameters: lmfit.Parameters) -> np.ndarray:
         nonlocal least, best
-        misses = evaluate(formula, case.data | parameters.valuesdict(), len(target)) - target
+        values = {name: low + (high - low) * parameters[name].value for name, (low, high) in ranges.items()}
+        misses = evaluate(formula, case.data | values, len(target)) - target
         misses = np.clip(np.nan_to_num(misses, nan=HUGE), -HUGE, HUGE) / target.std()
         if (rss := misses @ misses * target.var()) < least:
             least, best = rss, parameters.valuesdict()
         return misses
 
-    def boxed(values: dict[str, float]) -> lmfit.Parameters:
-        return lmfit.create_params(
-            **{name: {"value": values[name], "min": low, "max": high} for name, (low, high) in boxes.items()}
-        )
+    def boxed(shares: dict[str, float]) -> lmfit.Parameters:
+        return lmfit.create_params(**{name: {"value": shares[name], "min": 0, "max": 1} for name in ranges})
 
     def is_over(*_: object) -> bool:
         return least <= case.rss or time.process_time() > deadline
 
     while time.process_time() < deadline:
-        least, best = np.inf, {name: rng.uniform(*box) for name, box in boxes.items()}
+        least, best = np.inf, {name: rng.uniform() for name in ranges}
         with warnings.catch_warnings(action="ignore"):
             with suppress(lmfit.minimizer.AbortFitException):
                 lmfit.minimize(residuals, boxed(best), method, iter_cb=is_over, max_nfev=UNLIMITED)

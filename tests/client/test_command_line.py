@@ -73,7 +73,7 @@ def test_json_is_one_object_with_the_fixed_keys_and_nothing_else(skerry):
         ([*KEPLER, "--start", "1" * 60_000], "--start is too long; give at most 50,000 characters"),
         ([*KEPLER, "--islands", "authority=maybe"], "--islands authority must be true or false"),
         (["generate", "--rule", "f=ff", "--depth", "99"], "--depth must be at most 64"),
-        (["forecast", "examples/canal.csv", "--column", "time", "--horizon", "1"], "is the time"),
+        (["forecast", "examples/turnover.csv", "--column", "month", "--horizon", "1"], "is the time"),
         ([*KEPLER, "--seconds", "nan"], "--seconds"),
         ([*KEPLER, "--seed", "-1"], "--seed"),
         ([*KEPLER, "--workers", "0"], "workers must be"),

@@ -1,9 +1,9 @@
-"""Write the three made-up series of docs/forecast.md: `python examples/make_forecast_series.py`."""
+"""Write three of the generated tables again: `python examples/generate.py`."""
 
 from pathlib import Path
 
 import numpy as np
-from scipy.integrate import solve_ivp
+from scipy.integrate import odeint, solve_ivp
 from scipy.signal import lfilter
 
 HERE = Path(__file__).parent
@@ -19,20 +19,6 @@ def convection() -> None:
     times = 20 + 0.03 * np.arange(2_000)
     states = solve_ivp(flow, (0, times[-1]), [1, 1, 1], "DOP853", times, rtol=1e-11, atol=1e-11).y
     np.savetxt(HERE / "convection.csv", states.T, "%.6f", ",", header="x,y,z", comments="")
-
-
-def canal() -> None:
-    """An hourly level that follows the flow upstream nine hours later, and a daily draw. Wind has no part."""
-    rng = np.random.default_rng(7)
-    hours, delay = 24 * 50, 9
-    upstream = 40 + lfilter([1], [1, -0.95], rng.standard_normal(hours + delay))
-    draw = 0.15 * np.sin(2 * np.pi * np.arange(hours) / 24)
-    level = 0.06 * upstream[:hours] + draw + 0.01 * rng.standard_normal(hours)
-    wind = np.abs(lfilter([1], [1, -0.8], 3 * rng.standard_normal(hours)))
-    stamps = np.datetime64("2024-03-01T00:00") + np.arange(hours) * np.timedelta64(1, "h")
-    rows = zip(stamps, level, upstream[delay:], wind, strict=True)
-    lines = [f"{stamp},{height:.3f},{flow:.2f},{speed:.1f}\n" for stamp, height, flow, speed in rows]
-    (HERE / "canal.csv").write_text("".join(["time,level,upstream,wind\n", *lines]))
 
 
 def kiosk() -> None:
@@ -53,7 +39,18 @@ def kiosk() -> None:
     (HERE / "kiosk.csv").write_text("".join(["date,sold,temperature,offer\n", *lines]))
 
 
+def pond() -> None:
+    """Algae and the grazers that eat them, counted on most days with an error of 3%."""
+    rng = np.random.default_rng(1)
+    days = np.sort(rng.choice(100, 80, replace=False))
+    states = odeint(
+        lambda s, _: [0.4 * s[0] - 0.02 * s[0] * s[1], 0.005 * s[0] * s[1] - 0.2 * s[1]], [70, 12], days
+    )
+    rows = np.column_stack([days, states * (1 + 0.03 * rng.standard_normal(states.shape))])
+    np.savetxt(HERE / "pond.csv", rows, ["%d", "%.1f", "%.1f"], ",", header="day,algae,grazers", comments="")
+
+
 if __name__ == "__main__":
     convection()
-    canal()
     kiosk()
+    pond()
