@@ -21,7 +21,7 @@ def wave(x="x", y="y", rows=120):
     """A wave with a little noise, on days that end with February of a leap year."""
     steps = np.arange(rows)
     values = 3 * np.sin(steps / 2) + 0.05 * np.random.default_rng(0).normal(size=rows)
-    days = np.datetime64("2024-02-29") + steps - (rows - 1)
+    days = np.datetime64("2024-02-29") + (steps - (rows - 1)).astype("m8[D]")
     return {"day": days, x: np.sin(steps / 2).round(6), y: values.round(4)}
 
 
