@@ -10,13 +10,20 @@ from benchmarks import lsystem_cases as reference
 from skerry_agents.problems.lsystem.evolution.tracing import Tracer, trace
 from skerry_agents.problems.lsystem.evolution.variation import invent, vary
 from skerry_agents.problems.lsystem.genome import AXIOM, are_sound, blanks, decode, encode, words_of
-from skerry_agents.problems.lsystem.parikh.candidates import TRIED, Candidates
+from skerry_agents.problems.lsystem.parikh.candidates import Candidates
 from skerry_agents.problems.lsystem.parikh.common_extensions import SHORT_SPAN, longest_common_extensions
-from skerry_agents.problems.lsystem.parikh.desubstitution import Bounds, Equations, alphabet_of, desubstitute
+from skerry_agents.problems.lsystem.parikh.cursor import Cursor
+from skerry_agents.problems.lsystem.parikh.desubstitution import (
+    BANDS,
+    Equations,
+    Reading,
+    alphabet_of,
+    desubstitute,
+)
+from skerry_agents.problems.lsystem.parikh.enumeration import enumerate_matrices
 from skerry_agents.problems.lsystem.parikh.length_test import Tiler
 from skerry_agents.problems.lsystem.parikh.ordering import Ordering
-from skerry_agents.problems.lsystem.parikh.priors import Family
-from skerry_agents.problems.lsystem.parikh.sampling import sample_matrices
+from skerry_agents.problems.lsystem.parikh.priors import Family, ranking_of
 from skerry_agents.problems.lsystem.parikh.tilings import Tiling, next_tiling, start_tiling
 from skerry_agents.problems.lsystem.parikh.unsigned_rules import Budget, find_unsigned_rules
 from skerry_agents.problems.lsystem.parikh.windows import Choice, Windows
@@ -42,8 +49,10 @@ def window_on(values):
     return Windows(series_of(values))[Choice(1, 1)]
 
 
-def untried():
-    return np.zeros(TRIED, np.uint32)
+def cursor_at(rank=0, work=10**9, number=0, among=1):
+    cursor = Cursor.blank()
+    cursor.rank, cursor.work_limit, cursor.number, cursor.among = rank, work, number, among
+    return cursor
 
 
 @pytest.mark.parametrize("period", [0, 3])
@@ -82,32 +91,65 @@ def survives(values, counts):
     return False
 
 
-def test_sampling_keeps_just_the_matrices_that_tile():
-    window, candidates, rng = window_on(TWO.path(200).ups), Candidates.blank(), np.random.default_rng(0)
-    for seed in range(8):
-        pools, tiler = Family(2, 3).pools(rng), Tiler.blank()
-        sample_matrices(
-            pools, 2, 1, False, False, 300_000, seed, tiler, window.extensions, untried(), candidates
-        )
-    kept = {tuple(matrix[:2, :2].flat) for matrix in candidates.matrices[: candidates.count]}
-    small = [counts for counts in itertools.product(range(4), repeat=4) if counts[1] or counts[2]]
+def enumerated(family, extensions, end=None, **share):
+    """The matrices that pass, by their rank. The work is cut into many slices."""
+    ranking, cursor, tiler, kept = ranking_of(family), cursor_at(**share), Tiler.blank(), {}
+    while cursor.rank < (end or ranking.size):
+        candidates, cursor.work_limit = Candidates.blank(), cursor.work + 50_000
+        enumerate_matrices(ranking, 1, cursor, tiler, extensions, candidates)
+        matrices = candidates.matrices[: candidates.count, : family.letters, : family.letters]
+        kept |= dict(zip(candidates.ranks.tolist(), matrices, strict=False))
+    return {rank: tuple(matrix.flat) for rank, matrix in kept.items() if rank < (end or ranking.size)}
+
+
+ANYTHING_TILES = np.full((40, 40), 40, np.int16)
+
+
+def test_enumeration_keeps_just_the_matrices_that_tile_and_each_once():
+    window = window_on(TWO.path(200).ups)
+    kept = list(enumerated(Family(2, (3,)), window.extensions).values())
+    small = [counts for counts in itertools.product(range(5), repeat=4) if counts[1] or counts[2]]
     expected = {counts for counts in small if survives(window.target.values, np.reshape(counts, (2, 2)))}
     assert (2, 2, 3, 1) in expected
-    assert kept & set(small) == expected
+    assert set(kept) & set(small) == expected
+    assert len(set(kept)) == len(kept)
 
 
-def test_mirrored_pools_swap_the_last_two_letters():
-    pools = Family(3, 8, ruleless=True, mirrored=True).pools(np.random.default_rng(0))
-    ruleless, left, right = pools[:3].view(np.uint8).reshape(3, -1, 8)[:, :, :3]
+def test_enumeration_leaves_out_no_matrix_but_for_the_names_of_its_letters():
+    kept = set(enumerated(Family(3, (1,)), ANYTHING_TILES, end=40_000).values())
+    small = [np.reshape(counts, (3, 3)) for counts in itertools.product(range(2), repeat=9)]
+    growing = [matrix for matrix in small if np.linalg.matrix_power(matrix, 4).min() > 0]
+    names = [{tuple(matrix.flat), tuple(matrix[[0, 2, 1]][:, [0, 2, 1]].flat)} for matrix in growing]
+    assert all(both & kept for both in names)
+    assert sum(len(both & kept) for both in names) < 1.3 * len(names)
+
+
+def test_a_mirrored_family_swaps_the_last_two_letters():
+    kept = enumerated(Family(3, (8,), ruleless=True, mirrored=True), ANYTHING_TILES, end=500)
+    ruleless, left, right = np.reshape(list(kept.values()), (-1, 3, 3)).transpose(1, 0, 2)
     assert (ruleless == [1, 0, 0]).all()
     assert (left == right[:, [0, 2, 1]]).all()
     assert (left != right).any()
 
 
+def test_archipelagos_divide_the_matrices_evenly_and_a_newcomer_only_takes_some_over():
+    def shares(among):
+        family = Family(3, (4,))
+        return [
+            enumerated(family, ANYTHING_TILES, 20_000, number=n, among=among).keys() for n in range(among)
+        ]
+
+    (whole,), four, five = shares(1), shares(4), shares(5)
+    assert sorted(itertools.chain(*five)) == sorted(itertools.chain(*four)) == sorted(whole)
+    assert max(map(len, five)) < 1.1 * len(whole) / 5
+    assert all(later < earlier for later, earlier in zip(five, four, strict=False))
+
+
 @compiler(cache=False)
 def all_tilings(tiling, extensions, longest, found):
-    start_tiling(tiling, len(extensions), 3, 2, longest)
-    while next_tiling(tiling, extensions, 0, 10**9):
+    tiling.shortest[:], tiling.longest[:] = 2, longest
+    start_tiling(tiling, len(extensions), 3)
+    while next_tiling(tiling, extensions, 10**9):
         if tiling.blocks == 3:
             found[tiling.lengths[0], tiling.lengths[1], tiling.lengths[2]] = True
 
@@ -138,15 +180,13 @@ def test_desubstitution_reads_the_true_matrix_off_the_series(seed, level):
     truth, (values,) = reference.make_case("four_wide", seed)
     matrix = np.array([[truth.rules[head].count(letter) for letter in "fXYZ"] for head in "fXYZ"])
     lengths = np.linalg.matrix_power(matrix, level)[:, 0]
-    first = next(filter(str.isalpha, reference.rewrite("f", truth.rules, truth.depth - level)))
+    blocks = dict.fromkeys(filter(str.isalpha, reference.rewrite("f", truth.rules, truth.depth - level)))
+    box = np.searchsorted(BANDS, [lengths["fXYZ".index(letter)] for letter in blocks], "right") - 1
+    reading, stop = Reading(4, 1, 2, 12, 2.0, 10**6), np.zeros(1, np.uint8)
+    (rank,) = np.flatnonzero((alphabet_of(reading).boxes == box).all(axis=1))
     candidates, rooms = Candidates.blank(), (Tiling.blank(), Tiling.blank(), Equations.blank(), Tiler.blank())
-    bounds, stop = (
-        Bounds(lengths["fXYZ".index(first)], 2, lengths.max(), 2, 2.0, 10**8, 10**6),
-        np.zeros(1, np.uint8),
-    )
-    desubstitute(
-        alphabet_of(4, 1, 12), bounds, stop, *rooms, window_on(values).extensions, untried(), candidates
-    )
+    extensions = window_on(values).extensions
+    desubstitute(reading, alphabet_of(reading), cursor_at(rank, work=1), stop, *rooms, extensions, candidates)
     orders = [[0, *others] for others in itertools.permutations([1, 2, 3])]
     renamed = {matrix[order][:, order].tobytes() for order in orders}
     assert renamed & {found[:4, :4].tobytes() for found in candidates.matrices[: candidates.count]}
@@ -173,8 +213,10 @@ def test_ordering_finds_all_unsigned_rules_that_fit():
     budget.longest_axiom, budget.cost_limit, budget.variance_limits[:] = 1, np.inf, window.limits
     budget.work = budget.matrix_work = 10**9
     candidates.letters[0], candidates.emitting[0], candidates.matrices[0, :2, :2] = 2, 1, [[2, 2], [3, 1]]
-    sources = candidates, np.arange(1), values, window.extensions, untried()
-    find_unsigned_rules(*sources, budget, ordering, regression, found, np.empty(256))
+    candidates.count = 1
+    find_unsigned_rules(
+        candidates, values, window.extensions, budget, ordering, regression, found, np.empty(256)
+    )
     orders = [set(map("".join, itertools.permutations(word))) for word in ("ffXX", "fffX")]
     expected = {
         (f, x, root)

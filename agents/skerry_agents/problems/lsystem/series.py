@@ -107,11 +107,16 @@ class Series:
         variance: Floats = np.square(visible) / 6 + self.resolution**2
         return variance
 
+    @property
+    def replicated(self) -> bool:
+        """Whether the realisations show the noise."""
+        return bool(np.maximum(self.counts - 1, 0).sum() >= LEAST_FREEDOM)
+
     @cached_property
     def noise(self) -> Floats:
         """The variance of each mean."""
         freedom = np.maximum(self.counts - 1, 0)
-        if freedom.sum() >= LEAST_FREEDOM:
+        if self.replicated:
             own = self.scatter / np.maximum(freedom, 1)
             pooled = float(self.scatter.sum() / freedom.sum())
             noise: Floats = np.maximum(own, pooled) / np.maximum(self.counts, 1)

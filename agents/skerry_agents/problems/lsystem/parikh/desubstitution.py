@@ -4,40 +4,58 @@ If the series is tiled by the blocks of level j, the tiles spell the word of j r
 is in turn tiled by the right sides of the rules, which gives the rows of the matrix. It remains to match the
 rows to the letters, so that j rewritings give the blocks their lengths. One rule may lie beyond the window:
 those same equations then leave few rows for it.
+
+The search is cut into boxes, which give each block a band of lengths. No tiling is in two of them.
 """
 
 import math
 from functools import cache
 from itertools import combinations, permutations
-from typing import Annotated, NamedTuple
+from typing import Annotated, NamedTuple, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from skerry_agents.problems.contract import Flag
 from skerry_agents.problems.lsystem.genome import LETTERS, Counts
-from skerry_agents.problems.lsystem.parikh.candidates import ROOM, Candidates, Tried, offer
+from skerry_agents.problems.lsystem.parikh.candidates import ENOUGH, ROOM, Candidates, offer
 from skerry_agents.problems.lsystem.parikh.common_extensions import Extensions
+from skerry_agents.problems.lsystem.parikh.cursor import Cursor, next_run
 from skerry_agents.problems.lsystem.parikh.length_test import Tiler, count_of, passes
-from skerry_agents.problems.lsystem.parikh.priors import LONGEST_RULE, weighted_rows
+from skerry_agents.problems.lsystem.parikh.priors import all_rows, packed
 from skerry_agents.problems.lsystem.parikh.tilings import Tiling, next_tiling, start_tiling
 from skerry_shared.jit.decorators import lean_kernel, subroutine
 from skerry_shared.jit.structs import Int, Struct
 
 SPELLED = 96  # tiles that are read as the earlier word
-BAND = 1.4  # a call takes the tilings whose longest block is within this factor of its limit
 HIGHEST, HIGHEST_UNSEEN = 6, 3  # level of the tiles; and if a rule is unseen
 NONE = -1
 
-# What the bounds are drawn from: ranges on a log scale, and choices.
-LONGEST_TILES, TILE_RATIOS = (8, 128), (1.7, 12)  # the second, of the longest to the shortest
-WORKS, WORD_WORKS = (3e6, 3e7), (5e4, 1e6)
-SHORTEST_RULES, LONGEST_RULES = (1, 2, 2, 3, 3, 4), (8, 8, 12, 12, 16, 40)  # in letters
-ONE_EMITS = 0.7  # the share of calls on a large alphabet that try one emitting letter only
-UNEVEN = (1.6, 1.6, 2.0, 3.0)
+BANDS = np.array([2, 3, 4, 6, 8, 11, 16, 23, 32, 45, 64, 90, 128, 181])  # where each begins
+USED_BANDS = {3: 13, 4: 13, 5: 10}  # by the size of the alphabet
+SCATTER = 0.35  # of the logs of the blocks' lengths about their mean
+LEAST_VOLUME, MOST_VOLUME = 300, 3_000_000  # sets of lengths in a box; a smaller one is no quicker
+AMBIGUITY = 2.3  # the log of the work that a block of one move adds, as it fits in many places
+LENGTHS_WORK, BOX_TILINGS = 4, 5  # a box gets that for each set of lengths, and so many times `word_work`
+STEP_WORK = 3  # the cursor's work for each of a tiling's
+AMPLE_RULE = 4  # letters
+
+Outlet: TypeAlias = tuple[Tiler, Extensions, Candidates]
+
+
+class Reading(NamedTuple):
+    """The systems that are looked for."""
+
+    letters: int
+    most_emitting: int
+    shortest_rule: int
+    longest_rule: int
+    uneven: float  # how much faster one block may grow than another; from level 2, the square of that
+    word_work: int  # for one tiling of the series
 
 
 class Alphabet(NamedTuple):
-    longest_rule: int
+    boxes: NDArray[np.int8]  # the band of each block; those that promise the most for their work come first
     namings: Counts  # for each choice of emitting blocks: the block of each letter, and then how many emit
     matchings: Counts  # for each way to match them, the right side of each block
     rows: Counts  # by how many letters emit: all that a rule may have, in order of the points that they emit
@@ -45,49 +63,30 @@ class Alphabet(NamedTuple):
 
 
 @cache
-def alphabet_of(letters: int, most_emitting: int, longest_rule: int) -> Alphabet:
-    blocks = range(letters)
-    choices = (chosen for count in range(most_emitting) for chosen in combinations(blocks, count + 1))
+def alphabet_of(reading: Reading) -> Alphabet:
+    blocks, rows = range(reading.letters), all_rows(reading.letters)
+    choices = (chosen for count in range(reading.most_emitting) for chosen in combinations(blocks, count + 1))
     namings = [[*chosen, *sorted({*blocks} - {*chosen}), len(chosen)] for chosen in choices]
-    rows = weighted_rows(letters, 1)[0]
-    emitted = rows.view(np.uint8).reshape(len(rows), -1)[:, :letters].cumsum(axis=1).T
-    rows, emitted = rows[emitted[-1] <= longest_rule], emitted[:, emitted[-1] <= longest_rule]
-    starts = np.array([np.searchsorted(np.sort(points), np.arange(longest_rule + 2)) for points in emitted])
-    in_order = np.ascontiguousarray(rows[emitted.argsort(kind="stable")])
-    return Alphabet(longest_rule, np.array(namings), np.array(list(permutations(blocks))), in_order, starts)
-
-
-class Bounds(NamedTuple):
-    """The part of the search that one call makes. Narrow bounds are quick, and wide ones are sure."""
-
-    first_tile: int  # its length, or 0 for any
-    shortest_tile: int
-    longest_tile: int
-    shortest_rule: int
-    uneven: float  # how much faster one block may grow than another; from level 2, the square of that
-    work: int
-    word_work: int  # of that, for one tiling of the series
-
-
-def random_alphabet(letters: int, rng: np.random.Generator) -> Alphabet:
-    emitting = 1 if letters > 3 and rng.random() < ONE_EMITS else letters
-    return alphabet_of(letters, emitting, min(int(rng.choice(LONGEST_RULES)), LONGEST_RULE[letters]))
-
-
-def random_bounds(letters: int, points: int, rng: np.random.Generator) -> Bounds:
-    spans = np.log([LONGEST_TILES, TILE_RATIOS, WORKS, WORD_WORKS])
-    longest, ratio, work, word_work = np.exp(rng.uniform(*spans.T)).tolist()
-    longest = max(min(int(longest), points // 4), 2)
-    shortest = max(int(longest / ratio), 2)
-    return Bounds(
-        first_tile=int(rng.integers(shortest, longest + 1)) if letters > 3 else 0,
-        shortest_tile=shortest,
-        longest_tile=longest,
-        shortest_rule=int(rng.choice(SHORTEST_RULES)),
-        uneven=float(rng.choice(UNEVEN)),
-        work=int(work),
-        word_work=int(word_work),
+    rows = rows[rows.sum(axis=1) <= reading.longest_rule]
+    emitted, counts = rows.cumsum(axis=1).T, np.arange(reading.longest_rule + 2)
+    return Alphabet(
+        _boxes(reading.letters),
+        np.array(namings),
+        np.array(list(permutations(blocks))),
+        np.ascontiguousarray(packed(rows)[emitted.argsort(kind="stable")]),
+        np.array([np.searchsorted(np.sort(points), counts) for points in emitted]),
     )
+
+
+@cache
+def _boxes(letters: int) -> NDArray[np.int8]:
+    bands = np.indices((USED_BANDS[letters],) * letters, np.int8).reshape(letters, -1)
+    middles = (BANDS[:-1] + BANDS[1:] - 1) / 2
+    volumes, logs = np.diff(BANDS)[bands].prod(axis=0), np.log(middles)[bands]
+    work = np.log(volumes + LEAST_VOLUME) + (AMBIGUITY / (middles - 1))[bands].sum(axis=0)
+    surprise = np.abs(logs - logs.mean(axis=0)).sum(axis=0) / SCATTER
+    order = np.round(work + surprise, 3).astype(np.float32).argsort(kind="stable")
+    return np.ascontiguousarray(bands.T[order[volumes[order] <= MOST_VOLUME]])
 
 
 class Equations(Struct):
@@ -102,56 +101,96 @@ class Equations(Struct):
     matrix: Annotated[Counts, np.int64, (LETTERS, LETTERS)]
     lengths: Annotated[Counts, np.int64, (HIGHEST + 1, LETTERS)]
     rows: Annotated[Counts, np.int64, (LETTERS,)]
+    rank: Int  # of the box
 
 
 @lean_kernel
 def desubstitute(
+    reading: Reading,
     alphabet: Alphabet,
-    bounds: Bounds,
+    cursor: Cursor,
     stop: Flag,
     series: Tiling,
     word: Tiling,
     equations: Equations,
     tiler: Tiler,
     extensions: Extensions,
-    tried: Tried,
     candidates: Candidates,
 ) -> None:
-    """Offer the matrices of all tilings within the bounds. The work is counted in `series.work`."""
-    outlet = (tiler, extensions, tried, candidates)
-    letters = equations.letters = alphabet.matchings.shape[1]
-    start_tiling(series, len(extensions), letters, bounds.shortest_tile, bounds.longest_tile)
-    limit = series.work + bounds.work
-    while not stop[0] and next_tiling(series, extensions, bounds.first_tile, limit):
-        if series.blocks < letters or not _is_telling(series, bounds.longest_tile):
-            continue
-        length = _spell(series, extensions, equations)
-        start_tiling(word, length, letters, bounds.shortest_rule, alphabet.longest_rule)
-        word.work = series.work
-        while next_tiling(word, equations.extensions, 0, series.work + bounds.word_work):
-            seen = _count_sides(series, word, equations)
-            if seen < letters - 1:
-                continue
-            for matching in alphabet.matchings:
-                word.work += 1
-                if _match(series, equations, matching, seen, bounds.uneven):
-                    for naming in alphabet.namings:
-                        word.work += _solve(alphabet, naming, series, equations, outlet)
-        series.work = word.work
-        if candidates.count == ROOM:
+    """Offer the matrices of all tilings in each box, from the cursor on, until its work is done."""
+    outlet, letters, size = (tiler, extensions, candidates), reading.letters, len(alphabet.boxes)
+    equations.letters = letters
+    while cursor.work < cursor.work_limit and candidates.count < ENOUGH and not stop[0]:
+        next_run(cursor, size, size)
+        if cursor.rank >= size:
             return
+        volume, equations.rank, series.work = 1, cursor.rank, 0
+        for block in range(letters):
+            band = alphabet.boxes[cursor.rank, block]
+            series.shortest[block] = BANDS[band]
+            series.longest[block] = min(BANDS[band + 1] - 1, len(extensions) // 4)
+            volume *= max(series.longest[block] - series.shortest[block] + 1, 0)
+        start_tiling(series, len(extensions), letters)
+        limit = LENGTHS_WORK * volume + BOX_TILINGS * reading.word_work if volume else 0
+        while not stop[0] and candidates.count < ROOM and next_tiling(series, extensions, limit):
+            if series.blocks == letters and _all_recur(series):
+                _read_word(reading, alphabet, series, word, equations, outlet)
+        cursor.work += STEP_WORK * series.work
+        cursor.rank += not stop[0]
 
 
 @subroutine
-def _is_telling(series: Tiling, longest: int) -> bool:
-    """Whether the longest block is in its band, and every block recurs: one that does not fits anywhere."""
-    greatest = recurring = 0
+def _read_word(
+    reading: Reading, alphabet: Alphabet, series: Tiling, word: Tiling, equations: Equations, outlet: Outlet
+) -> None:
+    """Tile the word that the series' tiles spell, in every way, and solve for the matrices.
+
+    Short sides fit in countless ways. So they are let in by stages, and cannot take the work of longer ones.
+    """
+    length, shortest = _spell(series, outlet[1], equations), AMPLE_RULE
+    while shortest >= reading.shortest_rule:
+        start_tiling(word, length, reading.letters)
+        for side in range(reading.letters):
+            word.shortest[side], word.longest[side] = shortest, reading.longest_rule
+        word.work = series.work
+        while next_tiling(word, equations.extensions, series.work + reading.word_work):
+            if shortest == AMPLE_RULE or _shortest_block(word) < 2 * shortest:
+                _solve_all(reading, alphabet, series, word, equations, outlet)
+        series.work, shortest = word.work, shortest // 2
+
+
+@subroutine
+def _solve_all(
+    reading: Reading, alphabet: Alphabet, series: Tiling, word: Tiling, equations: Equations, outlet: Outlet
+) -> None:
+    """For each way to match the sides to the blocks, and each choice of emitting ones."""
+    seen = _count_sides(series, word, equations)
+    if seen < reading.letters - 1:
+        return
+    for matching in alphabet.matchings:
+        word.work += 1
+        if _match(series, equations, matching, seen, reading.uneven):
+            for naming in alphabet.namings:
+                word.work += _solve(alphabet, naming, series, equations, outlet)
+
+
+@subroutine
+def _shortest_block(tiling: Tiling) -> int:
+    shortest = tiling.points
+    for block in range(tiling.blocks):
+        shortest = min(shortest, tiling.lengths[block])
+    return shortest
+
+
+@subroutine
+def _all_recur(series: Tiling) -> bool:
+    """A block that does not recur fits anywhere."""
+    recurring = 0
     for tile in range(series.tiles - 1):
         block = series.block[tile]
-        greatest = max(greatest, series.lengths[block])
         recurring |= (series.start[tile] > series.first[block]) << block
     series.work += series.tiles // 4
-    return BAND * greatest >= longest and recurring + 1 == 1 << series.blocks
+    return recurring + 1 == 1 << series.blocks
 
 
 @subroutine
@@ -213,15 +252,9 @@ def _match(series: Tiling, equations: Equations, matching: Counts, seen: int, un
 
 
 @subroutine
-def _solve(
-    alphabet: Alphabet,
-    naming: Counts,
-    series: Tiling,
-    equations: Equations,
-    outlet: tuple[Tiler, Extensions, Tried, Candidates],
-) -> int:
+def _solve(alphabet: Alphabet, naming: Counts, series: Tiling, equations: Equations, outlet: Outlet) -> int:
     """Offer each matrix that meets the equations at some level, and return the work done."""
-    tiler, extensions, tried, candidates = outlet
+    tiler, extensions, candidates = outlet
     lengths, unseen, letters = equations.lengths, equations.unseen, equations.letters
     emitting = naming[letters]
     candidates.examined += 1
@@ -230,7 +263,7 @@ def _solve(
     _rewrite(equations, 1)
     starts = alphabet.starts[emitting - 1]
     work, least = 0, lengths[1, max(unseen, 0)]
-    for emitted in range(least, least + 1 if unseen == NONE else alphabet.longest_rule + 1):
+    for emitted in range(least, least + 1 if unseen == NONE else len(starts) - 1):
         lengths[1, max(unseen, 0)] = emitted
         for level in range(2, equations.highest + 1):
             work += 2
@@ -252,7 +285,7 @@ def _solve(
                     rows = (named[0], named[1], named[2], named[3], named[4])
                     work += 10
                     if passes(rows, emitting, False, tiler, extensions):
-                        offer(candidates, rows, letters, emitting, tried)
+                        offer(candidates, rows, letters, emitting, equations.rank)
     return work
 
 

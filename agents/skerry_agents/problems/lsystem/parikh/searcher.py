@@ -1,11 +1,11 @@
 """An island that holds the best model so far, and in each generation tries new Parikh matrices against it.
 
-Matrices are sampled from the prior or read off the series. Those that pass the test of lengths have their
-letters put in order and their signs fitted, and the cheapest models are scored on the whole series.
+Matrices are enumerated by their prior or read off the series. Those that pass the test of lengths have their
+letters put in order and their signs fitted, and the cheapest models are scored on the whole series. The
+enumerations are dovetailed, as in Levin's search: each gets work in proportion to its weight.
 """
 
 import math
-import zlib
 from operator import itemgetter
 from typing import Literal
 
@@ -13,23 +13,14 @@ import numpy as np
 
 from skerry_agents.problems.contract import IslandContext, Searcher
 from skerry_agents.problems.lsystem.genome import PRICE, blanks, decode, genomes_of
-from skerry_agents.problems.lsystem.parikh.candidates import ROOM, TRIED, Candidates
-from skerry_agents.problems.lsystem.parikh.desubstitution import (
-    Equations,
-    desubstitute,
-    random_alphabet,
-    random_bounds,
-)
+from skerry_agents.problems.lsystem.parikh.candidates import Candidates
+from skerry_agents.problems.lsystem.parikh.cursor import Cursor
+from skerry_agents.problems.lsystem.parikh.desubstitution import Equations, Reading, alphabet_of, desubstitute
+from skerry_agents.problems.lsystem.parikh.enumeration import enumerate_matrices
 from skerry_agents.problems.lsystem.parikh.length_test import Tiler
 from skerry_agents.problems.lsystem.parikh.ordering import Ordering
-from skerry_agents.problems.lsystem.parikh.priors import (
-    ONE_LETTER,
-    SMALLEST,
-    Family,
-    choose_family,
-    emitting_shares,
-)
-from skerry_agents.problems.lsystem.parikh.sampling import POOL, sample_matrices
+from skerry_agents.problems.lsystem.parikh.plan import Strand, strands_of
+from skerry_agents.problems.lsystem.parikh.priors import ranking_of
 from skerry_agents.problems.lsystem.parikh.tilings import Tiling
 from skerry_agents.problems.lsystem.parikh.unsigned_rules import Budget, find_unsigned_rules
 from skerry_agents.problems.lsystem.parikh.windows import Window, Windows
@@ -42,20 +33,22 @@ from skerry_shared.evolution.population import Population
 from skerry_shared.evolution.roles import Role
 from skerry_shared.models.lsystem.model import LSystem
 
-DRAWS = {2: 80_000, 3: 200_000, 4: 400_000}  # in a generation, by the island's alphabet
-MOST_FATIGUE = 3  # the smaller alphabets are soon exhausted, and leave their time to the largest
-REPEATS = 3  # draws for each matrix that a set of pools can give, after which fresh pools do better
-MOST_POOLS = 16
-READING = {3: 0.5, 4: 0.85, 5: 0.5}  # the share of generations that desubstitute, by the alphabet
-READING_WORK = 5_000_000  # in a generation, at first
-READING_GROWTH, MOST_READING = 0.1, 5  # the largest alphabet takes more, the longer that no model is exact
+# Work is counted in steps of about 5 ns, so that no clock decides anything.
+WORK = {2: 2_000_000, 3: 3_000_000, 4: 15_000_000}  # in a generation, by the island's alphabet
+NOISY_WORK = {2: 8_000_000, 3: 2_000_000, 4: 500_000}
+EXPLAINED_WORK = 5_000_000  # at most, once a model is exact
+MOST_SLICE = 2_000_000  # an enumeration goes on for as long as it has run so far
+MATRIX_WORK = 3_000_000  # of ordering and regression, at most
+SLICE_WORK, SIGNS_WORK, SCORING_WORK = 40_000, 20_000, 400_000  # the second, for each size of step
+NEWS = 1.0  # a fall in cost that ends the generation, so that it is told at once
+FINISHED = -1  # in place of a rank
+
 UNSIGNED = 128
-WORK = 3_000_000  # of ordering and regression in a generation, at a few nanoseconds each
 NOISY_ROUNDINGS = 32
 MARGIN = 4 * PRICE  # a model this much dearer than its sibling may yet hold where that one breaks down
 NOISY_MARGIN = 3.0  # nats that the rest of the series may give back
 SPELLED = 24
-MODELS = 5  # scored on the whole series in a generation
+MODELS = 5  # scored on the whole series in a slice
 
 
 class ParikhConfig(IslandConfig):
@@ -86,12 +79,13 @@ class ParikhSearcher(Searcher):
         self._windows = windows
         self._flat = flat
         self._view = view
-        self._letters = view.config.letters
-        self._cycle = view.epoch // 2  # each tries every matrix anew, and for longer
-        fatigue = 1 if self._letters == max(DRAWS) else min(1 + self._cycle, MOST_FATIGUE)
-        self._draws = DRAWS[self._letters] // fatigue
-        self._tried = view.state.array("tried", TRIED, np.uint32)
-        self._candidates, self._tiler = Candidates.blank(), Tiler.blank()
+        self._strands = list(strands_of(view.config.letters, windows))
+        self._weights = np.array([strand.weight for strand in self._strands])
+        self._least_slices = np.array([strand.least_slice for strand in self._strands])
+        self._ranks = view.state.array("ranks", len(self._strands), np.int64)
+        self._spent = view.state.array("spent", len(self._strands), np.int64)
+        self._cursor, self._candidates, self._tiler = Cursor.blank(), Candidates.blank(), Tiler.blank()
+        self._cursor.number, self._cursor.among = view.share
         self._ordering, self._budget = Ordering.blank(), Budget.blank()
         self._tilings, self._equations = (Tiling.blank(), Tiling.blank()), Equations.blank()
 
@@ -103,72 +97,48 @@ class ParikhSearcher(Searcher):
     ) -> Population:
         models = parents + self._flat
         children = models[models.cost.argmin(axis=0, keepdims=True)]
-        # The island of the smallest alphabet makes sure, and the others dare.
-        window = self._windows.choose(self._view.epoch, self._letters != SMALLEST, rng)
-        family = choose_family(self._letters, window.target.noise_free, rng)
-        candidates = self._candidates
-        candidates.salt = zlib.crc32(repr((self._cycle, family.longest_axiom, window.choice)).encode())
-        candidates.count = candidates.examined = candidates.waiting[:] = self._tiler.memo[:] = 0
-
-        if family.letters == SMALLEST:
-            self._sample(ONE_LETTER, window, rng)
-        plain = window.target.noise_free and family.free_rules == family.letters
-        if plain and rng.random() < READING.get(family.letters, 0):
-            self._read(family.letters, window, children.metric("exact")[0] == 1, rng)
-        else:
-            self._sample(family, window, rng)
-        self.evaluations += int(candidates.examined)
-
-        limit = self._limit(children, window)
-        for cost, model in self._grown(window, family.longest_axiom, limit):
-            if cost < limit and not (len(children) > 1 and self._view.stop[0]):
-                children += self._scorer.scored(model, len(window.target.values))
-                limit = self._limit(children, window)
+        work = (WORK if self._scorer.series.noise_free else NOISY_WORK)[self._view.config.letters]
+        if children.metric("exact")[0]:
+            work = min(work, EXPLAINED_WORK)
+        cursor = self._cursor
+        while work > 0 and self._ranks.max() >= 0 and not self._view.stop[0]:
+            slices = np.maximum(self._spent.clip(max=MOST_SLICE), self._least_slices)
+            due = int(np.where(self._ranks < 0, np.inf, (self._spent + slices) / self._weights).argmin())
+            cursor.salt, cursor.rank = due << 40, self._ranks[due]
+            cursor.work, cursor.work_limit = 0, slices[due]
+            children, size = self._advanced(self._strands[due], children)
+            self._ranks[due] = cursor.rank if cursor.rank < size else FINISHED
+            self._spent[due] += cursor.work
+            work -= cursor.work
+            if children.cost.min() < children.cost[0] - NEWS:
+                break
         return children
 
-    def _sample(self, family: Family, window: Window, rng: np.random.Generator) -> None:
-        for emitting, share in enumerate(emitting_shares(family.letters), 1):
-            draws = min(math.ceil(share * self._draws), REPEATS * POOL**family.free_rules)
-            for _ in range(min(round(share * self._draws / draws), MOST_POOLS)):
-                sample_matrices(
-                    family.pools(rng),
-                    family.letters,
-                    emitting,
-                    family.ruleless,
-                    family.mirrored,
-                    draws,
-                    int(rng.integers(1 << 32)),
-                    self._tiler,
-                    window.extensions,
-                    self._tried,
-                    self._candidates,
-                )
-
-    def _read(self, letters: int, window: Window, solved: bool, rng: np.random.Generator) -> None:
-        """Desubstitute within random bounds, until the work is spent."""
-        series, word = self._tilings
-        series.work, work = 0, READING_WORK * self._draws // DRAWS[max(DRAWS)]
-        if self._letters == max(DRAWS) and not solved:
-            readings = self._view.state.array("readings", 1, np.uint16)
-            work = int(work * min(1 + READING_GROWTH * readings[0], MOST_READING))
-            readings += 1
-        while series.work < work and self._candidates.count < ROOM // 2 and not self._view.stop[0]:
-            series.work += READING_WORK // 200  # for this call itself
-            bounds = random_bounds(letters, len(window.extensions), rng)
-            if solved:  # a series that few letters explain has countless tilings by more
-                bounds = bounds._replace(work=work // 2)
+    def _advanced(self, strand: Strand, models: Population) -> tuple[Population, int]:
+        """The models, with any that a slice of the enumeration adds; and its size."""
+        window, cursor, candidates = self._windows[strand.window], self._cursor, self._candidates
+        candidates.count = candidates.examined = candidates.waiting[:] = self._tiler.memo[:] = 0
+        outlet = self._tiler, window.extensions, candidates
+        if isinstance(strand.source, Reading):
+            alphabet = alphabet_of(strand.source)
             desubstitute(
-                random_alphabet(letters, rng),
-                bounds,
-                self._view.stop,
-                series,
-                word,
-                self._equations,
-                self._tiler,
-                window.extensions,
-                self._tried,
-                self._candidates,
+                strand.source, alphabet, cursor, self._view.stop, *self._tilings, self._equations, *outlet
             )
+            size = len(alphabet.boxes)
+        else:
+            ranking = ranking_of(strand.source)
+            enumerate_matrices(ranking, strand.emitting, cursor, *outlet)
+            size = ranking.size
+        cursor.work += SLICE_WORK
+        self.evaluations += int(candidates.examined)
+        if candidates.count:
+            limit, known = self._limit(models, window), len(models)
+            for cost, model in self._grown(window, strand, limit):
+                if cost < limit and not (len(models) > known and self._view.stop[0]):
+                    models += self._scorer.scored(model, len(window.target.values))
+                    limit = self._limit(models, window)
+                    cursor.work += SCORING_WORK
+        return models, size
 
     def _limit(self, models: Population, window: Window) -> float:
         """What a model must cost on the window, to stand a chance against the best of these."""
@@ -182,29 +152,31 @@ class ParikhSearcher(Searcher):
         symbols = best.metric("symbols")[0]
         return float(rows * math.log(max(misfit, math.sqrt(target.floor))) + PRICE * symbols - 1e-3)
 
-    def _grown(self, window: Window, longest_axiom: int, cost_limit: float) -> list[tuple[float, LSystem]]:
-        """The cheapest models that the candidates grow into, with their costs. The smallest go first."""
+    def _grown(self, window: Window, strand: Strand, cost_limit: float) -> list[tuple[float, LSystem]]:
+        """The cheapest models that the candidates grow into, with their costs."""
         budget, solver, target = self._budget, self._scorer.solver, window.target
-        budget.longest_axiom, budget.cost_limit = longest_axiom, cost_limit
-        budget.work, budget.matrix_work = WORK, WORK * min(1 + self._cycle, 8)
+        candidates, cursor = self._candidates, self._cursor
+        budget.longest_axiom, budget.cost_limit = strand.longest_axiom, cost_limit
+        budget.work = MATRIX_WORK if isinstance(strand.source, Reading) else cursor.work_limit
+        budget.matrix_work = MATRIX_WORK * strand.effort
         budget.found = budget.regressions = self._ordering.work = 0
         tightened = self._view.state.array(f"limits {window.choice}", 2, np.float64, np.inf)
         budget.variance_limits[:] = np.fmin(tightened, window.limits)
         self._ordering.ample = min(self._scorer.series.points + 1, 2 * len(target.values))
-        sizes = self._candidates.matrices[: self._candidates.count].sum(axis=(1, 2))
         unsigned, bounds = blanks(UNSIGNED), np.empty(UNSIGNED)
-        find_unsigned_rules(
-            self._candidates,
-            sizes.argsort(kind="stable"),
+        done = find_unsigned_rules(
+            candidates,
             target.values,
             window.extensions,
-            self._tried,
             budget,
             self._ordering,
             solver.aimed_at(target),
             unsigned,
             bounds,
         )
+        if done < candidates.count:  # the rest are found again, unless one box alone gave too many
+            cursor.rank = max(candidates.ranks[done], candidates.ranks[0] + 1)
+        cursor.work += self._ordering.work + SLICE_WORK
         tightened[:] = budget.variance_limits
         self.evaluations += int(budget.regressions)
 
@@ -214,6 +186,7 @@ class ParikhSearcher(Searcher):
             if bounds[row] >= cost_limit or self._view.stop[0]:
                 break
             cost, signs = solver.signs(unsigned[row], target)
+            cursor.work += SIGNS_WORK * len(target.steps)
             signed.append((cost, unsigned[row], signs))
             cost_limit = min(cost_limit, cost + MARGIN)
         models = []

@@ -15,12 +15,12 @@ class Tiling(Struct):
 
     points: Int  # in the sequence
     most: Int  # different blocks
-    shortest: Int
-    longest: Int
     work: Int
     tiles: Int
     blocks: Int
     contexts: Int  # each set of blocks has a number
+    shortest: Annotated[Counts, np.int64, (LETTERS,)]  # that each block may be
+    longest: Annotated[Counts, np.int64, (LETTERS,)]
     first: Annotated[Counts, np.int64, (LETTERS,)]  # where each block first stands
     lengths: Annotated[Counts, np.int64, (LETTERS,)]
     context: Annotated[Counts, np.int64, (LETTERS + 1,)]  # by how many blocks there are
@@ -30,25 +30,22 @@ class Tiling(Struct):
 
 
 @subroutine
-def start_tiling(tiling: Tiling, points: int, most: int, shortest: int, longest: int) -> None:
-    tiling.points, tiling.most, tiling.shortest, tiling.longest = points, most, shortest, longest
+def start_tiling(tiling: Tiling, points: int, most: int) -> None:
+    tiling.points, tiling.most = points, most
     tiling.tiles = tiling.blocks = 0
 
 
 @subroutine
-def next_tiling(tiling: Tiling, extensions: Extensions, first_length: int, work_limit: int) -> bool:
-    """Move on to the next set of blocks that tiles the sequence. A `first_length` of 0 stands for any."""
-    choice = 0  # below `blocks` it is that block; and from there on, a new one of each length in turn
-    if tiling.tiles:
-        choice = _take_back(tiling) + 1
-    elif first_length:
-        choice = first_length - tiling.shortest
+def next_tiling(tiling: Tiling, extensions: Extensions, work_limit: int) -> bool:
+    """Move on to the next set of blocks that tiles the sequence."""
+    # A choice below `blocks` is that block; and from there on, a new one of each length in turn.
+    choice = _take_back(tiling) + 1 if tiling.tiles else 0
     while tiling.work < work_limit:
         if _lay(tiling, extensions, choice):
             if tiling.start[tiling.tiles] == tiling.points:
                 return True
             choice = 0
-        elif tiling.tiles > (first_length > 0):
+        elif tiling.tiles:
             choice = _take_back(tiling) + 1
         else:
             break
@@ -68,9 +65,8 @@ def _lay(tiling: Tiling, extensions: Extensions, choice: int) -> bool:
             return True
     if blocks == tiling.most:
         return False
-    for length in range(
-        tiling.shortest + max(choice - blocks, 0), min(tiling.longest, tiling.points - place) + 1
-    ):
+    shortest = tiling.shortest[blocks] + max(choice - blocks, 0)
+    for length in range(shortest, min(tiling.longest[blocks], tiling.points - place) + 1):
         tiling.first[blocks], tiling.lengths[blocks] = place, length
         if blocks + 1 < tiling.most or _goes_on(tiling, extensions, place + length):
             tiling.blocks += 1
@@ -109,4 +105,4 @@ def _take_back(tiling: Tiling) -> int:
     if tiling.first[block] < tiling.start[tiling.tiles]:
         return block
     tiling.blocks -= 1
-    return block + int(tiling.lengths[block]) - tiling.shortest
+    return block + int(tiling.lengths[block] - tiling.shortest[block])

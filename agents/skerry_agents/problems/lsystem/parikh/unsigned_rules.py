@@ -16,7 +16,7 @@ from skerry_agents.problems.lsystem.genome import (
     measure_blocks,
     size_of,
 )
-from skerry_agents.problems.lsystem.parikh.candidates import Candidates, Tried, mark_tried
+from skerry_agents.problems.lsystem.parikh.candidates import Candidates
 from skerry_agents.problems.lsystem.parikh.common_extensions import Extensions
 from skerry_agents.problems.lsystem.parikh.ordering import Ordering, begin, next_order, write_order
 from skerry_agents.problems.lsystem.signs.regression import Regression, least_variance, set_up
@@ -46,21 +46,18 @@ class Budget(Struct):
 @lean_kernel
 def find_unsigned_rules(
     candidates: Candidates,
-    queue: Counts,
     values: Floats,
     extensions: Extensions,
-    tried: Tried,
     budget: Budget,
     ordering: Ordering,
     regression: Regression,
     found: Genomes,
     bounds: Floats,
-) -> None:
-    """Fill `found`, and `bounds` with the least that each can cost once it has its signs."""
-    for candidate in queue:
+) -> int:
+    """Fill `found`, and `bounds` with the least that each can cost with signs. Return the matrices done."""
+    for candidate in range(candidates.count):
         if ordering.work >= budget.work or 2 * budget.found >= len(found):
-            return
-        mark_tried(tried, candidates.keys[candidate])
+            return candidate
         for rule in range(LETTERS):
             for letter in range(LETTERS):
                 budget.counts[rule, letter] = candidates.matrices[candidate, rule, letter]
@@ -81,6 +78,7 @@ def find_unsigned_rules(
                 bounds[budget.found] = _bound(found[budget.found], values, budget, ordering, regression)
                 budget.regressions += 1
                 budget.found += bounds[budget.found] < budget.cost_limit
+    return candidates.count
 
 
 @subroutine

@@ -20,18 +20,24 @@ from skerry_agents.problems.lsystem.series import Series
 from skerry_agents.problems.lsystem.signs.solver import Target
 from skerry_shared.record import Floats
 
-STRICTNESS = 0.75  # the estimate of noise errs high, and a lower one refutes far more orders
 SLOW_WINDOW = 1024  # where extensions take the long span
-MASKED, STRICTLY_MASKED = 0.6, 0.2  # the shares of generations that leave out suspected strays
+
+# How likely a window is to be the one that serves, against the usual one.
+SLACKS = {1.0: 1.0, 2.0: 0.15, 5.0: 0.07}
+GUESSED_SLACKS = {
+    0.75: 1.0,
+    1.0: 0.6,
+    1.75: 0.2,
+    4.5: 0.07,
+}  # noise that is guessed from one series errs high
+SHORT, SHORT_SHARE = 0.15, 0.25
+MASKED = 0.3  # for each guess at the strays
 
 
 class Choice(NamedTuple):
     share: float  # of the longest window: a short one may end before a stray value or a change of regime
     slack: float  # times the estimated noise; above 1, even a series that looks exact is taken for rounded
     mask: int = 0
-
-
-BY_EPOCH = (Choice(1, 1), Choice(1, 2), Choice(0.25, 1), Choice(1, 1), Choice(1, 1), Choice(1, 5))
 
 
 class Window(NamedTuple):
@@ -52,15 +58,24 @@ class Windows:
     def _masks(self) -> list[NDArray[np.bool_]]:
         return suspect_masks(self._series)
 
-    def choose(self, epoch: int, strict: bool, rng: np.random.Generator) -> Window:
-        choice = BY_EPOCH[epoch % len(BY_EPOCH)]
-        if self._series.moves_are_discrete:
-            choice = choice._replace(slack=1)
-        elif strict and not self._series.noise_free:
-            choice = choice._replace(slack=STRICTNESS * choice.slack)
-        if len(self._masks) > 1 and rng.random() < (STRICTLY_MASKED if strict else MASKED):
-            choice = choice._replace(mask=int(rng.integers(1, len(self._masks))))
-        return self[choice]
+    @cached_property
+    def choices(self) -> dict[Choice, float]:
+        """Each with how likely it is to serve."""
+        series = self._series
+        slacks = SLACKS if series.noise_free or series.replicated else GUESSED_SLACKS
+        if series.moves_are_discrete:
+            slacks = {1.0: 1.0}
+        whole = {Choice(1, slack): chance for slack, chance in slacks.items()} | {
+            Choice(SHORT_SHARE, 1): SHORT
+        }
+        return {
+            choice._replace(mask=mask): chance * (MASKED if mask else 1)
+            for choice, chance in whole.items()
+            for mask in range(len(self._masks))
+        }
+
+    def is_noise_free(self, choice: Choice) -> bool:
+        return self._series.noise_free and choice.slack == 1
 
     def __getitem__(self, choice: Choice) -> Window:
         if choice not in self._built:
@@ -68,8 +83,7 @@ class Windows:
         return self._built[choice]
 
     def _build(self, choice: Choice) -> Window:
-        series = self._series
-        noise_free = series.noise_free and choice.slack == 1
+        series, noise_free = self._series, self.is_noise_free(choice)
         plain = noise_free and series.known[:MAX_WINDOW].mean() > 0.95
         points = math.ceil(choice.share * min(MAX_WINDOW if plain else SLOW_WINDOW, series.training))
         noise = series.rounding_variance[:points]
