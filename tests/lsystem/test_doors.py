@@ -81,6 +81,17 @@ def test_the_estimator_takes_a_word_or_corners():
     assert [trace.label for trace in chart.traces] == ["model", "corners", "continuation"]
 
 
+def test_the_estimator_reads_a_file_as_it_is_told_to(tmp_path):
+    values = TERDRAGON.sample(200)[:, 0] + 0.5
+    rows = [f"{value};7".replace(".", ",") for value in values]
+    rows[50] = "999;7"
+    (file := tmp_path / "headings.txt").write_text("\n".join(["heading;batch", *rows]), "utf-16-le")
+    reading = {"separator": ";", "decimal": ",", "encoding": "utf-16-le", "missing": "999"}
+    system = skerry.LSystemReconstructor(columns=["heading"], generations=2, workers=1, **reading).fit(file)
+    assert (system.verdict_, system.strays_) == ("exact", [])
+    np.testing.assert_allclose(system.sample(200), values, atol=1e-6)
+
+
 def test_realisations_are_columns_that_a_seed_fixes(capsys):
     arguments = ["generate", *KOCH, "--spread", 1, "--points", 50, "--realisations", 3, "--seed", 2]
     first = printed(capsys, *arguments)

@@ -139,6 +139,19 @@ def test_successive_words_pin_down_rules_that_one_word_is_too_short_for():
     assert result.predictions(horizon=2)["word"].tolist() == [PLANT.word(3), PLANT.word(4)]
 
 
+@pytest.mark.parametrize("given", [700, 1023])
+def test_the_start_of_a_word_is_enough_and_is_completed(given):
+    word = "".join("ab"[number.bit_count() % 2] for number in range(1024))  # Thue and Morse's
+    result = search(word[:given])
+    assert (result.verdict, result.size, result.strays) == ("exact", 5, [])
+    assert result.predictions(horizon=1)["word"].tolist() == [word]
+
+
+def test_a_whole_word_is_preferred_to_the_start_of_one_with_a_shorter_axiom():
+    model = LSystem(axiom="F+F+F", rules={"F": "F+F+F-F"}, depth=4)
+    assert Derivation([model.word()]).shortest_model(model.rules) == model
+
+
 def test_wrong_symbols_are_named():
     word = PLANT.word(5)
     spoilt = with_wrong_symbols(word, 0.01, 0)

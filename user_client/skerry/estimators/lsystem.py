@@ -1,5 +1,6 @@
 """The search for an L-system, in the manner of scikit-learn."""
 
+from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -8,6 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from skerry.estimators.base import SearchEstimator
 from skerry.tables import as_table
+from skerry_shared.data.reading import Reading
 from skerry_shared.errors import InputError
 from skerry_shared.models.lsystem.findings import LSystemFindings
 from skerry_shared.models.lsystem.job import Fitness, LSystemJob, Method
@@ -32,9 +34,18 @@ class LSystemReconstructor(SearchEstimator):
         *,
         words: bool = False,
         path: bool | str | list[str] = False,
+        columns: list[str] | None = None,
+        time: str | None = None,
         wrap: float | None = None,
         fitness: Fitness = "likelihood",
         method: Method = "auto",
+        separator: str | None = None,
+        decimal: str | None = None,
+        header_row: int | None = None,
+        sheet: str | int | None = None,
+        encoding: str | None = None,
+        date_format: str | None = None,
+        missing: str | Sequence[str] | None = None,
         time_limit: float | None = None,
         generations: int | None = None,
         tolerance: float | None = None,
@@ -44,9 +55,13 @@ class LSystemReconstructor(SearchEstimator):
     ) -> None:
         self.words = words
         self.path = path
+        self.columns = columns
+        self.time = time
         self.wrap = wrap
         self.fitness = fitness
         self.method = method
+        self.separator, self.decimal, self.header_row, self.sheet = separator, decimal, header_row, sheet
+        self.encoding, self.date_format, self.missing = encoding, date_format, missing
         self.time_limit = time_limit
         self.generations = generations
         self.tolerance = tolerance
@@ -62,16 +77,19 @@ class LSystemReconstructor(SearchEstimator):
         """
         path = self.path or None
         if path is True:
-            series = as_table(series)
+            series = as_table(series, Reading(**self._reading()))
             if len(path := list(series.columns)) != 2:
                 raise InputError(f"the corners have {len(path)} columns; give two, or name them: path='x,y'")
         job = LSystemJob(
             data=[series] if self.words and isinstance(series, str) else series,
             words=self.words,
             path=path,
+            columns=self.columns,
+            time=self.time,
             wrap=self.wrap,
             fitness=self.fitness,
             method=self.method,
+            **self._reading(),
             **self._budget(),
         )
         self._search(job)

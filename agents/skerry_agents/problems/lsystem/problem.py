@@ -41,7 +41,7 @@ NOISE_AS_ROUNDING = 6  # standard deviations of a heading: the turns are discret
 ONE_ROUND = 12  # symbols
 SYMBOLS_PER_DOUBLING = 5
 NOISY_DOUBLINGS = 1
-LARGE_ALPHABET_DOUBLINGS = 2.5  # three rules take seconds to sample, and under noise so do two
+LARGE_ALPHABET_DOUBLINGS = 2.5  # three rules take seconds to go through, and under noise so do two
 DOUBLINGS_PER_RULE = 2.5  # at most
 
 

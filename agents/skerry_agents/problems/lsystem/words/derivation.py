@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from skerry_agents.problems.lsystem.genome import STRAY_SYMBOLS
 from skerry_agents.problems.lsystem.scoring.fit import STRAY_SHARE
-from skerry_shared.models.lsystem.model import MAX_DEPTH, MAX_SYMBOLS, LSystem
+from skerry_shared.models.lsystem.model import MAX_DEPTH, MAX_GENERATED, MAX_SYMBOLS, LSystem
 from skerry_shared.models.lsystem.words import code_points
 
 LONGEST_AXIOM = 120
@@ -19,11 +19,12 @@ SHORTEST_WITH_STRAYS = 6  # block
 SEEDS = (0, 3, 6)  # a block with strays must match for three symbols from one of these places
 WORK = 1_500  # places that are visited for one set of rules
 LEAST_DEPTH = 2  # of a single word: one rewriting shows no self-similarity
+CUT_SYMBOLS = 24  # the price of deriving more than a single word holds, so that a usual axiom is preferred
 
 
 class Tiling(NamedTuple):
     axiom: str  # empty if there is none
-    cost: int  # in symbols, with the price of its strays
+    cost: int  # in symbols, with the price of its strays and of a cut
     work: int
 
 
@@ -34,13 +35,21 @@ class Derivation:
         self.alphabet = "".join(sorted(set().union(*words)))
         self._codes = [code_points(word) for word in words]
 
+    def excess(self, model: LSystem) -> int:
+        """The symbols by which the model's word is longer than the last one."""
+        return next(islice(model.lengths(), model.depth, None)) - len(self.words[-1])
+
     def strays(self, model: LSystem) -> list[NDArray[np.intp]] | None:
-        """For each word, the places where the model has another symbol; None if strays cannot explain it."""
-        first = model.depth + 1 - len(self.words)
-        if first < 0 or [*islice(model.lengths(), first, model.depth + 1)] != [*map(len, self.words)]:
+        """For each word, the places where the model has another symbol; None if strays cannot explain it.
+
+        A single word may be only the start of the model's.
+        """
+        first, given = model.depth + 1 - len(self.words), [*map(len, self.words)]
+        lengths = [*islice(model.lengths(), max(first, 0), model.depth + 1)]
+        if lengths != given and not (len(given) == 1 and given[0] < lengths[0] <= MAX_GENERATED):
             return None
         places = [
-            np.flatnonzero(codes != code_points(model.word(depth)))
+            np.flatnonzero(codes != code_points(model.word(depth)[: len(codes)]))
             for depth, codes in enumerate(self._codes, first)
         ]
         return places if sum(map(len, places)) <= STRAY_SHARE * self.length else None
@@ -52,26 +61,31 @@ class Derivation:
         model, cheapest, work = None, math.inf, WORK
         for depth, blocks in reversed([*enumerate(islice(self._blocks(rules), MAX_DEPTH + 1 - later))]):
             if later or depth >= LEAST_DEPTH:
-                tiling = self.tile(blocks, int(min(limit, cheapest)), work)
+                tiling = self.tile(blocks, int(min(limit, cheapest)), work, may_cut=not later)
                 work -= tiling.work
                 if tiling.axiom and tiling.cost <= cheapest:
                     model, cheapest = pruned(tiling.axiom, rules, depth + later), tiling.cost
         return model
 
     def _blocks(self, rules: Mapping[str, str]) -> Iterator[dict[str, str]]:
-        """Level by level, what each symbol has become, if that is no longer than the first word."""
+        """Level by level, what each symbol has become, until that is longer than the first word."""
+        most = len(self.words[0]) + 1
         blocks = {symbol: symbol for symbol in sorted({*self.alphabet, *rules}.union(*rules.values()))}
         before: dict[str, str] = {}
         while blocks != before:
             yield blocks
             blocks, before = {}, blocks
-            for symbol in before:
-                parts = [before.get(child) for child in rules.get(symbol, symbol)]
-                if None not in parts and sum(map(len, filter(None, parts))) <= len(self.words[0]):
-                    blocks[symbol] = "".join(filter(None, parts))
+            for symbol in (symbol for symbol, block in before.items() if len(block) < most):
+                block = ""
+                for child in rules.get(symbol, symbol):
+                    if len(block) < most and child not in before:
+                        break
+                    block += before.get(child, "")[: most - len(block)]
+                else:
+                    blocks[symbol] = block
 
-    def tile(self, blocks: Mapping[str, str], limit: int, work: int = WORK) -> Tiling:
-        """The cheapest row of at most `limit` blocks that makes up the first word."""
+    def tile(self, blocks: Mapping[str, str], limit: int, work: int = WORK, may_cut: bool = False) -> Tiling:
+        """The cheapest row of at most `limit` blocks that makes up the first word, or that starts with it."""
         word, longest = self.words[0], max(map(len, blocks.values()), default=0)
         heap, visited = [(0, 0, "")], set[int]()
         while heap and len(visited) <= min(4 * limit, work):
@@ -81,18 +95,25 @@ class Derivation:
             if place not in visited and (limit - len(axiom)) * longest >= len(word) - place:
                 visited.add(place)
                 for symbol, block in blocks.items():
-                    if block and (strays := self._mismatches(block, place)) is not None:
+                    cut = place + len(block) > len(word)
+                    if (
+                        block
+                        and (may_cut or not cut)
+                        and (strays := self._mismatches(block, place)) is not None
+                    ):
+                        price = 1 + STRAY_SYMBOLS * strays + CUT_SYMBOLS * cut
                         heapq.heappush(
-                            heap, (cost + 1 + STRAY_SYMBOLS * strays, place + len(block), axiom + symbol)
+                            heap, (cost + price, min(place + len(block), len(word)), axiom + symbol)
                         )
         return Tiling("", 0, len(visited))
 
     def _mismatches(self, block: str, place: int) -> int | None:
         """How many symbols of the block differ from the word's there, if strays could explain that many."""
         word = self.words[0]
+        block = block[: len(word) - place]
         if word.startswith(block, place):
             return 0
-        if len(block) < SHORTEST_WITH_STRAYS or place + len(block) > len(word):
+        if len(block) < SHORTEST_WITH_STRAYS:
             return None
         if not any(
             word.startswith(block[start : start + 3], place + start) for start in SEEDS[: len(block) // 3]

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from pydantic import ValidationError
 
 from skerry_agents.problems.lsystem.genome import STRAY_SYMBOLS
+from skerry_agents.problems.lsystem.words.derivation import CUT_SYMBOLS
 from skerry_shared.evolution.population import Population
 from skerry_shared.models.lsystem.model import MAX_SYMBOLS, LSystem
 
@@ -15,7 +16,9 @@ WIDTH = 8 * MAX_SYMBOLS  # bytes: a symbol takes up to six, and a rule a few mor
 NICHES = 4  # of partial solutions of one size
 
 
-def chromosome(model: LSystem, strays: int = 0, unexplained: float = 0, partial: bool = False) -> Population:
+def chromosome(
+    model: LSystem, strays: int = 0, unexplained: float = 0, cut: bool = False, partial: bool = False
+) -> Population:
     """One chromosome, or none if the model is too large. Each `unexplained` symbol costs one."""
     text = model.model_dump_json(include={"axiom", "rules", "depth"}).encode()
     if len(text) > WIDTH:
@@ -24,7 +27,7 @@ def chromosome(model: LSystem, strays: int = 0, unexplained: float = 0, partial:
     return Population.of(
         np.frombuffer(bytearray(text.ljust(WIDTH)), np.uint8)[None],
         {"strays": strays + unexplained},
-        cost=math.log(model.size + STRAY_SYMBOLS * strays + unexplained),
+        cost=math.log(model.size + STRAY_SYMBOLS * strays + CUT_SYMBOLS * cut + unexplained),
         key=key,
         size=model.size,
         niche=key % NICHES if partial else 0,

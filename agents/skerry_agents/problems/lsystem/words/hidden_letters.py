@@ -46,7 +46,7 @@ def _half_steps(model: LSystem, hidden: str, derivation: Derivation) -> Iterator
             factorings.append((size, rules | {hidden: side}))
     for _, rules in sorted(factorings, key=itemgetter(0))[:FACTORINGS]:
         halved = derivation.shortest_model(rules)
-        if halved and halved.word() == model.word():
+        if halved and not derivation.excess(halved) and halved.word() == model.word():
             yield halved
 
 

@@ -28,7 +28,7 @@ from skerry_shared.models.lsystem.words import code_points, words_in
 from skerry_shared.protocol.results import Highlight
 
 # A model that holds may not be the shortest: the search goes on for some generations without progress.
-QUIET_PER_RULE, QUIET_PER_AXIOM_SYMBOL = 4, 4
+QUIET_PER_RULE, QUIET_PER_AXIOM_SYMBOL, QUIET_IF_CUT = 4, 4, 40
 
 
 class WordProblem(SearchProblem[LSystemJob, WordConfig]):
@@ -61,6 +61,7 @@ class WordProblem(SearchProblem[LSystemJob, WordConfig]):
     def solved(self, champions: Population, quiet: int) -> bool:
         model = decode(champions.genomes[0])
         patience = QUIET_PER_RULE * len(model.rules) + QUIET_PER_AXIOM_SYMBOL * len(model.axiom)
+        patience += QUIET_IF_CUT * (self._derivation.excess(model) > 0)
         return quiet >= patience and self._verdict(model) != "none"
 
     def highlight(self, champions: Population) -> Highlight:
@@ -71,7 +72,7 @@ class WordProblem(SearchProblem[LSystemJob, WordConfig]):
         derivation, champions = self._derivation, outcome.champions + self._trivial
         verdict = self._verdict(decode(champions.genomes[0]))
         model = decode((self._trivial if verdict == "none" else champions).genomes[0])
-        if len(derivation.words) == 1:
+        if len(derivation.words) == 1 and not derivation.excess(model):
             model = with_hidden_letters(model, derivation)
         places = derivation.strays(model) or []
         count = sum(map(len, places))
@@ -93,7 +94,11 @@ class WordProblem(SearchProblem[LSystemJob, WordConfig]):
         least = CONFIRMED * model.size if len(derivation.words) == 1 else model.size + 1
         if derivation.length < least or derivation.strays(model) is None:
             return "none"
-        return "periodic" if is_periodic(code_points(model.word()[:SAMPLE])) else "exact"
+        return (
+            "periodic"
+            if is_periodic(code_points(model.word()[: min(SAMPLE, len(derivation.words[-1]))]))
+            else "exact"
+        )
 
     def _strays(self, model: LSystem, places: Sequence[NDArray[np.intp]]) -> Iterator[Stray]:
         words = self._derivation.words

@@ -184,5 +184,6 @@ class WordSearcher(Searcher):
 def solution(derivation: Derivation, rules: Mapping[str, str]) -> Population:
     """The shortest model with these rules, if there is one that gives the words."""
     model = derivation.shortest_model({head: side for head, side in rules.items() if side != head})
-    strays = derivation.strays(model) if model else None
-    return chromosome(model, sum(map(len, strays))) if model and strays is not None else Population.empty()
+    if not model or (strays := derivation.strays(model)) is None:
+        return Population.empty()
+    return chromosome(model, sum(map(len, strays)), cut=derivation.excess(model) > 0)
