@@ -12,7 +12,7 @@ from benchmarks.lsystem_cases import GIVEN, HIDDEN, Model, Rules, continued, cou
 from benchmarks.simulated import Trial
 from skerry_shared.models.lsystem.job import LSystemJob
 
-HARD = ()
+HARD = (96, 192, 210, 308)
 LEAST_DEPTH, MOST_DEPTH = 4, 12
 
 

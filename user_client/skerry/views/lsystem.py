@@ -49,10 +49,10 @@ def blocks(result: Result) -> Iterator[Block]:
         verdicts[findings.verdict].format(f", apart from {count:,} stray{'s' * (count > 1)}" * bool(count))
     )
     if job.words and findings.holds:
-        if rest := findings.word_length - findings.points:
+        if rest := model.length() - findings.points:
             yield Remark(f"The text is the start of the model's word, which goes on for {rest:,} more.")
         header = ["depth", "symbols", "symbols in the word"]
-        yield Grid("Model", header, [[model.depth, model.size, findings.word_length]])
+        yield Grid("Model", header, [[model.depth, model.size, model.length()]])
     elif drawing := findings.drawing:
         header = ["depth", "step", "angle", "strokes", "symbols", "error of a corner"]
         yield Grid(

@@ -79,6 +79,11 @@ def decode(genome: Genome) -> LSystem:
     return model_of(genome, words_of(genome))
 
 
+def best_model(population: Population) -> LSystem:
+    """That of the first chromosome."""
+    return decode(genomes_of(population)[0])
+
+
 def encode(model: LSystem) -> Genomes:
     """One genome, or none if the model is too large for one or has symbols that the search does not use."""
     symbols = dict.fromkeys("".join([model.axiom, *model.rules, *model.rules.values()]))

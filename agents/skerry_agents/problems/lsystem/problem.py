@@ -15,7 +15,7 @@ from skerry_agents.problems.lsystem.evolution.searcher import (
     EvolutionSearcher,
     evolution_role,
 )
-from skerry_agents.problems.lsystem.genome import Genome, are_sound, decode, genomes_of
+from skerry_agents.problems.lsystem.genome import Genome, are_sound, best_model
 from skerry_agents.problems.lsystem.parikh.searcher import ParikhConfig, ParikhSearcher, parikh_role
 from skerry_agents.problems.lsystem.parikh.windows import Windows
 from skerry_agents.problems.lsystem.scoring.fit import Fit
@@ -53,9 +53,10 @@ class Assessment(NamedTuple):
 
 
 class LSystemProblem(SearchProblem[LSystemJob, ParikhConfig | EvolutionConfig]):
-    def __new__(cls, job: LSystemJob, table: Table) -> Any:
+    @classmethod
+    def of(cls, job: LSystemJob, table: Table) -> SearchProblem[LSystemJob, Any]:
         """Words have a search of their own."""
-        return WordProblem(job, table) if job.words else super().__new__(cls)
+        return WordProblem(job, table) if job.words else cls(job, table)
 
     def __init__(self, job: LSystemJob, table: Table) -> None:
         super().__init__(job, table)
@@ -111,7 +112,7 @@ class LSystemProblem(SearchProblem[LSystemJob, ParikhConfig | EvolutionConfig]):
         allowed = (tolerance or 0) * series.deviation + 10 * series.resolution
         if best.verdict == "none" or not (best.final if tolerance is None else best.error <= allowed):
             return self._irregular
-        model = decode(genomes_of(champions)[0])
+        model = best_model(champions)
         doublings = (model.size - ONE_ROUND) / SYMBOLS_PER_DOUBLING + NOISY_DOUBLINGS * (
             not series.noise_free
         )
@@ -119,7 +120,7 @@ class LSystemProblem(SearchProblem[LSystemJob, ParikhConfig | EvolutionConfig]):
         return bool(quiet >= self._round * 2 ** min(doublings, 1 + DOUBLINGS_PER_RULE * len(model.rules)))
 
     def highlight(self, champions: Population) -> Highlight:
-        return Highlight(text=decode(genomes_of(champions)[0]).text(), error=self._assessed(champions).error)
+        return Highlight(text=best_model(champions).text(), error=self._assessed(champions).error)
 
     def conclude(self, outcome: SearchOutcome) -> LSystemFindings:
         series, champions = self._series, outcome.champions + self._flat
@@ -129,7 +130,7 @@ class LSystemProblem(SearchProblem[LSystemJob, ParikhConfig | EvolutionConfig]):
             plain = LSystemProblem(self.job.model_copy(update={"wrap": 0}), self.table)
             return plain.conclude(replace(outcome, champions=Population.empty()))
         chosen = self._flat if verdict == "none" else champions
-        fit, model = self._fit(chosen), decode(genomes_of(chosen)[0])
+        fit, model = self._fit(chosen), best_model(chosen)
         if fit.exact:
             model = model.model_copy(update={"spread": 0.0, "spread_step": 0.0})
         wrap, drawing = self._wrap(), None
@@ -162,9 +163,7 @@ class LSystemProblem(SearchProblem[LSystemJob, ParikhConfig | EvolutionConfig]):
         return Scorer(self._series, self.job.fitness)
 
     def _fit(self, champions: Population) -> Fit:
-        return Fit.of(
-            self._series, decode(genomes_of(champions)[0]), self._series.points, self._series.points
-        )
+        return Fit.of(self._series, best_model(champions), self._series.points, self._series.points)
 
     def _assessed(self, champions: Population) -> Assessment:
         key, latest = int(champions.traits["key"][0]), self._latest

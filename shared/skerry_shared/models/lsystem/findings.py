@@ -93,11 +93,6 @@ class LSystemFindings(Findings):
         """Whether the data is self-similar in the way that the model says."""
         return self.verdict in ("exact", "holds")
 
-    @property
-    def word_length(self) -> int:
-        """Of the model's word. It is more than `points` if only its start was given."""
-        return list(self.model.lengths())[self.model.depth]
-
     def rival(self) -> Rival | None:
         """Another letter from which the same rules give the series and soon go on otherwise."""
         _, own = self.model.deepened(self.points, 2 * self.points)
@@ -136,7 +131,7 @@ class LSystemFindings(Findings):
 
     def _next_words(self, horizon: int | None) -> list[str]:
         """The words not yet given whole. Unless it is asked for, one that is out of reach is left out."""
-        first = self.model.depth + (self.word_length <= self.points)
+        first = self.model.depth + (self.model.length() <= self.points)
         totals = np.cumsum(list(self.model.lengths())[first : first + (horizon or 1)], dtype=object)
         within_reach = len(list(takewhile(lambda total: total <= MAX_GENERATED, totals))) if self.holds else 0
         if horizon and not self.holds:

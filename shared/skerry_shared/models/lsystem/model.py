@@ -63,12 +63,16 @@ class LSystem(Record):
         for blocks in islice(block_lengths(symbols, self.rules), MAX_DEPTH + 1):
             yield sum(blocks[symbol] for symbol in self.axiom)
 
+    def length(self, depth: int | None = None) -> int:
+        """The symbols in the word, at the model's own depth or another."""
+        return next(islice(self.lengths(), self.depth if depth is None else depth, None))
+
     def word(self, depth: int | None = None) -> str:
         """The derived word, at the model's own depth or another."""
         depth = self.depth if depth is None else depth
         if not 0 <= depth <= MAX_DEPTH:
             raise InputError(f"the depth is {depth:,}; give one from 0 to {MAX_DEPTH}")
-        if next(islice(self.lengths(), depth, None)) > MAX_GENERATED:
+        if self.length(depth) > MAX_GENERATED:
             raise InputError(
                 f"the word at depth {depth} is over the limit of {MAX_GENERATED:,} symbols; lower the depth"
             )

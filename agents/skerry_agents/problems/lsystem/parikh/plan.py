@@ -27,7 +27,8 @@ FAMILIES: dict[int, dict[Family, float]] = {  # by the alphabet of the island, e
         Family(5, (3,)): 0.5,
     },
 }
-READINGS: dict[int, dict[Reading, float]] = {  # narrow bounds are quick, and wide ones are sure
+# Narrow bounds are quick, and wide ones are sure. The wide ones allow long axioms too.
+READINGS: dict[int, dict[Reading, float]] = {
     2: {},
     3: {Reading(3, 3, 2, 16, 2.0, 200_000): 3, Reading(3, 3, 1, 40, 3.0, 1_000_000): 2},
     4: {
@@ -68,16 +69,10 @@ def strands_of(letters: int, windows: Windows) -> Iterator[Strand]:
             yield Strand(trust * weight, choice, reading, longest_axiom=longest_axiom)
         for family, weight in FAMILIES[letters].items():
             dearth = 1 if noise_free else NOISY_LETTER ** max(family.letters - letters, 0)
+            long_axioms = (1 if family.ruleless else LONG_AXIOMS) * (1 if noise_free else 0.5)
             for emitting, share in enumerate(emitting_shares(family.letters), 1):
-                yield from _passes(
-                    Strand(trust * weight * dearth * share, choice, family, emitting), noise_free
-                )
-
-
-def _passes(strand: Strand, noise_free: bool) -> Iterator[Strand]:
-    assert isinstance(strand.source, Family)
-    long_axioms = (1 if strand.source.ruleless else LONG_AXIOMS) * (1 if noise_free else 0.5)
-    yield strand
-    yield strand._replace(weight=strand.weight * long_axioms, longest_axiom=LONGEST_AXIOM)
-    if not noise_free:
-        yield strand._replace(weight=strand.weight * PATIENT, effort=PATIENT_EFFORT)
+                strand = Strand(trust * weight * dearth * share, choice, family, emitting)
+                yield strand
+                yield strand._replace(weight=strand.weight * long_axioms, longest_axiom=LONGEST_AXIOM)
+                if not noise_free:
+                    yield strand._replace(weight=strand.weight * PATIENT, effort=PATIENT_EFFORT)

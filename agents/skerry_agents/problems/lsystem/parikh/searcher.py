@@ -12,7 +12,7 @@ from typing import Literal
 import numpy as np
 
 from skerry_agents.problems.contract import IslandContext, Searcher
-from skerry_agents.problems.lsystem.genome import PRICE, blanks, decode, genomes_of
+from skerry_agents.problems.lsystem.genome import PRICE, best_model, blanks
 from skerry_agents.problems.lsystem.parikh.candidates import Candidates
 from skerry_agents.problems.lsystem.parikh.cursor import Cursor
 from skerry_agents.problems.lsystem.parikh.desubstitution import Equations, Reading, alphabet_of, desubstitute
@@ -95,8 +95,7 @@ class ParikhSearcher(Searcher):
     def breed(
         self, parents: Population, mates: Population, mutation_scale: float, rng: np.random.Generator
     ) -> Population:
-        models = parents + self._flat
-        children = models[models.cost.argmin(axis=0, keepdims=True)]
+        children = _cheapest(parents + self._flat)
         work = (WORK if self._scorer.series.noise_free else NOISY_WORK)[self._view.config.letters]
         if children.metric("exact")[0]:
             work = min(work, EXPLAINED_WORK)
@@ -142,10 +141,10 @@ class ParikhSearcher(Searcher):
 
     def _limit(self, models: Population, window: Window) -> float:
         """What a model must cost on the window, to stand a chance against the best of these."""
-        target, best = window.target, models[models.cost.argmin(axis=0, keepdims=True)]
+        target, best = window.target, _cheapest(models)
         misfit, rows = abs(best.metric("misfit")[0]), int(np.count_nonzero(~np.isnan(target.values)))
         if not target.noise_free:  # the noise in the window is not that of the whole series
-            path = decode(genomes_of(best)[0]).path(len(target.values))
+            path = best_model(best).path(len(target.values))
             errors = target.values[: path.points] - likeliest_numbers(self._scorer.series, path).means(path)
             misfit = max(root_mean_square(errors, skip_nan=True), misfit / WORSE)
             misfit *= math.exp(NOISY_MARGIN / max(rows, 1))
@@ -197,3 +196,7 @@ class ParikhSearcher(Searcher):
                     (round(cost + PRICE * preference_price(model, self._scorer.series.points), 4), model)
                 )
         return sorted(models, key=itemgetter(0))[:MODELS]
+
+
+def _cheapest(models: Population) -> Population:
+    return models[models.cost.argmin(axis=0, keepdims=True)]

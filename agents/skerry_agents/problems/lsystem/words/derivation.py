@@ -37,7 +37,7 @@ class Derivation:
 
     def excess(self, model: LSystem) -> int:
         """The symbols by which the model's word is longer than the last one."""
-        return next(islice(model.lengths(), model.depth, None)) - len(self.words[-1])
+        return model.length() - len(self.words[-1])
 
     def strays(self, model: LSystem) -> list[NDArray[np.intp]] | None:
         """For each word, the places where the model has another symbol; None if strays cannot explain it.
