@@ -7,6 +7,7 @@ letters, use some letters far more than others, and have few signs or many.
 import math
 import random
 from functools import partial
+from itertools import pairwise
 
 from benchmarks.lsystem_cases import GIVEN, HIDDEN, Model, Rules, continued, counts, moments, recovered
 from benchmarks.simulated import Trial
@@ -38,7 +39,7 @@ def hard_system(number: int) -> Model:
             continue
         depth = next((d for d in range(MOST_DEPTH) if len(counts("f", rules, d, GIVEN + 1)) > GIVEN), 0)
         ups = [up for up, _ in continued("f", rules, depth, GIVEN, HIDDEN)] if depth >= LEAST_DEPTH else []
-        moves = [later - earlier for earlier, later in zip(ups, ups[1:GIVEN], strict=False)]
+        moves = [later - earlier for earlier, later in pairwise(ups[:GIVEN])]
         if moves and not any(moves[period:] == moves[:-period] for period in range(1, GIVEN // 2)):
             return Model("f", rules, depth, round(rng.uniform(0, 100), 3), round(rng.uniform(0.5, 10), 3))
 

@@ -1,6 +1,7 @@
 """What an island of matrices searches: its enumerations on each window, and their shares of its work."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import NamedTuple
 
 from skerry_agents.problems.lsystem.parikh.desubstitution import Reading
@@ -27,15 +28,19 @@ FAMILIES: dict[int, dict[Family, float]] = {  # by the alphabet of the island, e
         Family(5, (3,)): 0.5,
     },
 }
-# Narrow bounds are quick, and wide ones are sure. The wide ones allow long axioms too.
+NARROW = partial(Reading, shortest_rule=2, uneven=2.0)  # which is quick
+WIDE = partial(Reading, shortest_rule=1, uneven=3.0)  # which is sure, and allows long axioms too
 READINGS: dict[int, dict[Reading, float]] = {
     2: {},
-    3: {Reading(3, 3, 2, 16, 2.0, 200_000): 3, Reading(3, 3, 1, 40, 3.0, 1_000_000): 2},
+    3: {
+        NARROW(letters=3, most_emitting=3, longest_rule=16, word_work=200_000): 3,
+        WIDE(letters=3, most_emitting=3, longest_rule=40, word_work=1_000_000): 2,
+    },
     4: {
-        Reading(4, 1, 2, 12, 2.0, 200_000): 12,
-        Reading(4, 4, 1, 16, 3.0, 1_000_000): 8,
-        Reading(5, 1, 2, 10, 2.0, 1_000_000): 12,
-        Reading(5, 5, 1, 10, 3.0, 2_000_000): 3,
+        NARROW(letters=4, most_emitting=1, longest_rule=12, word_work=200_000): 12,
+        WIDE(letters=4, most_emitting=4, longest_rule=16, word_work=1_000_000): 8,
+        NARROW(letters=5, most_emitting=1, longest_rule=10, word_work=1_000_000): 12,
+        WIDE(letters=5, most_emitting=5, longest_rule=10, word_work=2_000_000): 3,
     },
 }
 LONG_AXIOMS = 0.3  # the weight of a second pass for them, unless a letter has no rule
