@@ -240,7 +240,7 @@ def measure(medium: Medium, recording: Recording, workers: int, threads: int) ->
         crowd.improve()
         medium.run(NEWS_SECONDS)
     seconds = medium.now - began
-    waits, news = crowd.seconds["wait"], crowd.seconds["news"]
+    waits, news = (crowd.seconds[key] or [math.nan] for key in ("wait", "news"))
     still_idle = sum(medium.now - max(one.idle_since, began) for one in crowd.threads if not one.turn)
     row = {
         "workers x threads": f"{workers} x {threads}",
@@ -253,7 +253,7 @@ def measure(medium: Medium, recording: Recording, workers: int, threads: int) ->
             f"{crowd.counts[key] / seconds:.0f}" for key in ("sent", "answered")
         ),
         "wait for a turn, median ms": f"{1000 * np.median(waits):.0f}",
-        "idle": f"{(sum(waits) + still_idle) / seconds / crowd.size:.2%}",
+        "idle": f"{(np.nansum(waits) + still_idle) / seconds / crowd.size:.2%}",
         "news, median and worst ms": f"{1000 * np.median(news):.0f}, {1000 * max(news):.0f}",
     }
     finder, solved_at = crowd.random.choice(crowd.busy()), medium.now

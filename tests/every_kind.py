@@ -6,7 +6,7 @@ import numpy as np
 
 from skerry_shared.expression.printing import quoted
 
-KINDS = ("formula", "fit", "forecast", "lsystem", "discover")
+KINDS = ("formula", "fit", "forecast", "lsystem", "dynamics", "discover")
 QUICK = ("--generations", "2", "--workers", "1", "--seed", "1")
 HORIZON = 5
 
@@ -26,12 +26,18 @@ def wave(x="x", y="y", rows=120):
 
 
 def command(kind, path, x="x", y="y"):
-    series = ["--horizon", str(HORIZON)]
+    series, listed = ["--horizon", str(HORIZON)], '"' + y.replace('"', '""') + '"'
     options = {
         "formula": ["--target", y],
         "fit": ["--target", y, "--model", f"slope * {quoted(x)} + offset"],
         "forecast": ["--column", y, *series],
-        "lsystem": ["--columns", '"' + y.replace('"', '""') + '"', *series],
+        "lsystem": ["--columns", listed, *series],
+        "dynamics": ["--columns", listed, *series],
         "discover": ["--column", y, *series],
     }
     return [kind, str(path), *options[kind]]
+
+
+def forecast(result, y="y"):
+    """The name of the predicted column that holds a result's forecast, and the forecast."""
+    return (y, result["forecast"][y]) if result["kind"] == "dynamics" else ("forecast", result["forecast"])

@@ -18,7 +18,7 @@ import skerry_agents
 import skerry_shared
 from skerry.cli import progress
 from skerry.cli.main import run
-from tests.every_kind import HORIZON, KINDS, QUICK, command, wave, write_table
+from tests.every_kind import HORIZON, KINDS, QUICK, command, forecast, wave, write_table
 
 each_kind = pytest.mark.parametrize("kind", KINDS)
 
@@ -60,13 +60,14 @@ def search(tmp_path, capsys):
 def test_a_name_is_only_a_label(search, tmp_path, capsys, kind, x, y):
     status, result = search(kind, wave(x, y), x=x, y=y)
     assert status == 0, result
-    data = [] if kind == "lsystem" else [str(tmp_path / "data.csv")]
+    data = [] if kind in ("lsystem", "dynamics") else [str(tmp_path / "data.csv")]
     assert run(["predict", str(tmp_path / "result.json"), *data, "--json"]) == 0
     predicted = json.loads(capsys.readouterr().out)
     if kind in ("formula", "fit"):
         np.testing.assert_allclose(predicted["prediction"], wave()["y"], atol=0.25)
     else:
-        np.testing.assert_allclose(predicted["forecast"], result["forecast"], rtol=1e-9)
+        column, values = forecast(result, y)
+        np.testing.assert_allclose(predicted[column], values, rtol=1e-9)
 
 
 @each_kind
@@ -84,6 +85,9 @@ def test_one_row_gives_its_own_value_or_asks_for_more(search, kind):
 @each_kind
 def test_a_constant_target_is_matched_exactly(search, kind, level):
     status, result = search(kind, {**wave(), "y": [level] * 120})
+    if kind == "dynamics":
+        assert "never changes, so it has no rate to find" in result
+        return
     assert status == 0, result
     if kind in ("formula", "fit"):
         assert result["error"] <= 1e-9 * max(level, 1)
@@ -94,7 +98,7 @@ def test_a_constant_target_is_matched_exactly(search, kind, level):
 @each_kind
 def test_one_column_is_enough_for_a_series_only(search, kind):
     status, result = search(kind, {"y": wave()["y"]})
-    assert status == (2 if kind in ("formula", "fit") else 0), result
+    assert status == (2 if kind in ("formula", "fit", "dynamics") else 0), result
 
 
 @pytest.mark.parametrize("migration", ["ring", "none"])
@@ -115,7 +119,7 @@ def test_ctrl_c_keeps_the_best_and_the_next_search_works(search, tmp_path, monke
         patch.setattr(progress, "live_progress", impatient)
         status, result = search(kind, noise, "--seconds", "3600", "--out", str(tmp_path / "out"))
     assert status == 130
-    assert math.isfinite(result["error"] if kind in ("formula", "fit") else result["forecast"][0])
+    assert math.isfinite(result["error"] if kind in ("formula", "fit") else forecast(result)[1][0])
     assert json.loads((tmp_path / "out" / "result.json").read_text()) == result
     assert search(kind, wave())[0] == 0
 

@@ -15,7 +15,7 @@ from skerry.report.predictions import as_csv, predict
 from skerry.views import full
 from skerry_shared.errors import InputError
 from tests.damage import DAMAGE, places
-from tests.every_kind import HORIZON, QUICK, command, wave, write_table
+from tests.every_kind import HORIZON, QUICK, command, forecast, wave, write_table
 
 OF_TABLES = ("formula", "fit")
 
@@ -31,8 +31,8 @@ def test_predictions_are_saved_for_each_row_or_future_day(saved):
         np.testing.assert_allclose([float(row["prediction"]) for row in rows], wave()["y"], atol=0.25)
     else:
         assert [row["day"] for row in rows] == [f"2024-03-{day + 1:02}" for day in range(HORIZON)]
-        result = json.loads((saved.out / "result.json").read_text())
-        np.testing.assert_allclose([float(row["forecast"]) for row in rows], result["forecast"], rtol=1e-9)
+        column, values = forecast(json.loads((saved.out / "result.json").read_text()), saved.y)
+        np.testing.assert_allclose([float(row[column]) for row in rows], values, rtol=1e-9)
 
 
 def test_a_new_process_predicts_the_same_from_the_result_alone(saved, tmp_path):
