@@ -13,7 +13,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from skerry.tables import as_table, in_time_order
-from skerry.tables.files import text
+from skerry.tables.files import decoding, text
 from skerry_shared.data import table as table_module
 from skerry_shared.errors import InputError
 
@@ -344,3 +344,11 @@ def test_an_empty_row_that_is_plainly_spacing_is_closed_up(read, content):
 
 def test_a_missing_last_value_of_a_lone_column_keeps_its_place(read):
     assert_array_equal(read('y\n1\n2\n""\n').columns["y"], [1, 2, np.nan])
+
+
+def test_a_letter_after_a_head_of_plain_ascii_is_never_garbled(read, monkeypatch):
+    monkeypatch.setattr(decoding, "_EXAMINED_BYTES", 100)
+    content = "town,y\n" + "Bonn,1\nUlm,2\n" * 20 + "Köln,3\n"
+    assert "Köln" in read(content).category("town").labels
+    with pytest.raises(InputError, match="--encoding"):
+        read(content.encode("cp1252"))

@@ -7,6 +7,10 @@ import os
 import subprocess
 import sys
 
+from skerry_agents.worker.machine import free_bytes
+from skerry_shared.limits import MIB
+
+ROOM = 1024 * MIB  # that must be free for each process, which takes under half of it
 _BREEDING = ("-c", "import skerry_agents.problems.formula.warm_up as w; w.compile_breeding()")
 _KIND = ("-m", "skerry", "compile")
 
@@ -24,7 +28,9 @@ class Precompiler:
 
     def start(self, kind: str) -> None:
         """Each process is started once. Whatever it fails to compile, the job compiles itself."""
-        for arguments in LATER.get(kind, []):
+        if getattr(sys, "frozen", False) or not sys.executable:  # a bundled program is no interpreter
+            return
+        for arguments in LATER.get(kind, [])[: max(free_bytes() // ROOM, 0)]:
             if arguments not in self._processes:
                 self._processes[arguments] = subprocess.Popen(
                     [sys.executable, "-P", *arguments],
