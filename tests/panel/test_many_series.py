@@ -11,7 +11,10 @@ from skerry.cli.main import run
 from skerry.client import run as run_job
 from skerry.preparing import arranged, prepare, read
 from skerry.report.long_table import LongTable
+from skerry_agents.problems.contract import SearchOutcome
 from skerry_agents.problems.panel import problem
+from skerry_shared.evolution.population import Population
+from skerry_shared.models.panel.job import BatchJob
 
 QUICK = {"generations": 1, "seed": 0}
 WAVE = np.array([0.8, 1.1, 1.3, 0.8])
@@ -208,3 +211,14 @@ def test_the_command_saves_a_long_table_and_predicts_from_new_rows(tmp_path, cap
     assert json.loads(capsys.readouterr().out)["forecast"] == pytest.approx([float(row[2]) for row in rows])
     assert run(["predict", str(tmp_path), "--horizon", "3"]) == 2
     assert run(["resume", str(tmp_path), str(data), "--generations", "1", "--workers", "1"]) == 0
+
+
+@pytest.mark.parametrize(
+    ("batches", "seconds", "hurried"), [(2, 1e-4, 4), (2, 5.0, 0), (2, None, 0), (1, 1e-4, 0)]
+)
+def test_one_of_several_batches_hurries_if_its_time_is_too_short(batches, seconds, hurried):
+    job = prepare(skerry.ForecastJob(data=quarters()[0], id="unique_id", horizon=4, **QUICK)).job
+    part = BatchJob(**job.options_of_parts(), batches=batches).model_copy(update={"time_limit": seconds})
+    outcome = SearchOutcome(Population.empty(), {}, np.random.default_rng(0), np.zeros(1, np.uint8))
+    found = problem.PanelProblem(job, job.data).part_problem(part).conclude(outcome)
+    assert (len(found.series), found.hurried) == (8 // batches, hurried)

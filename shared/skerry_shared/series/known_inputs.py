@@ -5,6 +5,7 @@ explain nothing of each other. Blocked cross-validation weighs that level's memo
 logarithm. What the inputs leave unexplained is forecast like any other series.
 """
 
+import math
 from collections.abc import Iterator, Sequence
 from itertools import combinations, product
 from typing import NamedTuple, Self
@@ -16,6 +17,7 @@ from pydantic import Field
 from skerry_shared.record import Floats, PackedFloats, Record
 
 FEWEST_ROWS, MOST_ROWS = 8, 18_000  # the latest are fitted
+AMPLE_ROWS, CELLS_PER_SECOND = 3_000, 1_500_000  # of the design, for each second of a job's budget
 MOST_TERMS = 450  # past it, interactions are left out
 FOLDS, MEMORIES = 5, 4
 KNOTS = (0.15, 0.4, 0.65, 0.85)  # quantiles at which an input's effect may bend
@@ -64,15 +66,19 @@ class _Fit(NamedTuple):
     uses_inputs: bool
 
 
-def input_effect(target: Floats, inputs: Floats, seasons: Sequence[float], horizon: int) -> Effect | None:
+def input_effect(
+    target: Floats, inputs: Floats, seasons: Sequence[float], horizon: int, seconds: float = math.inf
+) -> Effect | None:
     """For each row of the (rows, inputs), which have no gaps and run on past the target.
 
-    It is None if the inputs do not lower the error of forecasts up to `horizon` rows ahead.
+    It is None if the inputs do not lower the error of forecasts up to `horizon` rows ahead. A job of
+    few `seconds` fits many terms to fewer rows.
     """
     rows = np.flatnonzero(np.isfinite(target))[-MOST_ROWS:]
     if len(rows) < FEWEST_ROWS or not np.ptp(target[rows]):
         return None
     terms = _Terms(inputs, rows, [season for season in sorted(seasons) if 2 * season <= len(rows)])
+    rows = rows[-int(np.clip(CELLS_PER_SECOND * seconds / len(terms.orders), AMPLE_ROWS, MOST_ROWS)) :]
     regression = _Regression(terms.at(rows), terms.orders, target[rows], horizon)
     fits = sorted(regression.fits(), key=lambda fit: fit.error)
     best = fits[0]

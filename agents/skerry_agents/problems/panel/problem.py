@@ -37,8 +37,9 @@ class BatchProblem(Problem[BatchJob]):
     def conclude(self, outcome: SearchOutcome) -> BatchFindings:
         job, places = self.job, slice(self.job.number, None, self.job.batches)
         # A batch is too short to be stopped midway, so it hurries from the start if its time is short.
+        # A lone one costs too little for that to matter.
         needed = HURRIED_SHARE * self._forecaster.histories[places].forecasting_seconds
-        is_pressed = job.time_limit is not None and job.time_limit < needed
+        is_pressed = job.batches > 1 and job.seconds < needed
         found = self._forecaster.forecasts(
             places, job.model, job.networks, lambda: is_pressed or bool(outcome.stop[0])
         )

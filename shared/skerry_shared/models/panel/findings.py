@@ -35,7 +35,8 @@ class SeriesForecast(Edges):
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
-        for band in (self, *self.bands.values()):
+        bands: list[Edges] = [self, *self.bands.values()]
+        for band in bands:
             if not len(band.lower) == len(band.upper) == len(self.forecast):
                 raise ValueError("a forecast and its band differ in length")
         return self

@@ -25,7 +25,7 @@ def lengths_of(batch: Floats) -> NDArray[np.intp]:
 
 def ages(batch: Floats) -> NDArray[np.intp]:
     """How many rows each series has had up to each column."""
-    return np.maximum(lengths_of(batch)[:, None] - np.arange(batch.shape[1])[::-1], 0)
+    return np.asarray(np.maximum(lengths_of(batch)[:, None] - np.arange(batch.shape[1])[::-1], 0))
 
 
 def zero_filled(values: Floats) -> Floats:

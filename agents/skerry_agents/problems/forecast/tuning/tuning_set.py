@@ -40,7 +40,13 @@ class TuningSet:
             found = candidate_periods(table.columns[self.column][:end][-AMPLE_ROWS:], end / 2.6)
             self.calendar = nested_seasons([period.length for period in found])
         self.cleaned = cleaned(
-            table, table.columns[self.column][:end], job.known, self.calendar, horizon, job.keep_spikes
+            table,
+            table.columns[self.column][:end],
+            job.known,
+            self.calendar,
+            horizon,
+            job.keep_spikes,
+            job.seconds,
         )
         target, effect = self.cleaned.target, self.cleaned.effect
         self.floor = (

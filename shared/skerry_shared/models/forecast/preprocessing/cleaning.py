@@ -1,5 +1,6 @@
 """The target as it is forecast: its spikes become gaps, and its known inputs get their effect."""
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -27,6 +28,7 @@ def cleaned(
     seasons: Sequence[float],
     horizon: int,
     keep_spikes: bool,
+    seconds: float = math.inf,
 ) -> Cleaned:
     """`target` holds the first rows of a column of `table`, and nothing is learnt from any later row."""
     from skerry_shared.series.spikes import spikes  # it loads Numba
@@ -38,5 +40,7 @@ def cleaned(
     for columns in inputs.values():
         rows = rows[~unusual_rows(columns[:end])[rows]]
     target[rows] = np.nan
-    effect = input_effect(target, np.hstack([*inputs.values()]), seasons, horizon) if inputs else None
+    effect = (
+        input_effect(target, np.hstack([*inputs.values()]), seasons, horizon, seconds) if inputs else None
+    )
     return Cleaned(target, rows, list(inputs), effect)

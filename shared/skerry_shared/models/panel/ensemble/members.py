@@ -74,7 +74,9 @@ class Members:
             local_forecasts(batch.values, adjustment, seasons, horizon),
             TrackRecord.of(batch.values[:, -1:] if hurried else batch.values, seasons, horizon),
             learned,
-            adjusted_autoregression(adjustment, seasons, horizon),
+            np.full(learned.shape[1:], np.nan)
+            if hurried
+            else adjusted_autoregression(adjustment, seasons, horizon),
         )
 
     def precedents(self, library: Library, genes: Genes) -> Aftereffects:
