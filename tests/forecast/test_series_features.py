@@ -70,3 +70,8 @@ def test_a_calendar_admits_other_cycles_but_no_chance_fraction():
     tide = np.sin(2 * np.pi * hours / 12.42) + 0.2 * noise(0, 1000)
     assert found(tide, [24, 168]) == pytest.approx([12.42, 24, 168], abs=0.02)
     assert found(np.sin(2 * np.pi * hours[:300] / 30) + 0.2 * noise(0, 300), [7, 365.25]) == [7, 30]
+
+
+def test_no_period_is_sought_beyond_the_rows_given():
+    wave = np.sin(2 * np.pi * np.arange(100) / 10) + 0.1 * np.random.default_rng(0).normal(size=100)
+    assert candidate_periods(wave, 500)[0].length == 10

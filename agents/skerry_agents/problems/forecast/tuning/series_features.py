@@ -35,6 +35,7 @@ def candidate_periods(
 
     Beside the seasons of a `calendar`, a period must be a slower cycle, or a strong one that recurs often.
     """
+    longest = min(longest, len(target) / 1.3)
     measured = [] if len(target) < FEWEST_ROWS else _measured_periods(target, longest)
     if not calendar:
         return [] if only_these else measured
