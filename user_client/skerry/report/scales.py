@@ -103,4 +103,4 @@ def _round_values(low: float, high: float, most: int, whole: bool) -> tuple[Floa
     least = max((high - low) / most, 1.0 if whole else 0.0)
     power = math.ceil(math.log10(least / 5))
     step = next((digit for digit in (1, 2) if digit * 10.0**power >= least), 5) * 10.0**power
-    return np.arange(math.ceil(low / step), math.floor(high / step) + 1) * step, power
+    return np.arange(math.ceil(low / step), math.floor(high / step) + 1, dtype=np.float64) * step, power
