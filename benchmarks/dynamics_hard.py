@@ -1,6 +1,6 @@
 """Random networks of many states with non-polynomial couplings, for `benchmarks/scaling.py`.
 
-Each state decays, and is driven by a few random functions of others. The rows are several short trajectories
+Each state decays, and is driven by two random functions of others. The rows are several short trajectories
 to eight digits. An answer is right if every rate is, at states that are drawn anew from a wider range.
 """
 
@@ -14,7 +14,8 @@ from skerry_shared.expression.evaluation import values_of
 from skerry_shared.expression.grammar import parse
 from skerry_shared.models.dynamics.job import DynamicsJob
 
-HARD = ()
+HARD = (200, 201, 202, 203)
+STATES = (4, 8, 10, 12)  # by the hundreds of a case's number
 RUNS, TIMES = 8, np.linspace(0, 3, 41)
 ARGUMENTS = ("{x}", "{x}", "{x}*{y}", "({x} - {y})", "({x} + {c}*{y})")
 FUNCTIONS = (
@@ -24,8 +25,7 @@ FUNCTIONS = (
 
 
 def rates_of(number):
-    """Cases below 100 have 4 states and two couplings in each rate, the next hundred 8, and later ones 12."""
-    rng, states = np.random.default_rng([number, *b"network"]), 4 * min(1 + number // 100, 3)
+    rng, states = np.random.default_rng([number, *b"network"]), STATES[number // 100]
 
     def drawn():
         x, y, z = (f"x{place}" for place in rng.permutation(states)[:3])

@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg.lapack import dgeqrf, dtrtrs
+import scipy  # it loads each part on first use, and a fit of given equations needs none
 
 from skerry_agents.problems.contract import Flag
 from skerry_agents.problems.dynamics.search.rates import Rate, Term
@@ -94,7 +94,9 @@ def _fewer(form: WeakForm, terms: Sequence[Term]) -> list[Term]:
     prices = [form.sample.price(term) for term in terms]
 
     def nats(kept: list[int]) -> float:
-        rest = dgeqrf(factor[:, [*(column for column, i in enumerate(owners) if i in kept), -1]])[0]
+        rest = scipy.linalg.lapack.dgeqrf(
+            factor[:, [*(column for column, i in enumerate(owners) if i in kept), -1]]
+        )[0]
         return form.nats(float(rest.diagonal()[-1]) ** 2) + sum(prices[i] for i in kept)
 
     kept, record = list(range(len(terms))), math.inf
@@ -128,7 +130,7 @@ def _fitted(
             factor = _factor(matrix if basis is None else matrix - basis @ (basis.T @ matrix))
             if factor is not None:
                 inner = factor[len(terms) :, len(terms) :]
-                squares = inner[:, -1] @ inner[:, -1]
+                squares = float(inner[:, -1] @ inner[:, -1])
                 slopes = np.repeat(_coefficients(factor, len(terms)), [len(term.constants) for term in terms])
                 inner = inner * np.sqrt(form.rows / (squares + FLOOR * len(matrix)))
                 factors[row, : size + 1, :size], factors[row, : size + 1, -1] = (
@@ -151,4 +153,4 @@ def _factor(matrix: Floats) -> Floats | None:
 
 
 def _coefficients(factor: Floats, count: int) -> Floats:
-    return np.asarray(dtrtrs(factor[:count, :count], factor[:count, -1])[0])
+    return np.asarray(scipy.linalg.lapack.dtrtrs(factor[:count, :count], factor[:count, -1])[0])

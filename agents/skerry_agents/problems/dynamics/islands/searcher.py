@@ -16,6 +16,8 @@ from skerry_agents.problems.dynamics.search.weak_form import WeakForm
 from skerry_shared.evolution.island_settings import IslandConfig
 from skerry_shared.evolution.population import Population
 from skerry_shared.evolution.share import Share
+from skerry_shared.expression.rewriting.simplification import factorised
+from skerry_shared.expression.tree import Name
 from skerry_shared.record import Floats
 
 SHORT = 3  # the size, or the terms, of a rate that is not exact by chance
@@ -43,6 +45,11 @@ def assignments(states: Sequence[int], share: Share) -> list[tuple[int, Share]]:
         return [(state, Share()) for state in states[share.number % share.among :: share.among]]
     rank, place = divmod(share.number, len(states))
     return [(states[place], Share(rank, len(range(place, share.among, len(states)))))]
+
+
+def _inner_variables(term: Term) -> set[str]:
+    """Those that it has in functions, and not only as plain factors."""
+    return {name for base in factorised(term.filled()).powers if base.operands for name in base.names()}
 
 
 class RateSearcher(Searcher):
@@ -147,12 +154,13 @@ class RateSearcher(Searcher):
     def _context(self, base: Rate, block: Sequence[str], rng: np.random.Generator) -> list[Term]:
         """The terms to keep. Those in the block's variables may only be imitating the one that is sought."""
         touching = [term for term in base.terms if not {*term.variables}.isdisjoint(block)]
-        within = [term for term in touching if {*term.variables} <= {*block}]
+        within = [term for term in touching if _inner_variables(term) <= {*block}]
         some = [touching[i] for i in rng.permutation(len(touching))[: rng.choice([0, 1, 1, 2])]]
         dropped = (some, some, within, touching)[choice := rng.integers(4)]
         kept = [term for term in base.terms if term not in dropped]
         if rng.random() < 0.3:
             kept = [*map(loosened, kept)]
         if choice:  # a term may only show beside several plain ones, which are then pruned
+            kept += [Term(Name(name)) for term in dropped for name in term.variables if name not in block]
             kept += monomials(tuple(block), int(rng.choice([0, 1, 1, 2, 4 - len(block)])))
         return list({term.key: term for term in kept}.values())

@@ -1,1 +1,1 @@
-"""The search for equations: candidate rates, and the pick among systems of them."""
+"""What the islands and the pick share, and the descent over whole systems on their trajectories."""

@@ -126,7 +126,7 @@ class Archive:
         self, candidates: Sequence[Candidate], gain: float, iterations: int, stop: Flag
     ) -> list[Candidate]:
         """The shortest description first."""
-        programs = {}
+        programs: dict[int, Program] = {}
         for place, candidate in enumerate(candidates):
             if programs and stop[0]:
                 break

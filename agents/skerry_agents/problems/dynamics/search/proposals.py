@@ -60,9 +60,8 @@ def pruned(archive: Archive, leader: Candidate) -> list[Candidate]:
     cost, matrix = archive.sample.shooting.standardised(archive.weighted(leader))
     if cost == math.inf:
         return []
-    terms = [term for rate in leader.rates for term in rate.terms]
-    places = np.cumsum([0, *(1 + len(term.constants) for term in terms)])
-    plain = [int(place) for place, term in zip(places, terms, strict=False) if not term.constants]
+    whole = Rate(tuple(term for rate in leader.rates for term in rate.terms))
+    plain = [place for place, term in zip(whole.places, whole.terms, strict=True) if not term.constants]
     lengths = np.linalg.norm(matrix[:, :-1], axis=0).clip(1e-150)
     root, point = np.linalg.pinv(matrix[:, :-1] / lengths, rcond=1e-14), leader.point * lengths
     candidates = []

@@ -7,10 +7,7 @@ import math
 from collections.abc import Mapping, Sequence
 
 import numpy as np
-from scipy import sparse
-from scipy.linalg import cholesky_banded
-from scipy.linalg.lapack import dtbtrs
-from scipy.ndimage import maximum_filter1d, uniform_filter1d
+import scipy  # it loads each part on first use, and a fit of given equations needs none
 
 from skerry_agents.problems.dynamics.search.rates import Term
 from skerry_agents.problems.dynamics.search.sample import NODE_WEIGHTS, Sample
@@ -49,7 +46,7 @@ class WeakForm:
         drift = DRIFT + np.square(steps / (np.std(sample.columns[sample.states[place]]) + least))
         least += np.quantile(errors if sample.noisy else np.hypot(errors, after), EVEN_SHARE)
         variances = before**2 + after**2 * (1 + drift) + errors**2 + least**2
-        self._root = cholesky_banded([variances, -(after**2) * linked], lower=True)
+        self._root = scipy.linalg.cholesky_banded([variances, -(after**2) * linked], lower=True)
         self._quadrature = _quadrature(starts.astype(int), counts.astype(int), sample.spans)
         self.target = self._whitened(steps[:, None])[:, 0]
         self.rows = min(len(steps), NOISY_ROWS if sample.noisy else CLEAN_ROWS)
@@ -74,7 +71,11 @@ class WeakForm:
         return nats if nats > 0 or self.sample.noisy else DOUBTFUL * nats
 
     def _whitened(self, columns: Floats) -> Floats:
-        return np.asarray(dtbtrs(self._root, columns, uplo="L")[0]) if columns.size else columns
+        return (
+            np.asarray(scipy.linalg.lapack.dtbtrs(self._root, columns, uplo="L")[0])
+            if columns.size
+            else columns
+        )
 
 
 def linearised(terms: Sequence[Term], columns: Mapping[str, Floats]) -> Floats:
@@ -89,7 +90,9 @@ def _noise(smooth: Smooth, times: Floats, values: Floats, roots: Floats) -> Floa
     if smooth.noisy:
         return np.asarray(smooth.deviation * np.median(roots) / roots)
     rounding = np.minimum(rounding_steps(values) / 2, NOTICEABLE * values.std())
-    return np.hypot(rounding, maximum_filter1d(np.abs(values - smooth.curve(times)), 3))
+    return np.asarray(
+        np.hypot(rounding, scipy.ndimage.maximum_filter1d(np.abs(values - smooth.curve(times)), 3))
+    )
 
 
 def _spline_errors(smooth: Smooth, times: Floats) -> Floats:
@@ -97,16 +100,16 @@ def _spline_errors(smooth: Smooth, times: Floats) -> Floats:
     spans, degree = np.diff(times), smooth.curve.k
     scaled = smooth.curve.construct_fast(smooth.curve.t / spans.mean(), smooth.curve.c, degree)
     highest, spans = scaled((times[:-1] + spans / 2) / spans.mean(), degree), spans / spans.mean()
-    jumps = maximum_filter1d(np.abs(np.diff(highest, prepend=highest[0])), degree + 2)
+    jumps = scipy.ndimage.maximum_filter1d(np.abs(np.diff(highest, prepend=highest[0])), degree + 2)
     inward = np.minimum(np.arange(len(spans)), np.arange(len(spans))[::-1])
-    widths = np.maximum(spans, uniform_filter1d(spans, 3))
+    widths = np.maximum(spans, scipy.ndimage.uniform_filter1d(spans, 3))
     return np.asarray((INNER_ERROR + END_ERROR * 0.5**inward) * jumps * spans * widths ** (degree - 1))
 
 
-def _quadrature(starts: np.ndarray, counts: np.ndarray, spans: Floats) -> sparse.csr_array:
+def _quadrature(starts: np.ndarray, counts: np.ndarray, spans: Floats) -> "scipy.sparse.csr_array":
     """From values at the nodes to their integrals over `counts` intervals from each of `starts`."""
     ends, size = np.cumsum(counts), len(NODE_WEIGHTS)
     intervals = np.arange(ends[-1]) + np.repeat(starts - ends + counts, counts)
     weights, nodes = np.outer(spans[intervals] / 2, NODE_WEIGHTS), size * intervals[:, None] + np.arange(size)
     shape = len(starts), size * len(spans)
-    return sparse.csr_array((weights.ravel(), nodes.ravel(), size * np.append(0, ends)), shape)
+    return scipy.sparse.csr_array((weights.ravel(), nodes.ravel(), size * np.append(0, ends)), shape)
