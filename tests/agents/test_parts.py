@@ -4,9 +4,10 @@ import pytest
 
 from skerry.client import Client
 from skerry_agents.cluster.agent import ClusterAgent
+from skerry_agents.cluster.leases import Leases, Worker
 from skerry_agents.cluster.scheduler import LEASE_SECONDS
 from skerry_shared.protocol.messages.commands import Cancel, GetInterim, GetResult, RefreshInterim
-from skerry_shared.protocol.messages.turns import CONCLUSION, INTERIM
+from skerry_shared.protocol.messages.turns import CONCLUSION, INTERIM, TurnId
 from tests.toy import StagedJob, line_job
 
 STAGE_SECONDS = 0.9 * 0.96 * 100
@@ -125,3 +126,11 @@ def test_hundreds_of_parts_start_from_what_an_earlier_stage_found(workers):
     assert (result.slope, result.intercept) == pytest.approx((3, -2), abs=1e-3)
     assert (last.slope, last.evaluations, last.job["seed"]) == (result.slope, 1, 1)
     assert last.error == pytest.approx(abs(result.slope + result.intercept - 1))  # the last row alone
+
+
+def test_a_part_whose_start_was_rolled_back_has_one_lease():
+    leases, turn, first, second = Leases(), TurnId("a.0", 0, 0), Worker("first"), Worker("second")
+    for worker in (first, second):
+        leases.grant(turn, worker, 0)
+    leases.release(turn, first)
+    assert (first.leases, leases.of("a.0")[0].worker) == ({}, second)

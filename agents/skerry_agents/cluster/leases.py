@@ -37,6 +37,8 @@ class Leases:
         return self.by_job.get(job, {})
 
     def grant(self, turn: TurnId, worker: Worker, now: float) -> None:
+        if stale := self.of(turn.job).get(turn.archipelago):  # on a part whose start the store rolled back
+            self.release(stale.turn, stale.worker)
         lease = worker.leases[turn] = Lease(turn, worker, now, now)
         self.by_job.setdefault(turn.job, {})[turn.archipelago] = lease
 
