@@ -49,9 +49,9 @@ def unless_refused(read, *arguments, **options):
     return None
 
 
-def agrees(text, law, define=None):
+def agrees(text, law, define=None, rel=1e-6):
     columns = {name: 1.5 * column for name, column in table_of(law, define=define).items()}
-    return evaluate(parse(text), columns, 200) == pytest.approx(evaluate(parse(law, define), columns, 200))
+    return evaluate(parse(text), columns, 200) == pytest.approx(evaluate(parse(law, define), columns, 200), rel=rel)
 
 
 @pytest.mark.parametrize(
@@ -264,7 +264,7 @@ def test_the_search_uses_a_function_that_only_the_user_gave_it(define, law):
     assert agrees(result.formula, law, define)
     shown = result.found(FormulaFindings).with_definitions
     assert define.split("(")[0] in shown
-    assert agrees(to_text(parse(shown, define)), law, define)
+    assert agrees(to_text(parse(shown, define)), law, define, rel=1e-4)  # it is rounded to six digits
 
 
 @pytest.mark.parametrize(

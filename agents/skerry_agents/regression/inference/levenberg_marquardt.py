@@ -11,6 +11,7 @@ from skerry_shared.record import Floats
 ITERATIONS = 50
 STIFFEN, RELAX = 10.0, 0.1
 MODEST_DAMPING = 1e-6  # a smaller one that fails moves halfway here, in decades
+ULPS = 8
 MOST_FAILURES = 10  # in a row
 FLAT = 1e-12  # the share of a cost within which it cannot tell better from worse
 
@@ -32,7 +33,7 @@ def minimise(
 ) -> Minimum:
     """Go on from each start until a step promises no more than `tolerance`. Bounds may differ by start."""
     lower, upper = (np.broadcast_to(bound, starts.shape) for bound in bounds)
-    points = starts.clip(lower, upper)
+    points = _within(starts, lower, upper)
     costs, factors = linearise(points, groups)
     tolerances = np.broadcast_to(tolerance, costs.shape)
     damping, failures = np.zeros(len(points)), np.zeros(len(points), int)
@@ -48,7 +49,7 @@ def minimise(
         live = live[going]
         if not len(live):
             break
-        trials = (points[live] + steps).clip(lower[live], upper[live])
+        trials = _within(points[live] + steps, lower[live], upper[live])
         tried = linearise(trials, groups[live])
 
         # At the last digits the cost is too flat to judge a step; only its slope can.
@@ -65,6 +66,12 @@ def minimise(
         failures[live] = np.where(better, 0, failures[live] + 1)
         live = live[(better | ~flat) & (failures[live] < MOST_FAILURES)]
     return Minimum(points, costs, factors)
+
+
+def _within(points: Floats, lower: Floats, upper: Floats) -> Floats:
+    """A value that only rounding parts from its bound is at the bound."""
+    slack = ULPS * np.spacing(np.abs(points))
+    return np.where(points - slack <= lower, lower, np.where(points + slack >= upper, upper, points))
 
 
 def _slope(factors: Floats) -> Floats:

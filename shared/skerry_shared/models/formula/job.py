@@ -32,6 +32,7 @@ FEWEST_IN_A_GROUP = 3  # rows, in the largest
 CLOSING_SECONDS = 0.1
 CLOSING_SECONDS_PER_ROW = ((4096, 6e-5), (2**40, 4e-7))  # the rows that the pick is made on, and all rows
 GROUPED_CLOSING = 3  # times as long
+MOST_CLOSING = 0.6  # of the budget
 ALWAYS_ALLOWED = frozenset({"neg"})
 
 
@@ -106,7 +107,7 @@ class FormulaJob(PriorKnowledge, Job[FormulaFindings]):
     @property
     def closing_share(self) -> float:
         needed = CLOSING_SECONDS + sum(min(self.rows, most) * each for most, each in CLOSING_SECONDS_PER_ROW)
-        return min(needed * (GROUPED_CLOSING if self.group else 1) / self.seconds, 0.5)
+        return min(needed * (GROUPED_CLOSING if self.group else 1) / self.seconds, MOST_CLOSING)
 
     @property
     def allowed(self) -> frozenset[str]:
