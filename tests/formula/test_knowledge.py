@@ -51,7 +51,9 @@ def unless_refused(read, *arguments, **options):
 
 def agrees(text, law, define=None, rel=1e-6):
     columns = {name: 1.5 * column for name, column in table_of(law, define=define).items()}
-    return evaluate(parse(text), columns, 200) == pytest.approx(evaluate(parse(law, define), columns, 200), rel=rel)
+    return evaluate(parse(text), columns, 200) == pytest.approx(
+        evaluate(parse(law, define), columns, 200), rel=rel
+    )
 
 
 @pytest.mark.parametrize(

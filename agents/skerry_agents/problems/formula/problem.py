@@ -35,6 +35,7 @@ from skerry_shared.protocol.results import Highlight
 PLAIN_SIZE, PLAIN_WITH_FUNCTIONS = 9, 7  # an exact formula of this complexity is not worth shortening
 QUIET_PER_UNIT = 1.5  # generations spent on shortening, for each unit beyond
 QUIET_IF_INEXACT = 30  # more, in case the digits hide a better one
+MOST_EXACT = 4  # champions that are tried against the digits
 LUCK = 1.2  # how far the error on the common rows may be above that on all
 
 
@@ -76,7 +77,9 @@ class FormulaProblem(SearchProblem[FormulaJob, FormulaConfig]):
             patience = max(patience, 0) + QUIET_IF_INEXACT
             if size > dataset.rows:
                 return False  # so long a formula can meet the digits of so few rows by luck
-        return quiet >= patience and self._solves(champions[:1].pack())
+        # A series can be shorter than its law, and as exact in all but a few rows.
+        tried = (genomes_of(champions)["loss"] <= FLOAT_LOSS) | (np.arange(len(champions)) == 0)
+        return quiet >= patience and self._solves(champions[tried][:MOST_EXACT].pack())
 
     def highlight(self, champions: Population) -> Highlight:
         dataset, view = self._common.dataset, self._common.view(self._common.noise_of(champions))

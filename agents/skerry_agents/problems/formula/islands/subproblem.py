@@ -94,7 +94,7 @@ def subproblem_for(
         if island.epoch % 3 == 1 and not config.restart_immigrants
         else common.dataset
     )
-    settled = common.kinds[0].reweighted and common.kinds[0].family != "relative"
+    settled = common.kinds[0].reweighted and (common.kinds[0].counted or common.kinds[0].even)
     trusted = objective.reweighted and (settled or island.epoch % 2 or config.carried_over)
     count, groups = common.affordable(config.rows), dataset.by_group(common.training)
     if len(groups) > 1:

@@ -27,7 +27,7 @@ PLOTTED_ROWS = 2000
 SAME_COST = 1e-7  # nats for each row
 
 AS_BEFORE = "The earlier formula stands. It was fitted to these rows, so it has no held-out error here."
-NO_LAW = "No short formula clearly beats linear regression on these rows, so that is the pick."
+NO_LAW = "No short formula clearly beats {} regression on these rows, so that is the pick."
 
 
 def is_solution(selection: Selection) -> bool:
@@ -157,7 +157,9 @@ def _on_the_pick(selection: Selection, rows: int) -> Iterator[str]:
     pick, common = selection.pick, selection.refitter.common
     names = pick.model.formula.names()
     if pick.genomes is None:
-        yield NO_LAW if pick.score < math.inf else AS_BEFORE
+        objective = selection.refitter.objective
+        linear = "logistic" if objective.two_classes else "log-linear" if objective.log_link else "linear"
+        yield NO_LAW.format(linear) if pick.score < math.inf else AS_BEFORE
     meanings = [
         f"{quoted(name)} is 1 where {quoted(column)} is {label}"
         for column, own in common.indicators.items()
