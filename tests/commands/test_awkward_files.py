@@ -172,7 +172,7 @@ def test_predict_and_resume_remember_how_to_read(command, tmp_path):
     other = command(f"predict {saved} {write('c.txt', [10, 12], ';')} --separator auto")
     assert other["prediction"] == later["prediction"]
     resumed = command(f"resume {saved} {write('d.txt', range(2, 12))}")
-    assert resumed["parameters"] == pytest.approx({"a": 1000, "b": 2007})  # its days count from the 2nd
+    assert resumed["parameters"] == pytest.approx({"a": 1000, "b": 1007})  # its days still count from the 1st
 
 
 @pytest.mark.parametrize("kind", ["forecast", "discover"])

@@ -32,6 +32,7 @@ class GroupSearch:
         self._fitter = context.fitter(NEVER, data)
         self._rng = np.random.default_rng([self._model.job.seed or 0, 2])
         self._pool_size = int(np.clip(POOL_ROWS / len(data), SOURCES, POOL))
+        self._kept = KEPT if self._pool_size > SOURCES else 1  # so many rows leave time for no more
 
     def fits(self, reference: Floats, labels: tuple[str, ...]) -> Floats:
         """A row of genes for each group, given those of the one that the islands searched."""
@@ -75,7 +76,7 @@ class GroupSearch:
         pool = pool[~self._context.aliases.among(pool)]
         starts = np.concatenate([own[:, None], np.broadcast_to(pool, (len(own), *pool.shape))], axis=1)
         genes, costs = self._fitter.best_of(
-            starts if held is None else np.where(held, own[:, None], starts), KEPT, held
+            starts if held is None else np.where(held, own[:, None], starts), self._kept, held
         )
         if (aliased := self._context.aliases.among(genes)).any():
             genes[aliased] = own[aliased]

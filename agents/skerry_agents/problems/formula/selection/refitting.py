@@ -31,6 +31,7 @@ from skerry_shared.record import Floats
 from skerry_shared.regression.objective import Objective
 
 SELECTION_ROWS, SELECTION_GROUPS = 4096, 32
+MANY_GROUPS = 256
 SCORING_ROWS = 20_000  # for the errors of all but the pick
 CONTENDERS = 16  # of the cheapest champions, besides the front
 SNAPPING_REACH = 12.0  # nats that plain constants can make up: only a formula this near can overtake the best
@@ -103,8 +104,10 @@ class Refitter:
         ranked = fittest(population[self._are_laws(genomes_of(population))], len(population))
         near = ranked.cost < ranked.cost.min(initial=np.inf) + SNAPPING_REACH / len(view.rows)
 
-        found = []
-        for row in np.flatnonzero(on_front(ranked.traits) | near):
+        rows, found = np.flatnonzero(on_front(ranked.traits) | near), []
+        if view.dataset.groups and len(view.dataset.groups.labels) > MANY_GROUPS and len(rows):
+            rows = np.union1d(rows[:2], [ranked.traits["size"].argmin()])  # each is fitted to every group
+        for row in rows:
             traits, genomes = ranked.traits[row], genomes_of(ranked[row : row + 1])
             loss = max(float(left_out[traits["parent"]]), view.settings.least_loss)
             candidate = Candidate(
