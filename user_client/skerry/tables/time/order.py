@@ -135,7 +135,7 @@ def _with_flawed_columns(
     faults = {
         int(series.codes[row]): f"in column {name!r}, {reason}"
         for name, (_, reasons) in flawed.items()
-        for row, reason in reversed(reasons.items())
+        for row, reason in sorted(reasons.items(), reverse=True)
         if series.codes[row] != NO_LABEL
     }
     return table.without(flawed).with_columns({name: values for name, (values, _) in flawed.items()}), faults
