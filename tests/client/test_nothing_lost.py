@@ -7,6 +7,7 @@ import subprocess
 import sys
 import threading
 
+import joblib
 import numpy as np
 import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
@@ -135,5 +136,5 @@ def test_blas_gets_its_threads_back_whichever_worker_leaves_last():
 
 @pytest.mark.parametrize(("asked", "count"), [(None, 6), (-1, 6), (-2, 5), (-9, 1), (8, 8)])
 def test_all_cores_are_those_of_the_quota(monkeypatch, asked, count):
-    monkeypatch.setattr(embedded, "usable_cores", lambda: 6)
+    monkeypatch.setattr(joblib, "cpu_count", lambda: 6)
     assert embedded.worker_count(asked) == count

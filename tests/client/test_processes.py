@@ -14,7 +14,7 @@ import skerry
 from skerry import embedded
 from skerry.client import run
 from skerry_agents.worker import machine, watchdog
-from skerry_agents.worker.processes import pool
+from skerry_agents.worker.processes import pool, process
 from skerry_shared.limits import MIB
 from tests.containers import eventually
 from tests.toy import LineJob, StagedJob, line_job
@@ -39,12 +39,12 @@ def client(pools):
     """Two workers, whose one child process is ready."""
     with skerry.Client(workers=2) as opened:
         pools[0].start()
-        eventually(lambda: any(process.ready for process in pools[0].processes))
+        eventually(lambda: any(one.ready for one in pools[0].processes))
         yield opened
 
 
 def children():
-    return [one for one in psutil.Process().children() if f"{pool.__package__}.child" in one.cmdline()]
+    return [one for one in psutil.Process().children() if process.START in one.cmdline()]
 
 
 def essence(result):
@@ -132,9 +132,23 @@ def test_a_large_table_gets_all_its_workers_as_threads_first(pools, monkeypatch)
         assert not pools[0].processes
 
 
+def test_a_users_files_do_not_replace_the_standard_library_of_a_process(monkeypatch, tmp_path):
+    for name in ("random.py", "scripts/select.py", "sitecustomize.py"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text("import os; os._exit(3)")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", ["", "scripts", *sys.path])
+    child = process.WorkerProcess(["line"])
+    monkeypatch.undo()
+    eventually(lambda: child.ready or child.ended)
+    assert child.ready
+    child.kill()
+    child.join()
+
+
 SCRIPT = """
 import skerry
-from skerry_agents.worker.processes import pool
+from skerry_agents.worker.processes import pool, process
 from tests.toy import line_job
 
 pool.MOST_THREADS, pool.START_SECONDS = 2, 0.01
@@ -167,28 +181,15 @@ def test_a_script_needs_no_guard_and_its_processes_end_with_it(ending):
 @pytest.mark.parametrize(
     ("membership", "files"),
     [
-        (
-            "0::/job/step",
-            {"job/cpu.max": "150000 100000", "job/step/cpu.max": "max 100000", "job/memory.max": "4096"},
-        ),
-        (
-            "4:memory:/unseen\n2:cpu,cpuacct:/job",
-            {
-                "cpu/cpu.cfs_quota_us": "200000",
-                "cpu/job/cpu.cfs_quota_us": "-1",
-                "cpu/cpu.cfs_period_us": "100000",
-                "cpu/job/cpu.cfs_period_us": "100000",
-                "memory/memory.limit_in_bytes": "4096",
-            },
-        ),
+        ("0::/job/step", {"job/memory.max": "4096", "job/step/memory.max": "max"}),
+        ("4:memory:/unseen\n2:cpu,cpuacct:/job", {"memory/memory.limit_in_bytes": "4096"}),
     ],
 )
-def test_the_limits_of_a_container_or_a_batch_job_hold(monkeypatch, tmp_path, membership, files):
-    monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(64), raising=False)
+def test_the_memory_limit_of_a_container_or_a_batch_job_holds(monkeypatch, tmp_path, membership, files):
     monkeypatch.setattr(machine, "CGROUPS", tmp_path)
     monkeypatch.setattr(machine, "MEMBERSHIP", tmp_path / "membership")
-    assert (machine.usable_cores(), machine.free_bytes() > 4096) == (64, True)
+    assert machine.free_bytes() > 4096
     for name, text in {"membership": membership, **files}.items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text + "\n")
-    assert (machine.usable_cores(), machine.free_bytes() < 4096) == (2, True)
+    assert machine.free_bytes() < 4096

@@ -10,7 +10,6 @@ from skerry_agents.runner import TICK, Agent, serve
 from skerry_agents.user import UserAgent
 from skerry_agents.worker.agent import WorkerAgent
 from skerry_agents.worker.job_cache import JobCache
-from skerry_agents.worker.machine import usable_cores
 from skerry_agents.worker.processes.pool import ProcessPool
 from skerry_agents.worker.thread_pool import TurnPool
 from skerry_shared.errors import InputError
@@ -29,12 +28,14 @@ def worker_count(workers: int | None) -> int:
         raise InputError(f"workers must be between 1 and {MAX_WORKERS:,}, or -1 for all cores, not {workers}")
     if workers is not None and workers > 0:
         return workers
-    cores = usable_cores()
-    share = os.environ.get("OMP_NUM_THREADS", "")  # how joblib divides the cores among its processes
-    if share.isdecimal():
-        import multiprocessing
+    import multiprocessing
 
-        cores = min(cores, int(share)) if multiprocessing.parent_process() else cores
+    from joblib import cpu_count  # it honours a container's quota
+
+    cores: int = cpu_count()
+    share = os.environ.get("OMP_NUM_THREADS", "")  # how joblib divides the cores among its processes
+    if multiprocessing.parent_process() and share.isdecimal():
+        cores = min(cores, int(share))
     return min(max(cores + 1 + (workers or -1), 1), MAX_WORKERS)
 
 

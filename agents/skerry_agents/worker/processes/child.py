@@ -117,7 +117,3 @@ def _crash(fault: threading.ExceptHookArgs) -> None:
     """With the process gone, the parent hands its turns back. Without a report, they would wait for ever."""
     threading.__excepthook__(fault)
     os._exit(1)
-
-
-if __name__ == "__main__":
-    main(*sys.argv[1:])

@@ -26,7 +26,7 @@ SAMPLE_SECONDS = 0.1
 LEAST_IDLE_CORES = 0.1  # with fewer, threads wait for other programs, and so would processes
 LARGE_TABLE_BYTES = 8 * MIB
 
-PROCESS_BYTES = 256 * MIB  # for the interpreter, Numba, the kernels and small tables
+PROCESS_BYTES = 128 * MIB  # for the interpreter, Numba, the kernels and small tables
 TABLE_COPIES = 4  # the table, and what a problem derives from it
 MEMORY_SHARE = 0.5  # of what is free; the rest is for the searches' own work, and for other programs
 

@@ -14,6 +14,7 @@ import threading
 import time
 from collections.abc import Iterable
 from contextlib import suppress
+from pathlib import Path
 
 from skerry_agents.problems import PROBLEMS
 from skerry_agents.worker.job_cache import JobCache
@@ -31,6 +32,16 @@ log = logging.getLogger(__name__)
 NO_CONSOLE = getattr(subprocess, "CREATE_NO_WINDOW", 0)  # Windows sends Ctrl-C to all that share one
 GLANCE = 1.0  # seconds between looks at whether a silent mailbox has a new address
 
+# The parent's folders come after the standard library, which a user's `random.py` must not replace.
+START = f"""
+import json, site, sys
+standard = len(sys.path)
+site.main()
+sys.path[standard:standard] = json.loads(sys.argv[1])
+from {__package__}.child import main
+main(*sys.argv[2:])
+"""
+
 
 class WorkerProcess:
     def __init__(self, expected: Iterable[str]) -> None:
@@ -44,13 +55,13 @@ class WorkerProcess:
         self._sent: Blob | None = None
         self._sending = threading.Lock()
         self._channels = itertools.count()
-        program = ["-P", "-m", f"{__package__}.child", json.dumps(homes), *self.kinds.intersection(expected)]
-        path = os.pathsep.join(os.path.abspath(folder) for folder in sys.path)  # noqa: PTH100
+        path = [str(Path(folder).absolute()) for folder in sys.path]
+        arguments = [json.dumps(path), json.dumps(homes), *self.kinds.intersection(expected)]
         self._process = subprocess.Popen(
-            [sys.executable, *program],
+            [sys.executable, "-P", "-S", "-c", START, *arguments],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            env=os.environ | dict.fromkeys(THREAD_VARIABLES, "1") | {"PYTHONPATH": path},
+            env=os.environ | dict.fromkeys(THREAD_VARIABLES, "1") | {"PYTHONPATH": ""},
             process_group=0,  # out of reach of the terminal's signals
             creationflags=NO_CONSOLE,
         )
