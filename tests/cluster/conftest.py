@@ -30,6 +30,7 @@ def project(tls):
 @pytest.fixture
 def client(project):
     with skerry.Client(project.url) as client:
+        client.outage_seconds = 600  # on a busy machine a broker takes minutes to restart
         wait_for_workers(client, 2)
         yield client
         for job in client.jobs():

@@ -127,6 +127,8 @@ def test_a_soak_leaves_nothing_behind(project, client):
             one.name: vitals(one) for agent in AGENTS for one in project.containers(agent)
         }, project.queues()
 
+    for job in itertools.islice(small_jobs(time_limit=1), len(SORTS)):  # both workers load all kernels
+        client.submit(job).result(600)
     real = small_jobs(time_limit=0.05)  # one job in ten; the toy kind costs the agents as much, and less time
     jobs = (line_job(generations=2, seed=seed) if seed % 10 else next(real) for seed in itertools.count())
     early, early_queues = run(500)
