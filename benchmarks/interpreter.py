@@ -125,8 +125,7 @@ def crowd(workers, kind, seconds=12):
     """Turns and messages go by the clock, so their cost to the parent shows even where cores are few."""
     with skerry.Client(workers=workers) as client:
         job = in_full_swing(client, kind, workers)
-        for child in (children := psutil.Process().children()):
-            child.nice(19)  # so that the parent gets what it would on a large machine
+        children = psutil.Process().children()
         while any(not worker.evaluations for worker in client.workers()):
             time.sleep(0.5)
         start_up = cpu_seconds()[1] / len(children)

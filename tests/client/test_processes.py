@@ -6,6 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import joblib
 import numpy as np
 import psutil
 import pytest
@@ -93,11 +94,13 @@ def test_an_easy_job_starts_no_process(pools):
 
 
 def test_a_long_job_gets_all_its_workers_and_closing_ends_their_processes(monkeypatch):
+    monkeypatch.setattr(joblib, "cpu_count", lambda: 2)
     monkeypatch.setattr(pool, "MOST_THREADS", 2)
     with skerry.Client(workers=3) as client:
         job = client.submit(line_job(time_limit=600))
         assert next(progress for progress in job.watch(120) if progress.workers == 3)
         assert len(children()) == 3
+        assert {child.nice() for child in children()} == {getattr(psutil, "IDLE_PRIORITY_CLASS", 19)}
     assert not children()
 
 

@@ -1,6 +1,6 @@
 """What this machine has to spare. psutil is imported late, since an easy job ends before it is needed."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
@@ -21,6 +21,16 @@ def free_bytes() -> int:
 
     used = psutil.Process().memory_info().rss
     return int(min([psutil.virtual_memory().available, *(limit - used for limit in _memory_limits())]))
+
+
+def give_way(pids: Collection[int]) -> None:
+    """Give these processes the lowest priority if they outnumber the cores, lest they starve this one."""
+    import psutil
+    from joblib import cpu_count
+
+    for pid in pids if len(pids) > cpu_count() else ():
+        with suppress(psutil.Error):  # it has just ended
+            psutil.Process(pid).nice(getattr(psutil, "IDLE_PRIORITY_CLASS", 19))
 
 
 def _memory_limits() -> Iterator[int]:

@@ -149,6 +149,7 @@ class ProcessPool:
             log.warning("A worker process could not be started (%s); threads do its work", error)
         while not (all(one.ready for one in self.processes) or self._closed.wait(SAMPLE_SECONDS / 4)):
             pass
+        machine.give_way([process.pid for process in self.processes])
 
     def _room(self) -> int:
         taken = sum(PROCESS_BYTES + _bytes(process.data) for process in self.processes)

@@ -67,6 +67,7 @@ class WorkerProcess:
         )
         assert self._process.stdin
         assert self._process.stdout
+        self.pid = self._process.pid
         self._output = self._process.stdout
         self.pipe = Pipe(self._output, self._process.stdin)
         self._killed = False
