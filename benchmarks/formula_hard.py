@@ -11,8 +11,8 @@ from benchmarks.formula_cases import EXACT_TOLERANCE, Case, draw, recovered
 from benchmarks.simulated import Trial
 
 HARD = ()  # chosen by the time of one worker alone
-LEAVES = range(7, 10)
-COLUMNS = range(4, 8)
+LEAVES = range(9, 14)
+COLUMNS = range(5, 9)
 RANGE, WIDER = (1.0, 3.0), (0.5, 4.0)
 UNARY = ("sin({})", "cos({})", "exp(-({}))", "log({})", "sqrt({})", "({})**2")
 UNARY_SHARE = 0.4  # of the subtrees of up to `ARGUMENT` leaves
