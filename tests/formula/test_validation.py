@@ -154,3 +154,13 @@ def test_a_resumed_search_counts_days_from_the_same_origin():
         again = run(first.continued(data=frame[10:], generations=1, seed=0), workers=1)
         assert again.origins == {"date": "2024-01-01"}
         assert values(again.formula, {"date": np.zeros(1), "y": [0]}) == pytest.approx([7])
+
+
+def test_a_curve_that_only_ties_with_linear_regression_gives_way_to_it():
+    from sklearn.datasets import load_iris
+
+    rows = load_iris().data[np.random.default_rng(1).permutation(150)[38:]]
+    result = search(dict(zip("abcy", rows.T, strict=True)), generations=1, start="0.44*c^2/a")
+    design = np.column_stack([rows[:, :3], np.ones(len(rows))])
+    linear = np.std(rows[:, 3] - design @ np.linalg.lstsq(design, rows[:, 3])[0])
+    assert (result.loss, result.error) == ("squared", pytest.approx(linear))
