@@ -3,7 +3,6 @@
 Numba compiles on one core, and only when a kernel is called. The processes share the kernel cache.
 """
 
-import os
 import subprocess
 import sys
 
@@ -34,7 +33,6 @@ class Precompiler:
             if arguments not in self._processes:
                 self._processes[arguments] = subprocess.Popen(
                     [sys.executable, "-P", *arguments],
-                    env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
                     stdin=subprocess.DEVNULL,
                     stdout=subprocess.DEVNULL,
                     stderr=subprocess.DEVNULL,
