@@ -19,7 +19,8 @@ from skerry_agents.problems.dynamics.islands.projection import scored
 from skerry_agents.problems.dynamics.islands.searcher import RateSearcher, patience
 from skerry_agents.problems.dynamics.search.archive import Candidate
 from skerry_agents.problems.dynamics.search.descent import STEADY_GAIN, Descent
-from skerry_agents.problems.dynamics.search.rates import Rate
+from skerry_agents.problems.dynamics.search.proposals import from_weak_form
+from skerry_agents.problems.dynamics.search.rates import Rate, library
 from skerry_agents.problems.dynamics.search.refitting import refitted
 from skerry_agents.problems.dynamics.search.sample import Sample, without_spikes
 from skerry_agents.problems.dynamics.search.selection import front, picked
@@ -39,7 +40,7 @@ from skerry_shared.protocol.jobs import Job
 from skerry_shared.protocol.results import Highlight
 
 SEARCH_SHARE = 0.7  # of the time for concluding; the rest is for the last fit and its intervals
-LAST_PASSES = 4  # over all rows, that the findings take
+LAST_PASSES = 9  # over all rows, that the findings take
 ROUGH = 0.3  # of its spread: the error one row ahead in a series that chance drives
 CYCLE_GAIN = 0.1
 FOR_THE_CYCLE = "These equations were picked for following the cycle. Others foretell the next row better."
@@ -99,11 +100,14 @@ class DynamicsProblem(SearchProblem[DynamicsJob, IslandConfig]):
         end, self.evaluations = Deadline.after(outcome.seconds, outcome.stop), 0
         (fronts := genome.Fronts(len(self._states))).absorb(outcome.champions)
         offered = {i: [*map(self._rate, fronts.of_state(i))] for i in range(len(self._states))}
+        for form, rates in zip(self._forms, offered.values(), strict=True):
+            if not (rates[0].terms or end.passed):  # the islands may never have come to this state
+                rates[:0] = from_weak_form(form, library(self._sample.variables))[:1]
         starts = [[rates[0] for rates in offered.values()], *[self._start] * bool(self._start)]
         descent = Descent(self._sample)
         findings_take = self._findings_seconds(descent, starts[0])
         share = 0 if math.isinf(outcome.seconds) else (1 - SEARCH_SHARE) * outcome.seconds
-        deadline, last = end.earlier(max(share, 3 * findings_take)), end.earlier(findings_take)
+        deadline, last = end.earlier(max(share, 2 * findings_take)), end.earlier(findings_take)
         descent.begin(starts, deadline)
         if not descent.is_close or np.isinf(patience(fronts.best, self._sample)).any():
             restarts = min((self.job.generations or 100) // GENERATIONS_A_RESTART, MOST_RESTARTS)

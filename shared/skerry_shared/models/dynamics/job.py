@@ -29,7 +29,7 @@ MAX_ROWS = 200_000
 MAX_GROUPS = 1_000
 LEAST_ROWS = 10  # of each column, to find equations
 LARGEST = 1e100  # so that products of columns stay within floats
-CLOSING_SHARE, CLOSING_SECONDS = 0.6, 4.0  # the latter for each state
+CLOSING_SHARE, CLOSING_SECONDS = 0.7, 4.0  # the latter for each state
 MODEL_OPTIONS = ("initial", "initial_time", "guess", "bounds", "shared", "derive", "loss", "sigma", "weights")
 
 

@@ -94,7 +94,9 @@ class Likelihood:
     ) -> tuple[Self, Floats]:
         """Fit the noise and the parameters in turn."""
         likelihood = self.with_noise(points, pooled)
-        for _ in range(rounds):
+        for turn in range(rounds):
+            if turn and stop[0]:
+                break
             points = fit_jointly(likelihood.regression, points, stop, GAIN).points
             before, likelihood = likelihood, likelihood.with_noise(points, pooled)
             if all(

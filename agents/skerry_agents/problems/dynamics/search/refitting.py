@@ -12,6 +12,7 @@ from skerry_agents.problems.dynamics.fitting.shooting import NEVER, first_values
 from skerry_agents.problems.dynamics.integration.integrator import FINE
 from skerry_agents.problems.dynamics.search.archive import GAINS, Archive, Candidate
 from skerry_agents.regression.inference.estimation import estimate
+from skerry_agents.regression.inference.linearisation import Linearisation
 from skerry_agents.regression.inference.shared_parameters import fit_jointly
 from skerry_shared.expression.rewriting.constants import plainest
 from skerry_shared.models.dynamics.trajectory import Trajectory
@@ -20,7 +21,7 @@ from skerry_shared.regression.objectives import Growing, Normal
 
 FAITHFUL = 0.02  # of each column's spread: a free trajectory this close needs no filter
 ARITHMETIC = 1e-6  # of a column's size
-NOISY_TOLERANCE = 1e-7
+NOISY_TOLERANCE, FILTERED_TOLERANCE = 1e-7, 1e-5  # under a filter, the errors of steps do not add up
 SNAP_COST = 9.0  # the rise in -2 log likelihood that each plain number may bring
 
 
@@ -43,7 +44,8 @@ def refitted(archive: Archive, pick: Candidate, runs: list[Trajectory], stop: Fl
     )
 
     if sample.noisy:
-        likelihood = replace(likelihood, effort=FINE._replace(tolerance=NOISY_TOLERANCE))
+        tolerance = FILTERED_TOLERANCE if pick.gain else NOISY_TOLERANCE
+        likelihood = replace(likelihood, effort=FINE._replace(tolerance=tolerance))
 
     # Rows beyond the sample may need a firmer hold on the state.
     gains = [gain for gain in GAINS if gain >= pick.gain]
@@ -59,7 +61,11 @@ def refitted(archive: Archive, pick: Candidate, runs: list[Trajectory], stop: Fl
         if sample.weighs(c)
     }
     likelihood, points = replace(likelihood, noise=noise | growing).optimum(points, stop, rounds=2)
-    if likelihood.gain and not pick.is_trivial and _misses(likelihood, points).max() < 10 * FAITHFUL:
+    if (
+        likelihood.gain
+        and not (pick.is_trivial or stop[0])
+        and _misses(likelihood, points).max() < 10 * FAITHFUL
+    ):
         unheld, moved = replace(likelihood, gain=0.0).optimum(points, stop, rounds=2)
         likelihood, points = (
             (unheld, moved) if _misses(unheld, moved).max() < FAITHFUL else (likelihood, points)
@@ -92,6 +98,9 @@ def _widened(likelihood: Likelihood, temper: float) -> Likelihood:
 
 def _tidied(likelihood: Likelihood, points: Floats, constants: int, stop: Flag) -> Floats:
     """One constant at a time, the surest first, moves the others along their regression on it."""
+    before = likelihood(points, np.arange(len(points)))
+    if stop[0]:
+        return _shortened(points, before, constants)
     fit = estimate(likelihood.regression, points, {}, NEVER, profile=False).groups[0]
     root, values = np.array(fit.covariance_root)[:constants], points[0, :constants].copy()
     if not constants or not np.isfinite(root).all():
@@ -112,11 +121,14 @@ def _tidied(likelihood: Likelihood, points: Floats, constants: int, stop: Flag) 
     lower, upper = np.where(held, starts[0], [[-np.inf], [np.inf]])
     pinned = replace(likelihood, shared=likelihood.shared & ~held, lower=lower, upper=upper)
     tidy = fit_jointly(pinned.regression, starts, stop, GAIN)
-    before = likelihood(points, np.arange(len(points)))
     if tidy.costs.sum() <= before.costs.sum() + SNAP_COST * plain.sum():
         return tidy.points
-    # A sensitive system strays from such moves, so each constant only loses the digits that cannot matter.
-    lengths = np.linalg.norm(before.factors[..., :constants], axis=(0, 1))
+    return _shortened(points, before, constants)  # a sensitive system strays from such moves
+
+
+def _shortened(points: Floats, fit: Linearisation, constants: int) -> Floats:
+    """Each constant only loses the digits that cannot matter."""
+    lengths = np.linalg.norm(fit.factors[..., :constants], axis=(0, 1))
     starts = points.copy()
     starts[:, :constants] = list(map(_rounded, points[0, :constants], 1 / lengths))
     return starts
