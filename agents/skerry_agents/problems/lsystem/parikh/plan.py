@@ -39,6 +39,7 @@ READINGS: dict[int, dict[Reading, float]] = {
     4: {
         NARROW(letters=4, most_emitting=1, longest_rule=12, word_work=200_000): 12,
         WIDE(letters=4, most_emitting=4, longest_rule=16, word_work=1_000_000): 8,
+        NARROW(letters=4, most_emitting=1, longest_rule=16, word_work=4_000_000, uneven=4.0): 4,
         NARROW(letters=5, most_emitting=1, longest_rule=10, word_work=1_000_000): 12,
         WIDE(letters=5, most_emitting=5, longest_rule=10, word_work=2_000_000): 3,
     },

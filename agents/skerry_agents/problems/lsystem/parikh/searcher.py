@@ -119,9 +119,9 @@ class ParikhSearcher(Searcher):
         candidates.count = candidates.examined = candidates.waiting[:] = self._tiler.memo[:] = 0
         outlet = self._tiler, window.extensions, candidates
         if isinstance(strand.source, Reading):
-            alphabet = alphabet_of(strand.source)
+            alphabet, (series, word) = alphabet_of(strand.source), self._tilings
             desubstitute(
-                strand.source, alphabet, cursor, self._view.stop, *self._tilings, self._equations, *outlet
+                strand.source, alphabet, cursor, self._view.stop, series, word, self._equations, *outlet
             )
             size = len(alphabet.boxes)
         else:
