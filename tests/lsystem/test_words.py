@@ -152,6 +152,10 @@ def test_a_whole_word_is_preferred_to_the_start_of_one_with_a_shorter_axiom():
     assert Derivation([model.word()]).shortest_model(model.rules) == model
 
 
+def test_a_word_that_repeats_a_stretch_is_not_taken_for_the_start_of_another():
+    assert Derivation(["F+" * 255 + "F"]).shortest_model({"F": "F+F+", "+": ""}) is None
+
+
 def test_wrong_symbols_are_named():
     word = PLANT.word(5)
     spoilt = with_wrong_symbols(word, 0.01, 0)

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from skerry_agents.problems.lsystem.genome import STRAY_SYMBOLS
 from skerry_agents.problems.lsystem.scoring.fit import STRAY_SHARE
+from skerry_agents.problems.lsystem.scoring.verdict import SAMPLE, is_periodic
 from skerry_shared.models.lsystem.model import MAX_DEPTH, MAX_GENERATED, MAX_SYMBOLS, LSystem
 from skerry_shared.models.lsystem.words import code_points
 
@@ -34,6 +35,8 @@ class Derivation:
         self.length = sum(map(len, words))
         self.alphabet = "".join(sorted(set().union(*words)))
         self._codes = [code_points(word) for word in words]
+        # A word that only repeats a stretch is the start of countless others.
+        self._may_be_cut = len(words) == 1 and not is_periodic(self._codes[0][:SAMPLE])
 
     def excess(self, model: LSystem) -> int:
         """The symbols by which the model's word is longer than the last one."""
@@ -46,7 +49,7 @@ class Derivation:
         """
         first, given = model.depth + 1 - len(self.words), [*map(len, self.words)]
         lengths = [*islice(model.lengths(), max(first, 0), model.depth + 1)]
-        if lengths != given and not (len(given) == 1 and given[0] < lengths[0] <= MAX_GENERATED):
+        if lengths != given and not (self._may_be_cut and given[0] < lengths[0] <= MAX_GENERATED):
             return None
         places = [
             np.flatnonzero(codes != code_points(model.word(depth)[: len(codes)]))
@@ -61,7 +64,7 @@ class Derivation:
         model, cheapest, work = None, math.inf, WORK
         for depth, blocks in reversed([*enumerate(islice(self._blocks(rules), MAX_DEPTH + 1 - later))]):
             if later or depth >= LEAST_DEPTH:
-                tiling = self.tile(blocks, int(min(limit, cheapest)), work, may_cut=not later)
+                tiling = self.tile(blocks, int(min(limit, cheapest)), work, self._may_be_cut)
                 work -= tiling.work
                 if tiling.axiom and tiling.cost <= cheapest:
                     model, cheapest = pruned(tiling.axiom, rules, depth + later), tiling.cost

@@ -28,7 +28,8 @@ from skerry_shared.models.lsystem.words import code_points, words_in
 from skerry_shared.protocol.results import Highlight
 
 # A model that holds may not be the shortest: the search goes on for some generations without progress.
-QUIET_PER_RULE, QUIET_PER_AXIOM_SYMBOL, QUIET_IF_CUT = 4, 4, 40
+QUIET_PER_RULE, QUIET_PER_AXIOM_SYMBOL = 4, 4
+QUIET_PER_SYMBOL_IF_CUT = 8  # other rules may yet give the word whole
 
 
 class WordProblem(SearchProblem[LSystemJob, WordConfig]):
@@ -61,7 +62,7 @@ class WordProblem(SearchProblem[LSystemJob, WordConfig]):
     def solved(self, champions: Population, quiet: int) -> bool:
         model = decode(champions.genomes[0])
         patience = QUIET_PER_RULE * len(model.rules) + QUIET_PER_AXIOM_SYMBOL * len(model.axiom)
-        patience += QUIET_IF_CUT * (self._derivation.excess(model) > 0)
+        patience += QUIET_PER_SYMBOL_IF_CUT * model.size * (self._derivation.excess(model) > 0)
         return quiet >= patience and self._verdict(model) != "none"
 
     def highlight(self, champions: Population) -> Highlight:
