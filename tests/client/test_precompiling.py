@@ -27,3 +27,9 @@ def test_each_process_starts_once_and_succeeds():
     (process,) = precompiler._processes.values()
     assert process.wait(300) == 0
     precompiler.close()
+
+
+def test_a_process_that_cannot_start_is_done_without(monkeypatch, tmp_path):
+    monkeypatch.setattr("sys.executable", str(tmp_path / "missing"))
+    (precompiler := precompiling.Precompiler()).start("formula")
+    assert not precompiler._processes

@@ -5,6 +5,7 @@ Numba compiles on one core, and only when a kernel is called. The processes shar
 
 import subprocess
 import sys
+from contextlib import suppress
 
 from skerry_agents.worker.machine import free_bytes
 from skerry_shared.limits import MIB
@@ -31,12 +32,13 @@ class Precompiler:
             return
         for arguments in LATER.get(kind, [])[: max(free_bytes() // ROOM, 0)]:
             if arguments not in self._processes:
-                self._processes[arguments] = subprocess.Popen(
-                    [sys.executable, "-P", *arguments],
-                    stdin=subprocess.DEVNULL,
-                    stdout=subprocess.DEVNULL,
-                    stderr=subprocess.DEVNULL,
-                )
+                with suppress(OSError):  # such as a limit on processes
+                    self._processes[arguments] = subprocess.Popen(
+                        [sys.executable, "-P", *arguments],
+                        stdin=subprocess.DEVNULL,
+                        stdout=subprocess.DEVNULL,
+                        stderr=subprocess.DEVNULL,
+                    )
 
     def close(self) -> None:
         for process in self._processes.values():
