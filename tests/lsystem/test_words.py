@@ -101,6 +101,11 @@ def test_the_axiom_is_the_shortest_at_any_depth():
     assert Derivation([island.word() + "F" * 200]).shortest_model(island.rules) is None
 
 
+def test_a_long_axiom_is_found_though_its_blocks_begin_with_many_symbols_that_have_no_rule():
+    model = LSystem(axiom="X+" * 22 + "X", rules={"X": "F-" * 40 + "X[X]"}, depth=3)
+    assert Derivation([model.word()]).shortest_model(model.rules) == model
+
+
 def test_a_longer_axiom_beats_one_that_needs_a_stray():
     model = LSystem(axiom="X-", rules={"B": "Xf", "X": "B[X]+X"}, depth=6)
     assert Derivation([model.word()]).shortest_model(model.rules) == model

@@ -18,7 +18,8 @@ from skerry_shared.models.lsystem.words import code_points
 LONGEST_AXIOM = 120
 SHORTEST_WITH_STRAYS = 6  # block
 SEEDS = (0, 3, 6)  # a block with strays must match for three symbols from one of these places
-WORK = 1_500  # places that are visited for one set of rules
+WORK = MAX_DEPTH * LONGEST_AXIOM  # places visited for one set of rules; slow growth leaves every depth to try
+DETOURS = 8  # places visited at one depth, for each symbol that the axiom may have
 LEAST_DEPTH = 2  # of a single word: one rewriting shows no self-similarity
 CUT_SYMBOLS = 24  # the price of deriving more than a single word holds, so that a usual axiom is preferred
 
@@ -91,7 +92,7 @@ class Derivation:
         """The cheapest row of at most `limit` blocks that makes up the first word, or that starts with it."""
         word, longest = self.words[0], max(map(len, blocks.values()), default=0)
         heap, visited = [(0, 0, "")], set[int]()
-        while heap and len(visited) <= min(4 * limit, work):
+        while heap and len(visited) <= min(DETOURS * limit, work):
             cost, place, axiom = heapq.heappop(heap)
             if place == len(word):
                 return Tiling(axiom, cost, len(visited))
