@@ -257,6 +257,7 @@ def measure(medium: Medium, recording: Recording, workers: int, threads: int) ->
         "news, median and worst ms": f"{1000 * np.median(news):.0f}, {1000 * max(news):.0f}",
     }
     finder, solved_at = crowd.random.choice(crowd.busy()), medium.now
+    crowd.stopped_at = solved_at
     finder.end(finder.turn, solved=True)
     while crowd.concluded_at == math.inf or crowd.busy():
         medium.run(0.5)

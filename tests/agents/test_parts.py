@@ -134,3 +134,13 @@ def test_a_part_whose_start_was_rolled_back_has_one_lease():
         leases.grant(turn, worker, 0)
     leases.release(turn, first)
     assert (first.leases, leases.of("a.0")[0].worker) == ({}, second)
+
+
+def test_parts_divide_their_work_among_the_threads_that_each_will_get(stage):
+    stage.submit("a", parts=4, time_limit=1000)
+    stage.join("w", threads=16)
+    stage.finish("w")
+    shares = sorted(
+        (turn.id.job, turn.id.archipelago, turn.archipelagos) for turn in stage.held["w"].values()
+    )
+    assert shares == [(f"a.{part}", number, 4) for part in range(4) for number in range(4)]

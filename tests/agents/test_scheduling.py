@@ -212,3 +212,13 @@ def test_under_generations_archipelagos_learn_of_each_other_only_between_rounds(
     stage.finish("w")
     assert [turn[1:] for turn in stage.held["w"]] == [(0, 1), (1, 1)]
     assert all(turn.champions for turn in stage.held["w"].values())
+
+
+def test_every_share_of_the_work_is_begun_before_any_gets_a_second_turn(stage):
+    stage.join("w", threads=4)
+    stage.submit("old", time_limit=1000)
+    stage.submit("new", time_limit=1000)
+    stage.finish("w", "old")
+    stage.finish("w", "new")
+    (second,) = [turn for turn in stage.held["w"].values() if turn.id.job == "new"]
+    assert (second.id, second.archipelagos) == (("new", 1, 0), 2)

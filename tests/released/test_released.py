@@ -109,7 +109,10 @@ def test_open_jobs_of_schema_2_go_on_from_their_checkpoints(store):
     with closing(Store(store.parent)) as migrated:
         jobs = migrated.open_jobs().values()
     waiting = {job.id: [str(n) for n, one in job.archipelagos.items() if one.report] for job in jobs}
-    assert waiting == {job: list(state["round"]) for job, state in before.items()}
+    assert waiting == {job: list(state["round"]) for job, state in before.items() if "." not in job}
+    (dynamics,) = [job for job in jobs if job.spec.kind == "dynamics"]
+    assert (dynamics.searching, dynamics.state.concluding, dynamics.parts) == (True, False, {})
+    before[dynamics.id]["evaluations"] = 0  # it starts again
     assert any(waiting.values())
 
     with skerry.Client(workers=2) as client:

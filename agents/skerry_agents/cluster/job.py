@@ -162,13 +162,18 @@ class OpenJob:
         archipelago = self.archipelagos.get(turn.archipelago)
         return archipelago is not None and archipelago.turn == turn.number and not self.state.concluding
 
-    def next_search(self, busy: Container[int]) -> TurnId | None:
-        """The turn of the longest idle archipelago, or else of one that is yet to be founded."""
+    def next_search(self, busy: Container[int], threads: int = 1) -> TurnId | None:
+        """The turn of the longest idle archipelago, or of a new one.
+
+        Work is divided among as many as the job can expect `threads`, so all those are founded first.
+        """
+        founding = TurnId(self.id, len(self.archipelagos), 0)
+        if founding.archipelago < self.archipelagos_on(threads):
+            return founding
         for number, archipelago in self.archipelagos.items():
             if number not in busy and not archipelago.report and not self._exhausted(archipelago):
                 return TurnId(self.id, number, archipelago.turn)
-        most = self.archipelagos_on(MAX_WORKERS)
-        return TurnId(self.id, len(self.archipelagos), 0) if len(self.archipelagos) < most else None
+        return founding if founding.archipelago < self.archipelagos_on(MAX_WORKERS) else None
 
     def archipelagos_on(self, threads: int) -> int:
         if self.job.generations:

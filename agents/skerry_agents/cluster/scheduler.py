@@ -155,11 +155,13 @@ class Scheduler:
     def _order(self, turn: TurnId, worker: Worker) -> Post:
         # Turns that begin together must not end together: a new job waits for the next free thread.
         seconds = self._random.uniform(0, 2) * self._threads / CHECKPOINTS_PER_SECOND
-        pace = Pace(self._threads, self._threads_for_each(), seconds)
+        pace = Pace(self._threads, self._threads_for(self._registry.jobs[turn.job]), seconds)
         return Post(worker.address, Orders(start=self._registry.turn(turn, pace)))
 
-    def _threads_for_each(self) -> int:
-        return max(self._threads // len(self._registry.roots()), 1)
+    def _threads_for(self, job: OpenJob) -> int:
+        """Its fair share. A part shares its parent's with the other parts that run or wait."""
+        siblings = len(job.parent.parts) + job.parent.state.stages.waiting if job.parent else 1
+        return max(self._threads // len(self._registry.roots()) // siblings, 1)
 
     def _has_room(self, worker: Worker, now: float) -> bool:
         free = len(worker.leases) < worker.threads and now - worker.heard < worker.heartbeat + OVERDUE_SECONDS
@@ -211,13 +213,13 @@ class Scheduler:
 
         for root in sorted(self._registry.roots(), key=load):
             if root.state.stages.waiting and not root.aborted and all(map(busy, root.parts)):
-                part = self._registry.start_part(root, self._threads_for_each())
+                part = self._registry.start_part(root, self._threads_for(root))
                 return part.next_search(()) if part.searching else part.conclusion
             for job in sorted(
                 [root, *root.parts.values()], key=lambda job: (len(busy(job.id)), job.served_at)
             ):
                 available = job.searching and _is_rested(job, now) and not (job.suspect and busy(job.id))
-                if available and (turn := job.next_search(busy(job.id))):
+                if available and (turn := job.next_search(busy(job.id), self._threads_for(job))):
                     return turn
         return None
 

@@ -34,17 +34,29 @@ def from_schema_1(db: sqlite3.Connection) -> None:
 
 
 def from_schema_2(db: sqlite3.Connection) -> None:
-    """Move each report that waits for its round to end from the job's row to its archipelago's."""
+    """Move each report that waits for its round to end from the job's row to its archipelago's.
+
+    A dynamics job starts again, since it no longer has parts. An L-system search keeps its champions but not
+    its islands, whose roles and memory have changed.
+    """
     with db:
         db.execute("BEGIN")
-        for job, stored in db.execute("SELECT job, state FROM open_jobs").fetchall():
-            state = json.loads(stored)
+        query = "SELECT id, owner, json_extract(spec, '$.kind'), state FROM open_jobs JOIN jobs ON job = id"
+        rows = [(job, owner, kind, json.loads(state)) for job, owner, kind, state in db.execute(query)]
+        with_models = {owner for _, owner, _, state in rows if _has_a_model(state)}
+        for job, owner, kind, state in rows:
             for number, report in state.pop("round", {}).items():
                 db.execute(
                     "UPDATE archipelagos SET state = json_set(state, '$.report', json(?)) "
                     "WHERE job = ? AND number = ?",
                     (json.dumps(report), job, int(number)),
                 )
+            if kind == "dynamics" and job == owner:
+                db.execute("DELETE FROM jobs WHERE owner = ? AND id != owner", (job,))
+                had_a_model = job in with_models or state.get("migrated_with_a_model", False)
+                state = _restarted(state) | {"migrated_with_a_model": had_a_model}
+            if kind == "lsystem" and state["outcome"] is None:
+                db.execute("DELETE FROM archipelagos WHERE job = ?", (job,))
             db.execute("UPDATE open_jobs SET state = ? WHERE job = ?", (json.dumps(state), job))
         db.execute("PRAGMA user_version = 3")
 
@@ -53,7 +65,7 @@ MIGRATIONS = {1: from_schema_1, 2: from_schema_2}
 
 
 def _has_a_model(state: Json) -> bool:
-    return bool(state["champions"] or state["parts_ended"])
+    return bool(state.get("champions") or state.get("parts_ended") or state.get("stages", {}).get("found"))
 
 
 def _restarted(state: Json) -> Json:
