@@ -146,6 +146,14 @@ def test_numbered_groups_are_held_out_whole_and_stay_so_when_resumed():
     assert not held & {*views[0].dataset.table["subject"][views[0].training]}
 
 
+@pytest.mark.parametrize("sizes", [(280, 10, 10), (10, 280, 10), (10, 10, 280), (100, 100, 100)])
+def test_groups_too_large_to_spare_are_split_by_rows(sizes):
+    x = np.random.default_rng(0).uniform(1, 5, 300)
+    data = {"site": np.repeat([1.0, 2.0, 3.0], sizes), "x": x, "y": x**2}
+    view = view_of(data, FormulaJob(target="y", labels=["site"]))
+    assert (view.held_out_by, len(view.held_out)) == (None, 60)
+
+
 def test_a_resumed_search_counts_days_from_the_same_origin():
     frame = pd.DataFrame({"date": pd.date_range("2024-01-01", periods=40), "y": 3 * np.arange(40.0) + 7})
     jobs = FormulaJob(target="y", generations=2), FitJob(target="y", model="a*date + b", generations=2)

@@ -135,6 +135,13 @@ def test_grids_and_waves_that_add_up_keep_their_rows(read):
     assert read(lines("sxyz", *rows)).rows == 15
 
 
+@pytest.mark.parametrize("digits", [6, 15])
+def test_shares_of_counts_that_add_up_by_luck_keep_their_rows(read, digits):
+    counts = np.array([6, 3, 2, 3, 14, 9, 1, 8, 5, 11, 7, 4])
+    rows = [(f"s{i}", round(share, digits)) for i, share in enumerate(counts / counts.sum())]
+    assert read(lines(("site", "share"), *rows)).rows == len(counts)
+
+
 def test_an_accent_that_is_written_in_two_ways_makes_one_label(read):
     sites = read("site,y\nCafe\u0301,1\nBar,2\nCaf\u00e9,3\n,4\n").category("site")
     assert (sites.labels, sites.codes.tolist()) == (("Cafe\u0301", "Bar"), [0, 1, 0, -1])

@@ -4,7 +4,7 @@ import polars as pl
 import pytest
 from numpy.testing import assert_array_equal
 
-from skerry.tables import as_table, in_time_order
+from skerry.tables import as_table, at_uneven_times, in_time_order
 from skerry_shared.data.timeline import Timeline
 from skerry_shared.errors import InputError
 
@@ -222,6 +222,7 @@ AGES = {
     "days": {"when": [f"{n} days ago" for n in range(2, 10)]},
     "words too": {"when": ["today", "yesterday", *(f"{n} days ago" for n in range(2, 8))]},
     "mixed units": {"when": [f"{n} {unit} ago" for unit in ("hours", "days") for n in (2, 3, 5, 6)]},
+    "Italian": {"quando": [f"{n} giorni fa" for n in range(2, 10)]},
     "German": {"wann": [f"vor {n} Tagen" for n in range(2, 10)]},
     "Japanese": {"日": [f"{n}日前" for n in range(2, 10)]},
     "in the name": {"days_ago": np.arange(8)},
@@ -246,3 +247,27 @@ def test_labels_that_may_count_either_way_draw_a_question(phrase):
         assert in_time_order(as_table(frame), time, ["y"]).columns["y"].tolist() == [3, 1, 4, 1, 5, 9]
     plain = frame.assign(aika=[f"week {n}" for n in range(6)])
     assert in_time_order(as_table(plain), None, ["y"]).columns["y"][0] == 3
+
+
+COUNT = np.arange(1, 9)
+NO_AGES = {
+    "a lagged column": {"t": COUNT, "price_year_ago": 3 * COUNT},
+    "a lag in brackets": {"Price (year ago)": 3 * COUNT},
+    "an abbreviation": {"pct_FA": COUNT},
+    "August in Spanish": {"fecha": [f"{n} ago" for n in COUNT]},
+    "games in Korean": {"game": [f"{n}차전" for n in COUNT]},
+    "mornings in Japanese": {"day": [f"{n}日午前" for n in COUNT]},
+    "a unit of several words": {"Time (days after sowing)": COUNT},
+    "a numbered label": {"what": [f"Week {n} sales" for n in COUNT]},
+}
+
+
+@pytest.mark.parametrize("columns", NO_AGES.values(), ids=NO_AGES)
+def test_what_only_resembles_an_age_leaves_the_rows_as_they_stand(columns):
+    frame = pd.DataFrame(columns).assign(y=[3, 1, 4, 1, 5, 9, 2, 6])
+    assert in_time_order(as_table(frame), None, ["y"]).columns["y"].tolist() == frame["y"].tolist()
+
+
+def test_the_time_of_a_rate_keeps_the_users_own_numbers():
+    table, _ = at_uneven_times(as_table({"days_ago": COUNT, "y": COUNT**2}), "days_ago")
+    assert table.columns["days_ago"].tolist() == COUNT.tolist()

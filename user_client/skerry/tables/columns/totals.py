@@ -18,6 +18,8 @@ _MEAN_MISS = 0.003  # standard deviations
 _MOST_CELLS = 200_000  # of a table with subtotals
 _LONGEST_BLOCK = 1_000
 _MOST_TRIED = 200  # rows that come near a sum
+_FINEST_LATTICE = 100  # steps between the two nearest values
+_OFF_LATTICE = 0.02  # of a step
 _LUCK = 1e-4  # the chance of a sum by accident in a whole table, which is still taken for none
 
 
@@ -120,7 +122,8 @@ def _unlikely_sums(table: Floats, known: list[int], stands_out: Callable[[int], 
         if addends < 3 or not total or abs(total) in np.abs(values) or not changes.min() < 0 < changes.max():
             return 1.0
         step = steps(column)[row]
-        chance = table.shape[1] * (step + 2 * miss) / min(np.linalg.norm(values), 10 * abs(total))
+        grain = max(step, _lattice_step(table[:, column]))
+        chance = table.shape[1] * (grain + 2 * miss) / min(np.linalg.norm(values), 10 * abs(total))
         return min(float(chance), 1.0) if miss <= 1e-9 * abs(total) + np.sqrt(addends) * step else 1.0
 
     def first_sum(rows: Rows, of_all: bool) -> int | None:
@@ -143,6 +146,15 @@ def _unlikely_sums(table: Floats, known: list[int], stands_out: Callable[[int], 
         found.append(row)
     row = first_sum(np.delete(every, known + found), True)
     return found if row is None else [*found, row]
+
+
+def _lattice_step(column: Floats) -> float:
+    """The unit of which all are multiples, or 0. Shares of counts have many digits but few values."""
+    gaps = np.diff(np.unique([*column, 0.0]))
+    units = gaps.min() / np.arange(1, _FINEST_LATTICE + 1)
+    multiples = column[:_LONGEST_BLOCK] / units[:, None]
+    fits = np.abs(multiples - multiples.round()).max(axis=1) < _OFF_LATTICE
+    return float(units[fits].max(initial=0.0))
 
 
 def _is_sorted(column: Floats) -> bool:

@@ -30,10 +30,13 @@ AS_THEY_STAND = f"or give --time {NO_TIME} to take the rows as they stand"
 
 _SERIALS = (15_000, 75_000)  # a spreadsheet's days, from 1941 to 2105
 _PARTS_OF_A_YEAR = (4, 12, 52, 53, 365, 366)
-# How the languages whose months are known say "3 days ago", in a label or in a column's name.
+# How the languages whose months are known say "3 days ago". Without the unit, "3 ago" is a day in August.
 _AGE = re.compile(
-    r"(?i)^(vor|il y a|hace|há) \d|[^\W_][ _](ago|fa|atrás|geleden|temu|назад)\)?$|\d.{0,3}[前전]$"
+    r"(?i)(vor|il y a|hace|há) \d+ \w+|\d+ ?[^\W\d]+ (ago|fa|atrás|geleden|temu|назад)"
+    r"|\d+ ?([秒分時間小时日天週周个ヶか月年]+前|(초|분|시간|일|주|개월|년) ?전)"
 )
+# The whole of a name or a unit, since `price_year_ago` is a price.
+_AGES = re.compile(r"(?i)(second|minute|hour|day|week|month|year)s[ _]ago")
 STUDIED_ROWS = 20_000
 _MOST_TRIED = 8  # columns, for any one role
 
@@ -158,11 +161,17 @@ def numbers_in(table: Table, name: str, any_label: bool = True) -> Floats | None
 
 def holds_ages(table: Table, name: str) -> bool:
     """Of a column of numbers, by its name or by its unit."""
-    return is_age(name) or is_age(f"1 {table.units.get(name)}")
+    return any(map(_AGES.fullmatch, (name, table.units.get(name, "")))) or is_age(as_written(table, name))
+
+
+def as_written(table: Table, name: str) -> str:
+    """A cell like those of a column of numbers, with any words that they had beside them."""
+    unit = table.units.get(name, "")
+    return "2" if unit in name else f"2 {unit}"
 
 
 def is_age(text: str) -> bool:
-    return bool(_AGE.search(text))
+    return bool(_AGE.fullmatch(text))
 
 
 def year_in(label: str) -> int | None:

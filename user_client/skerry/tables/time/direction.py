@@ -8,7 +8,7 @@ import numpy as np
 
 from skerry.tables.columns.dates import place_in_calendar
 from skerry.tables.time.codes import are_years, from_code
-from skerry.tables.time.columns import STUDIED_ROWS, holds_ages, is_age, numbers_in, year_in
+from skerry.tables.time.columns import STUDIED_ROWS, as_written, holds_ages, is_age, numbers_in, year_in
 from skerry_shared.data.category import Category
 from skerry_shared.data.precision import are_whole
 from skerry_shared.data.table import Table
@@ -16,7 +16,7 @@ from skerry_shared.record import Floats
 
 _MOST_PARTS = 6  # of a stamp, from the year to the second
 # A number with its unit and a word more, which may say "since" or "until" in a language that is not known.
-_RELATIVE = re.compile(r"([^\W\d]+ )+\d+( [^\W\d]+)+|\d+( [^\W\d]+){2,}")
+_RELATIVE = re.compile(r"([^\W\d]+ )*\d+( [^\W\d]+){2,}")
 # A further hint, for stamps that fall unevenly.
 _TIME_WORD = re.compile(r"(?<![^\W_])(t|(?i:time|timestamp|date|epoch|year|month|week|day|hour)s?)(?![^\W_])")
 
@@ -50,17 +50,14 @@ def falling(table: Table, wanted: Collection[str]) -> Iterator[tuple[str, bool]]
 
 def of_unknown_direction(table: Table, wanted: Collection[str]) -> Iterator[tuple[str, str]]:
     """The columns whose labels count time from some moment, forwards or back, each with an example."""
-    for name, unit in table.units.items():
-        if name in table.columns.keys() - wanted and len(unit.split()) > 1 and not holds_ages(table, name):
-            steps = _moves(table.columns[name])
-            if min(map(len, unit.split())) > 2 and (_counts_down(steps) or _counts_down(-steps)):
-                yield name, f"{table.columns[name][-1]:g} {unit}"
+    for name in (name for name in table.columns if name not in wanted and not holds_ages(table, name)):
+        if _RELATIVE.fullmatch(example := as_written(table, name)) and _counts(_moves(table.columns[name])):
+            yield name, example
     for name, category in table.take(slice(STUDIED_ROWS)).categories.items():
         phrases = [label for label in category.labels if _RELATIVE.fullmatch(label) and not is_age(label)]
-        if name not in wanted and 2 * len(phrases) > len(category) and not any(map(year_in, phrases)):
-            steps = _steps_in_one_wording(category)
-            if _counts_down(steps) or _counts_down(-steps):
-                yield name, phrases[-1]
+        mostly = 2 * len(phrases) > len(category) and not any(map(year_in, phrases))
+        if name not in wanted and mostly and _counts(_steps_in_one_wording(category)):
+            yield name, phrases[-1]
 
 
 def _labels_fall(category: Category) -> bool | None:
@@ -96,6 +93,10 @@ def _moves(column: Floats) -> Floats:
     """A column may rest between its moves, as a year does beside the months."""
     steps = np.diff(column[np.isfinite(column)])
     return np.asarray(steps[steps != 0])
+
+
+def _counts(steps: Floats) -> bool:
+    return _counts_down(steps) or _counts_down(-steps)
 
 
 def _counts_down(steps: Floats) -> bool:

@@ -16,6 +16,7 @@ from skerry.tables.time.columns import (
     Time,
     find_ids,
     find_time,
+    holds_ages,
     is_age,
     longest_series,
     numbers_in,
@@ -118,6 +119,8 @@ def at_uneven_times(table: Table, time: str | None, group: str | None = None) ->
     if not names:
         raise InputError(f"{table.source} has no column of dates; name the column of time with --time")
     stamps = read_time(table, names)
+    if names[0] in table.columns and holds_ages(table, names[0]):  # rates are by the user's own numbers
+        stamps = Time(names[:1], table.columns[names[0]])
     if stamps.stamps.dtype.kind == "M" and not (len(names) == 1 and names[0] in table.origins):
         dates = {**table.dates, stamps.name: Stamps(stamps.stamps)}
         table = replace(table.without(names), dates=dates).with_days([stamps.name])

@@ -55,8 +55,10 @@ class CommonView:
         held, self.unseen_below = self._split(drawn, order.places, groups)
         self.columns = self._screened(drawn.take(~held))
         if self.columns.labels and not (job.resumed or job.group) and held.any():
-            self.held_out_by = max(self.columns.labels, key=lambda name: len(np.unique(drawn.columns[name])))
-            held, self.unseen_below = self._split(drawn, order.places, groups)
+            finest = max(self.columns.labels, key=lambda name: len(np.unique(drawn.columns[name])))
+            whole, bound = validation.held_out(validation.places_of(drawn.columns[finest]), job.unseen_below)
+            if 2 * whole.sum() >= held.sum():  # or else the groups are too large to spare
+                self.held_out_by, held, self.unseen_below = finest, whole, bound
         complete = known_rows(drawn, self.columns.searched)
         self.dataset = Dataset(
             job,

@@ -51,12 +51,10 @@ def held_out(
     too_few = groups is not None and np.bincount(groups).min() < FEWEST_IN_A_GROUP
     if len(places) < FEWEST_TO_HOLD_OUT or too_few:
         return np.zeros(len(places), bool), 0.0
-    distinct = np.unique(places)
-    count = min(
-        int(HELD_OUT_SHARE * len(distinct)), MOST_HELD_OUT, int(np.searchsorted(distinct, unseen_below))
-    )
-    bound = float(distinct[count]) if count else 0.0
-    return places < bound, bound
+    ranked = np.sort(places)
+    count = min(int(HELD_OUT_SHARE * len(places)), MOST_HELD_OUT, int(np.searchsorted(ranked, unseen_below)))
+    held = places < ranked[count]  # rows of one place stay together, so it may be fewer
+    return held, float(ranked[count]) if held.any() else 0.0
 
 
 def places_of(labels: Floats) -> Floats:
