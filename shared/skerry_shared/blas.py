@@ -9,7 +9,6 @@ from typing import Any
 
 from threadpoolctl import ThreadpoolController
 
-THREAD_VARIABLES = ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")  # read at loading
 LONGEST_START = 5.0  # seconds; a library that cannot be limited must not hold up the search
 
 _lock = threading.Lock()

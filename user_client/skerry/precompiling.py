@@ -9,6 +9,7 @@ from contextlib import suppress
 
 from skerry_agents.worker.machine import free_bytes
 from skerry_shared.limits import MIB
+from skerry_shared.runtime import has_interpreter
 
 ROOM = 1024 * MIB  # that must be free for each process, which takes under half of it
 _BREEDING = ("-c", "import skerry_agents.problems.formula.warm_up as w; w.compile_breeding()")
@@ -28,7 +29,7 @@ class Precompiler:
 
     def start(self, kind: str) -> None:
         """Each process is started once. Whatever it fails to compile, the job compiles itself."""
-        if getattr(sys, "frozen", False) or not sys.executable:  # a bundled program is no interpreter
+        if not has_interpreter():
             return
         for arguments in LATER.get(kind, [])[: max(free_bytes() // ROOM, 0)]:
             if arguments not in self._processes:

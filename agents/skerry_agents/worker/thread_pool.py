@@ -6,7 +6,7 @@ from queue import SimpleQueue
 
 from skerry_agents.worker.job_cache import JobCache
 from skerry_agents.worker.processes.pool import ProcessPool
-from skerry_agents.worker.running_turn import LeasedTurn
+from skerry_agents.worker.running_turn import LeasedTurn, RunningTurn
 from skerry_shared.protocol.bus import Bus
 from skerry_shared.protocol.messages.turns import Report, Turn, TurnId
 
@@ -45,7 +45,8 @@ class TurnPool:
             running.enforce_budget()
             if turn not in reports and running.has_hung():
                 running.abandon()
-                self._add_thread()  # Python cannot end the old one
+                if isinstance(running, RunningTurn):  # Python cannot end its thread
+                    self._add_thread()
                 reports[turn] = Report(turn=turn, hung=True)
         for turn in reports:
             self._processes.release(self._turns.pop(turn))

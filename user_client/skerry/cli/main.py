@@ -8,10 +8,9 @@ from pkgutil import resolve_name
 
 import click
 
+from skerry_shared.runtime import BLAS_THREAD_VARIABLES, YOUNG_OBJECTS
+
 BAD_INPUT, FAILURE, INTERRUPTED = 2, 1, 130
-YOUNG_OBJECTS = (
-    100_000  # between collections; at the default of 700, imports spend a sixth of their time on them
-)
 
 SECTIONS = {
     "Find a model": [
@@ -79,7 +78,7 @@ def skerry() -> None:
 
 
 def main() -> None:
-    for limit in ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"):
+    for limit in BLAS_THREAD_VARIABLES:
         os.environ.setdefault(limit, "1")  # workers bring their own threads
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # its own keeps what reading a file freed
     os.environ.setdefault("NUMBA_DISABLE_ERROR_MESSAGE_HIGHLIGHTING", "1")  # it slows compiling

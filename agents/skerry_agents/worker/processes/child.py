@@ -22,9 +22,9 @@ from skerry_shared.protocol.bus.local import LocalMailbox
 from skerry_shared.protocol.kinds import KINDS, Kind
 from skerry_shared.protocol.messages.blobs import Blob
 from skerry_shared.protocol.messages.turns import Turn
+from skerry_shared.runtime import YOUNG_OBJECTS
 
 HEARTBEAT_SECONDS = 1.0
-YOUNG_OBJECTS = 100_000  # between garbage collections, which would otherwise slow the imports
 SMALL_TABLES_BYTES = 8 * MIB  # it keeps no more, unless its latest table alone is larger
 
 

@@ -5,7 +5,6 @@ threads, and processes start once the waiting has cost as much as they will. A s
 """
 
 import logging
-import sys
 import threading
 import time
 from collections.abc import Callable
@@ -16,6 +15,7 @@ from skerry_agents.worker.running_turn import LeasedTurn, RunningTurn
 from skerry_shared.limits import MIB
 from skerry_shared.protocol.messages.blobs import Blob
 from skerry_shared.protocol.messages.turns import Turn
+from skerry_shared.runtime import has_interpreter
 
 log = logging.getLogger(__name__)
 
@@ -134,7 +134,7 @@ class ProcessPool:
 
     def _start(self) -> None:
         """Start as many as memory allows, and wait until they are ready. Threads stand in for the rest."""
-        if getattr(sys, "frozen", False) or not sys.executable:  # a bundled program is no interpreter
+        if not has_interpreter():
             return
         if self._spare_bytes is None:
             self._spare_bytes = int(MEMORY_SHARE * machine.free_bytes())

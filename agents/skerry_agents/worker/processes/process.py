@@ -21,11 +21,11 @@ from skerry_agents.worker.job_cache import JobCache
 from skerry_agents.worker.processes.pipe import READY, Frame, Pipe, Tag
 from skerry_agents.worker.running_turn import LeasedTurn
 from skerry_agents.worker.watchdog import Watchdog
-from skerry_shared.blas import THREAD_VARIABLES
 from skerry_shared.protocol.bus import Mailbox
 from skerry_shared.protocol.kinds import KINDS
 from skerry_shared.protocol.messages.blobs import Blob
 from skerry_shared.protocol.messages.turns import Report, Turn
+from skerry_shared.runtime import BLAS_THREAD_VARIABLES
 
 log = logging.getLogger(__name__)
 
@@ -61,7 +61,7 @@ class WorkerProcess:
             [sys.executable, "-P", "-S", "-c", START, *arguments],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            env=os.environ | dict.fromkeys(THREAD_VARIABLES, "1") | {"PYTHONPATH": ""},
+            env=os.environ | dict.fromkeys(BLAS_THREAD_VARIABLES, "1") | {"PYTHONPATH": ""},
             process_group=0,  # out of reach of the terminal's signals
             creationflags=NO_CONSOLE,
         )
