@@ -4,15 +4,13 @@ Each state decays, and is driven by two random functions of others. The rows are
 to eight digits. An answer is right if every rate is, at states that are drawn anew from a wider range.
 """
 
-from functools import partial
-
 import numpy as np
 from scipy.integrate import solve_ivp
 
 from benchmarks.simulated import Trial
 from skerry_shared.expression.evaluation import values_of
 from skerry_shared.expression.grammar import parse
-from skerry_shared.models.dynamics.job import DynamicsJob
+from skerry_shared.models.dynamics.job import CLOSING_SECONDS, CLOSING_SHARE, DynamicsJob
 
 HARD = (200, 201, 202, 203)
 STATES = (4, 8, 10, 12)  # by the hundreds of a case's number
@@ -63,8 +61,13 @@ def trial(number):
         misses = flow(equations)(elsewhere) - truth(elsewhere)
         return bool((np.abs(misses).mean(axis=1) < 0.01 * truth(elsewhere).std(axis=1)).all())
 
+    def job(time_limit, **options):
+        """Its islands have `time_limit`, and its conclusion comes on top."""
+        whole = min(time_limit / (1 - CLOSING_SHARE), time_limit + CLOSING_SECONDS * len(rates))
+        return DynamicsJob(data=data, time="t", group="run", seed=number, time_limit=whole, **options)
+
     return Trial(
-        partial(DynamicsJob, data=data, time="t", group="run", seed=number),
+        job,
         lambda findings: are_right(findings.equations.values()),
         lambda best: are_right(line.partition(" = ")[2] for line in best.text.split("; ")),
     )

@@ -36,6 +36,7 @@ from skerry_shared.protocol.messages.turns import CONCLUSION, Report, Turn, Turn
 from skerry_shared.protocol.results import Highlight
 
 LATENCY, BYTES_PER_SECOND = 1e-3, 100e6  # one way through the broker
+CONCLUSION_SECONDS = 8.0  # for a kind that would go on searching in its conclusion
 BETTER = 1e-3  # the fall in cost after which a best model is judged again
 
 
@@ -195,7 +196,7 @@ def simulate(trial: Trial, workers: int = 1, *, until_right: bool = True, **opti
 
     def findings() -> Findings:
         rng, stop = np.random.default_rng(0), np.zeros(1, np.uint8)
-        return problem.conclude(SearchOutcome(cluster.champions, {}, rng, stop))
+        return problem.conclude(SearchOutcome(cluster.champions, {}, rng, stop, CONCLUSION_SECONDS))
 
     right = None
     while not (cluster.ended or right):
