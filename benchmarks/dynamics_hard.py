@@ -64,7 +64,7 @@ def trial(number):
     def job(time_limit, **options):
         """Its islands have `time_limit`, and its conclusion comes on top."""
         whole = min(time_limit / (1 - CLOSING_SHARE), time_limit + CLOSING_SECONDS * len(rates))
-        return DynamicsJob(data=data, time="t", group="run", seed=number, time_limit=whole, **options)
+        return DynamicsJob(data=data, time="t", group="run", time_limit=whole, **options)
 
     return Trial(
         job,
