@@ -55,7 +55,7 @@ def from_schema_2(db: sqlite3.Connection) -> None:
                 db.execute("DELETE FROM jobs WHERE owner = ? AND id != owner", (job,))
                 had_a_model = job in with_models or state.get("migrated_with_a_model", False)
                 state = _restarted(state) | {"migrated_with_a_model": had_a_model}
-            if kind == "lsystem" and state["outcome"] is None:
+            if kind == "lsystem" and not state.get("outcome"):
                 db.execute("DELETE FROM archipelagos WHERE job = ?", (job,))
             db.execute("UPDATE open_jobs SET state = ? WHERE job = ?", (json.dumps(state), job))
         db.execute("PRAGMA user_version = 3")
