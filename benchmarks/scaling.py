@@ -9,27 +9,41 @@ The clusters are simulated (see `benchmarks/simulated.py`), so a run costs the t
 import argparse
 import importlib
 import math
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from benchmarks.simulated import Trial, simulate, warm_up
 
+PATIENCE = 2.5  # isolated islands get this many times as long as cooperating ones took
 
-def seconds_to_answer(trial: Trial, cluster: str, worker_seconds: float, seed: int) -> tuple[float, bool]:
-    """The time, and whether the answer was right by then."""
-    workers, _, isolated = cluster.partition("-")
-    cooperation = {"migration": "none"} if isolated else {}
-    seconds = worker_seconds / int(workers)
-    outcome = simulate(trial, int(workers), time_limit=seconds, cooperation=cooperation, seed=seed)
-    right = bool(trial.score(outcome.findings))
-    return outcome.found_after if right else outcome.seconds, right
+
+class Run(NamedTuple):
+    seconds: float
+    right: bool  # by then
+
+    def __str__(self) -> str:
+        return f"{'' if self.right else 'over '}{self.seconds:.3g}"
+
+
+def runs_of(trial: Trial, clusters: list[str], worker_seconds: float, seed: int) -> Iterator[Run]:
+    taken: dict[str, float] = {}
+    for cluster in clusters:
+        workers, _, isolated = cluster.partition("-")
+        seconds = PATIENCE * taken[workers] if workers in taken else worker_seconds / int(workers)
+        cooperation = {"migration": "none"} if isolated else {}
+        outcome = simulate(trial, int(workers), time_limit=seconds, cooperation=cooperation, seed=seed)
+        right = bool(trial.score(outcome.findings))
+        taken[cluster] = outcome.found_after if right else outcome.seconds
+        yield Run(taken[cluster], right)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("kinds", nargs="+", choices=["formula", "dynamics", "lsystem"])
-    parser.add_argument("--clusters", nargs="+", default=["1", "16", "64", "16-isolated"])
+    parser.add_argument("--clusters", nargs="+", default=["1", "16", "16-isolated", "64"])
     parser.add_argument("--cases", nargs="+", type=int, help="by default, those of the hard suite")
     parser.add_argument("--worker-seconds", type=float, default=600, help="the most for one run")
     parser.add_argument("--seed", type=int, default=1000, help="not the one that chose the cases")
@@ -39,14 +53,15 @@ def main() -> None:
         warm_up(kind)
         print(f"\n| {kind} | {' | '.join(options.clusters)} |\n|{' --- |' * (1 + len(options.clusters))}")
         for number in options.cases or suite.HARD:
+            print(f"| {number} |", end="", flush=True)
+            rows.append([])
             with threadpool_limits(1):
-                runs = [
-                    seconds_to_answer(suite.trial(number), cluster, options.worker_seconds, options.seed)
-                    for cluster in options.clusters
-                ]
-            cells = [f"{'' if right else 'over '}{seconds:.3g}" for seconds, right in runs]
-            print(f"| {number} | {' | '.join(cells)} |", flush=True)
-            rows.append([math.log(seconds) for seconds, _ in runs])
+                for run in runs_of(
+                    suite.trial(number), options.clusters, options.worker_seconds, options.seed
+                ):
+                    print(f" {run} |", end="", flush=True)
+                    rows[-1].append(math.log(run.seconds))
+            print()
         print(f"| geometric mean | {' | '.join(f'{mean:.3g}' for mean in np.exp(np.mean(rows, axis=0)))} |")
 
 
