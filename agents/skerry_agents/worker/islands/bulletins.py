@@ -13,15 +13,15 @@ LEAST_GAP = 1.0  # seconds
 
 
 class Bulletins:
-    def __init__(self, turn: Turn, mailbox: Mailbox, progress: Callable[[], Report]) -> None:
-        self._mailbox, self._progress = mailbox, progress
+    def __init__(self, turn: Turn, mailbox: Mailbox) -> None:
+        self._mailbox = mailbox
         self._tokens = TokenBucket(turn, BULLETINS_PER_SECOND)
         self._not_before = LEAST_GAP if turn.seconds > USUAL_TURN else math.inf
         self._told = math.inf
 
-    def offer(self, now: float, best_found: float) -> None:
+    def offer(self, now: float, best_found: float, progress: Callable[[], Report]) -> None:
         """Send one if it is due, or if the lowest cost that this turn has found is still untold."""
         if now >= self._not_before and (self._tokens.take(now) or best_found < self._told):
             self._not_before, self._told = now + LEAST_GAP, best_found
-            post = Post(CLUSTER, Bulletin(report=self._progress()))
+            post = Post(CLUSTER, Bulletin(report=progress()))
             self._mailbox.send(CLUSTER, post.encode(self._mailbox.address))

@@ -55,7 +55,7 @@ class Search:
             if loaded.job.generations
             else AsynchronousMigration(turn, loaded, self._islands, self.champions, mailbox, clock)
         )
-        self._bulletins = Bulletins(turn, mailbox, self._progress)
+        self._bulletins = Bulletins(turn, mailbox)
         # The bank may have been lost, or may not have the other archipelagos' best.
         self._refill = self.champions if loaded.job.cooperation.migration == "bank" else Population.empty()
 
@@ -106,9 +106,8 @@ class Search:
         if not self._solved:
             self._migration.exchange(island, emigrants + self._refill)
             self._refill = Population.empty()
-            self._bulletins.offer(
-                self._clock(), self._improvements[-1].cost if self._improvements else math.inf
-            )
+            best_found = self._improvements[-1].cost if self._improvements else math.inf
+            self._bulletins.offer(self._clock(), best_found, self._progress)
         return not self._solved
 
     def _interrupted(self) -> bool:
