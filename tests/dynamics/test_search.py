@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy.integrate import solve_ivp
 from scipy.signal import lfilter
 
 from skerry import DynamicsRegressor
@@ -23,6 +24,22 @@ def test_clean_rows_give_the_equations_with_plain_constants():
     assert found.error < 1e-6
     assert found.holds
     assert [one.equations for one in found.front if one.score == 0] == [found.equations]
+
+
+def test_an_integrators_error_adds_no_terms():
+    def flow(_, state):
+        x, y = state
+        return [1.2 * x - 0.6 * x * y, 0.3 * x * y - 0.8 * y]
+
+    times = np.linspace(0, 15, 400)
+    x, y = solve_ivp(flow, (0, 15), [3, 1], "LSODA", times, rtol=1e-5).y
+    rates = [Rate.of(parse(rate)) for rate in found_in({"t": times, "x": x, "y": y}).equations.values()]
+    assert [rate.key for rate in rates] == [("x", "x*y"), ("x*y", "y")]
+
+
+def test_a_tiny_term_that_is_really_there_stays():
+    x, y = solved(lambda _, x, y: [y, -x - 5e-4 * y], [1, 0], TIMES).T
+    assert rate_at(found_in({"t": TIMES, "x": x, "y": y}), "y", x=0, y=1) == pytest.approx(-5e-4, rel=0.01)
 
 
 def test_noisy_trajectories_with_gaps_and_uneven_times_share_one_system():

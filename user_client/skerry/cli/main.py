@@ -8,7 +8,7 @@ from pkgutil import resolve_name
 
 import click
 
-from skerry_shared.runtime import BLAS_THREAD_VARIABLES, YOUNG_OBJECTS
+from skerry_shared.runtime import BLAS_THREAD_VARIABLES, collect_seldom_at_first
 
 BAD_INPUT, FAILURE, INTERRUPTED = 2, 1, 130
 
@@ -84,7 +84,7 @@ def main() -> None:
     os.environ.setdefault("NUMBA_DISABLE_ERROR_MESSAGE_HIGHLIGHTING", "1")  # it slows compiling
     if isinstance(sys.stdout, io.TextIOWrapper):  # Windows would pick a code page that lacks most letters
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
-    gc.set_threshold(YOUNG_OBJECTS)
+    collect_seldom_at_first()
     status = run(sys.argv[1:])
     gc.freeze()  # or Python would take a tenth of a second to free what the system is about to
     sys.exit(status)

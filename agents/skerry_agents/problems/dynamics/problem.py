@@ -23,7 +23,7 @@ from skerry_agents.problems.dynamics.search.proposals import from_weak_form
 from skerry_agents.problems.dynamics.search.rates import Rate, library
 from skerry_agents.problems.dynamics.search.refitting import refitted
 from skerry_agents.problems.dynamics.search.sample import Sample, without_spikes
-from skerry_agents.problems.dynamics.search.selection import front, picked
+from skerry_agents.problems.dynamics.search.selection import drop_traces, front, picked
 from skerry_agents.problems.dynamics.search.weak_form import WeakForm
 from skerry_shared.data.table import Table
 from skerry_shared.evolution.island_settings import IslandConfig
@@ -151,6 +151,7 @@ class DynamicsProblem(SearchProblem[DynamicsJob, IslandConfig]):
         return LAST_PASSES * rows * (time.monotonic() - began)
 
     def _found(self, descent: Descent, deadline: Deadline) -> DynamicsFindings:
+        drop_traces(descent, deadline.flag)
         pick, supported = picked(descent)
         fitted = refitted(descent, pick, list(self._runs.values()), deadline.flag)
         found = findings(self.job, self.table, list(self._runs), fitted, deadline.stop)

@@ -1,6 +1,5 @@
 """The program of a child process: it takes the turns that arrive on its standard input, until that closes."""
 
-import gc
 import json
 import math
 import os
@@ -22,7 +21,7 @@ from skerry_shared.protocol.bus.local import LocalMailbox
 from skerry_shared.protocol.kinds import KINDS, Kind
 from skerry_shared.protocol.messages.blobs import Blob
 from skerry_shared.protocol.messages.turns import Turn
-from skerry_shared.runtime import YOUNG_OBJECTS
+from skerry_shared.runtime import collect_seldom_at_first
 
 HEARTBEAT_SECONDS = 1.0
 SMALL_TABLES_BYTES = 8 * MIB  # it keeps no more, unless its latest table alone is larger
@@ -97,7 +96,7 @@ def main(kinds: str, *expected: str) -> None:
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # a stray print would corrupt the frames
     for name, (job, findings, problem) in json.loads(kinds).items():
         KINDS[name], PROBLEMS[name] = Kind(job, findings), problem
-    gc.set_threshold(YOUNG_OBJECTS)
+    collect_seldom_at_first()
     for name in expected:
         problem_class(name)
     outgoing.write(READY)

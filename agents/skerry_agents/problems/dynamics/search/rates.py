@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache, reduce
-from itertools import accumulate, combinations_with_replacement, count
+from itertools import accumulate, combinations_with_replacement, compress, count
 
 import numpy as np
 
@@ -27,6 +27,7 @@ NUDGE = 1e-7  # of a constant, for a forward difference
 TERM_NATS, FACTOR_NATS, FUNCTION_NATS, QUOTIENT_NATS, ROOT_NATS = 0.5, 0.5, 2.5, 2.0, 2.5
 INNER_NATS = 1.5  # of a constant within a term, beyond a coefficient's: it chooses among many shapes
 USUAL_EXCESS = 5.0  # of a term over its rate
+TRACE = 1e-2  # likewise
 REPEAT_SHARE = 0.3  # of a term's price, if another rate has it too, as when one state turns into another
 SLOT = Name("?" * (MAX_NAME_LENGTH + 1))  # where a constant goes; too long to be the name of a column
 
@@ -123,16 +124,24 @@ class Rate:
     def without(self, place: int) -> "Rate":
         return Rate(*(part[:place] + part[place + 1 :] for part in (self.terms, self.coefficients)))  # type: ignore[arg-type]
 
-    @np.errstate(all="ignore")
     def cancellation(self, columns: Mapping[str, Floats]) -> float:
         """The nats for the further digits of terms far larger than their sum, as in a fitted series."""
         if len(self.terms) < 2 or not np.isfinite(self.values).all():
             return 0.0
+        return float(np.log(np.nan_to_num(self._shares(columns) / USUAL_EXCESS).clip(1, 1e16)).sum())
+
+    def without_traces(self, columns: Mapping[str, Floats]) -> "Rate":
+        """Less the terms that are a mere trace of it."""
+        kept = ~(self._shares(columns) < TRACE) if self.terms else []
+        return Rate(tuple(compress(self.terms, kept)), tuple(compress(self.coefficients, kept)))
+
+    @np.errstate(all="ignore")
+    def _shares(self, columns: Mapping[str, Floats]) -> Floats:
+        """The size of each term over that of their sum."""
         rows = len(next(iter(columns.values())))
         terms = np.array([evaluate(term.filled(), columns, rows) for term in self.terms])
         terms = np.nan_to_num(terms * np.array(self.coefficients)[:, None], posinf=0, neginf=0)
-        excess = np.linalg.norm(terms, axis=1) / np.linalg.norm(terms.sum(axis=0)) / USUAL_EXCESS
-        return float(np.log(np.nan_to_num(excess).clip(1, 1e16)).sum())
+        return np.asarray(np.linalg.norm(terms, axis=1) / np.linalg.norm(terms.sum(axis=0)))
 
     def formula(self, constants: Iterator[Expression]) -> Expression:
         """With these for its `values`."""

@@ -1,9 +1,11 @@
 """The pick among systems by description length, and whether the data supports it at all."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
+from skerry_agents.problems.contract import Flag
 from skerry_agents.problems.dynamics.fitting.shooting import NEVER
 from skerry_agents.problems.dynamics.search.archive import Archive, Candidate
 from skerry_agents.regression.inference.linearisation import Mask
@@ -12,6 +14,21 @@ EVIDENCE = 5.0  # nats by which equations must beat a random walk or a constant
 LEAST_SAVING, PLAIN_SAVING = 0.02, 0.35  # nats for each row
 FITTED_SHARE = 2 / 3
 LEAST_TEMPER = 0.1
+TRACE_GAIN = 3.0  # by which tiny terms must divide the error
+
+
+def drop_traces(archive: Archive, stop: Flag) -> None:
+    """On smooth rows, forget the systems whose tiny terms only chip at the misses: an integrator's error.
+
+    A tiny term that is really there takes away most of what is left, and stays.
+    """
+    best, shooting = archive.best, archive.sample.shooting
+    lean = replace(best, rates=tuple(rate.without_traces(archive.sample.columns) for rate in best.rates))
+    if archive.sample.noisy or lean.size == best.size:
+        return
+    fits = [archive.fit([lean], gain, 8, stop)[0] for gain in {best.gain, archive.most_gain}]
+    if min(one.cost for one in fits) < best.cost + 2 * shooting.counts.sum() * math.log(TRACE_GAIN):
+        archive.tried = {key: one for key, one in archive.tried.items() if one.size <= lean.size}
 
 
 def picked(archive: Archive) -> tuple[Candidate, bool]:
