@@ -10,7 +10,7 @@ import skerry
 from benchmarks.formula_cases import EXACT_TOLERANCE, Case, draw, recovered
 from benchmarks.simulated import Trial
 
-HARD = ()  # chosen by the time of one worker alone
+HARD = (0, 1, 3)  # of the first cases, those that took one worker one to three minutes
 LEAVES = range(9, 14)
 COLUMNS = range(5, 9)
 RANGE, WIDER = (1.0, 3.0), (0.5, 4.0)
