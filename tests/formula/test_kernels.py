@@ -179,7 +179,9 @@ def test_nan_and_infinity_are_the_worst_score(formula):
 @pytest.mark.parametrize(
     ("law", "poles"), [("1/s", 1), ("1/(a - 2)**2", 1), ("tan(a)", 1), ("1/a", 0), ("1/(s**2 - s + 1)", 0)]
 )
-def test_a_pole_within_the_range_of_the_data_is_paid_for(law, poles):
-    scored = Case(law).scored(law)
-    smooth = Case("a").scored("a")
-    assert round((scored.population.cost[0] - smooth.population.cost[0]) / POLE_COST) == poles
+def test_a_pole_within_the_range_of_the_data_is_paid_for_unless_the_fit_is_exact(law, poles):
+    noisy = Case(law, noise=1e-2).scored(law)
+    unexplained = noisy.population.cost[0] - np.log(noisy.left_out[0]) / 2
+    assert round((unexplained - AS_IT_IS.price * noisy.population.traits["size"][0]) / POLE_COST) == poles
+    exact, smooth = (Case(one).scored(one).population.cost[0] for one in (law, "a"))
+    assert round((exact - smooth) / POLE_COST) == 0
