@@ -1,7 +1,7 @@
 """How a cluster responds and how far it scales: `python -m benchmarks.cluster [PART]...`.
 
-It starts the Compose project under a name and a port of its own. The parts are latency, cancel, death
-and throughput.
+It starts the Compose project under a name and a port of its own. The parts are latency, cancel, death,
+throughput, and simulation, which checks `benchmarks/simulated.py` against two real workers.
 """
 
 import sys
@@ -11,6 +11,8 @@ from collections.abc import Callable
 import numpy as np
 
 import skerry
+from benchmarks import formula_hard, lsystem_hard
+from benchmarks.simulated import LATENCY, simulate, warm_up
 from skerry.client import JobHandle
 from tests.cluster.project import Project, wait_for_workers
 
@@ -96,7 +98,35 @@ def throughput(project: Project, client: skerry.Client) -> None:
             print(f"| {workers} | {rate(embedded)} | {rate(client)} |")
 
 
-PARTS = {part.__name__: part for part in (latency, cancel, death, throughput)}
+def simulation(project: Project, client: skerry.Client) -> None:
+    """An L-system search does the same work at every run, so its time compares sharply."""
+    project.scale(2)
+    wait_for_workers(client, 2)
+    start = time.perf_counter()
+    for _ in range(100):
+        client.workers()
+    hop = (time.perf_counter() - start) / 100 / 3  # to the user agent, to the cluster agent and back
+    print("\n| | real | simulated |\n| --- | --- | --- |")
+    print(f"| ms for a message | {hop * 1e3:.2f} | {LATENCY * 1e3} |")
+
+    trial = lsystem_hard.trial(lsystem_hard.HARD[0])
+    client.submit(trial.job(time_limit=1)).result()
+    job, start = client.submit(trial.job(time_limit=ENDLESS)), time.perf_counter()
+    next(progress for progress in job.watch() if progress.best and trial.promising(progress.best))
+    seconds = time.perf_counter() - start
+    job.cancel()
+    warm_up("lsystem")
+    print(f"| s to an L-system | {seconds:.1f} | {simulate(trial, 2, time_limit=ENDLESS).found_after:.1f} |")
+
+    trial = formula_hard.trial(formula_hard.HARD[0])
+    real = client.submit(trial.job(time_limit=SEARCH_SECONDS)).result()
+    warm_up("formula")
+    simulated = simulate(trial, 2, time_limit=SEARCH_SECONDS)
+    rates = real.evaluations / 2 / real.seconds, simulated.evaluations / simulated.seconds
+    print(f"| formulas a second, for one worker | {rates[0]:,.0f} | {rates[1]:,.0f} |")
+
+
+PARTS = {part.__name__: part for part in (latency, cancel, death, throughput, simulation)}
 
 
 def main() -> None:

@@ -12,7 +12,7 @@ from skerry_shared.expression.evaluation import values_of
 from skerry_shared.expression.grammar import parse
 from skerry_shared.models.dynamics.job import CLOSING_SECONDS, CLOSING_SHARE, DynamicsJob
 
-HARD = (200, 201, 202, 203)
+HARD = (200,)
 STATES = (4, 8, 10, 12)  # by the hundreds of a case's number
 RUNS, TIMES = 8, np.linspace(0, 3, 41)
 ARGUMENTS = ("{x}", "{x}", "{x}*{y}", "({x} - {y})", "({x} + {c}*{y})")

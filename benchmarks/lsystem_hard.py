@@ -13,7 +13,7 @@ from benchmarks.lsystem_cases import GIVEN, HIDDEN, Model, Rules, continued, cou
 from benchmarks.simulated import Trial
 from skerry_shared.models.lsystem.job import LSystemJob
 
-HARD = (96, 192, 210, 308)
+HARD = (96, 308)  # of the first 400, two that the order of the enumerations puts about a minute away
 LEAST_DEPTH, MOST_DEPTH = 4, 12
 
 
