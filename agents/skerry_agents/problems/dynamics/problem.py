@@ -97,7 +97,7 @@ class DynamicsProblem(SearchProblem[DynamicsJob, IslandConfig]):
         return Highlight(text=text[:10_000], error=float(np.sqrt(np.mean(genes["misfit"] / sizes))))
 
     def conclude(self, outcome: SearchOutcome) -> DynamicsFindings:
-        end, self.evaluations = Deadline.after(outcome.seconds, outcome.stop), 0
+        end = Deadline.after(outcome.seconds, outcome.stop)
         (fronts := genome.Fronts(len(self._states))).absorb(outcome.champions)
         offered = {i: [*map(self._rate, fronts.of_state(i))] for i in range(len(self._states))}
         for form, rates in zip(self._forms, offered.values(), strict=True):
@@ -156,7 +156,6 @@ class DynamicsProblem(SearchProblem[DynamicsJob, IslandConfig]):
         fitted = refitted(descent, pick, list(self._runs.values()), deadline.flag)
         found = findings(self.job, self.table, list(self._runs), fitted, deadline.stop)
         members = [_member(descent, one, pick, found) for one in front(descent, pick)]
-        self.evaluations += descent.evaluations
         remarks = found.remarks + [f"Lone wild values left out: {self._spikes}."] * bool(self._spikes)
         return found.model_copy(update={"front": members, "supported": supported, "remarks": remarks})
 

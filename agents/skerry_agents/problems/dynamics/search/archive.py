@@ -66,7 +66,6 @@ class Archive:
         self.tried: dict[tuple[object, float], Candidate] = {}
         # Many rows count as fewer at first, since large systems are slow to fit and hard to prune.
         self.temper = min(FIRST_ROWS / float(sample.shooting.counts.mean()), 1.0)
-        self.evaluations = 0
 
     def system(self, rates: Sequence[Rate]) -> System:
         names = constant_names([*self.sample.variables, *self.sample.known])
@@ -138,7 +137,6 @@ class Archive:
         fits = self.sample.shooting.fitted(
             list(programs.values()), starts, self.sample.scales, gain, iterations, stop
         )
-        self.evaluations += len(fits)
         fitted = []
         for place, (point, cost) in zip(programs, fits, strict=True):
             one = candidates[place].at(point, gain, cost)
