@@ -19,3 +19,4 @@ CHUNK_BYTES = MIB
 MAX_BLOB_BYTES = 8 * MAX_CELLS + 16 * MIB
 MAX_SPEC_BYTES = MIB
 MAX_MESSAGE_BYTES = 15 * MIB  # RabbitMQ closes the channel past 16 MiB
+MAX_REPORT_BYTES = 9 * MIB  # in base64 and beside a spec, it must fit in a message when it is leased again

@@ -8,8 +8,8 @@ from skerry_agents.cluster import registry, scheduler
 from skerry_agents.migration.agent import MigrationAgent
 from skerry_agents.runner import Agent, deliver, serve
 from skerry_agents.user import UserAgent
-from skerry_agents.worker.agent import MAX_REPORT_BYTES, WorkerAgent
-from skerry_shared.limits import MAX_MESSAGE_BYTES, MAX_SPEC_BYTES
+from skerry_agents.worker.agent import WorkerAgent
+from skerry_shared.limits import MAX_MESSAGE_BYTES, MAX_REPORT_BYTES, MAX_SPEC_BYTES
 from skerry_shared.protocol.bus.local import LocalBus
 from skerry_shared.protocol.messages.blobs import Chunk
 from skerry_shared.protocol.messages.commands import Cancel, Delete, GetProgress, GetResult, Progress

@@ -13,6 +13,7 @@ from skerry.preparing import arranged, prepare, read
 from skerry.report.long_table import LongTable
 from skerry_agents.problems.contract import SearchOutcome
 from skerry_agents.problems.panel import problem
+from skerry_agents.worker import agent
 from skerry_shared.evolution.population import Population
 from skerry_shared.models.panel.job import BatchJob
 
@@ -155,6 +156,15 @@ def test_known_inputs_set_the_horizon_and_move_the_forecast():
     )
     assert stacked(result) == pytest.approx(sales[:, 60:], abs=5)
     assert result.accuracy.naive_mase == pytest.approx(1, abs=0.3)  # the last value knows no prices
+
+
+def test_there_are_no_more_batches_than_one_report_can_plan(monkeypatch):
+    frame, _ = quarters()
+    whole = forecast(frame)
+    monkeypatch.setattr(problem, "BATCH_SECONDS", 1e-9)
+    for module in (problem, agent):
+        monkeypatch.setattr(module, "MAX_REPORT_BYTES", 400_000)
+    assert stacked(forecast(frame)) == pytest.approx(stacked(whole), rel=1e-6)
 
 
 def test_batches_on_two_workers_give_the_same_forecasts(monkeypatch):

@@ -4,7 +4,7 @@ import math
 from typing import Protocol
 
 from skerry_agents.runner import Agent, unexpected
-from skerry_shared.limits import MIB
+from skerry_shared.limits import MAX_REPORT_BYTES
 from skerry_shared.protocol.messages.envelope import CLUSTER, Envelope, Post
 from skerry_shared.protocol.messages.turns import (
     CONCLUSION,
@@ -18,7 +18,6 @@ from skerry_shared.protocol.messages.turns import (
 )
 
 REPEAT_SECONDS = 3.0  # reports are large: to repeat them sooner would bury a cluster agent that lags
-MAX_REPORT_BYTES = 9 * MIB  # in base64 and beside a spec, it must fit in a message when it is leased again
 
 
 class TurnExecutor(Protocol):

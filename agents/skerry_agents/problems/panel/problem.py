@@ -9,7 +9,7 @@ import numpy as np
 from skerry_agents.problems.contract import CompositeProblem, Problem, SearchOutcome
 from skerry_agents.problems.panel.examples import example_options
 from skerry_shared.data.table import Table
-from skerry_shared.limits import MAX_MESSAGE_BYTES
+from skerry_shared.limits import MAX_REPORT_BYTES
 from skerry_shared.models.panel.ensemble.members import Networks
 from skerry_shared.models.panel.extents import panel_of
 from skerry_shared.models.panel.findings import BatchFindings, PanelFindings, SeriesForecast, TuningFindings
@@ -67,7 +67,8 @@ class PanelProblem(CompositeProblem[PanelJob]):
             return None
         tuned = _tuned(earlier)
         options |= {"model": tuned.model, "networks": tuned.networks}
-        room = MAX_MESSAGE_BYTES // 3 // len(BatchJob(**options).model_dump_json())  # the plan is one message
+        # The plan is one report, which holds each job twice: as it is given, and as it is prepared.
+        room = MAX_REPORT_BYTES // 3 // len(BatchJob(**options).model_dump_json())
         wanted = math.ceil(self._cost / BATCH_SECONDS)
         options["batches"] = batches = min(wanted, room, MAX_STAGE_PARTS, len(self._histories))
         return Stage([Part(str(number), BatchJob(**options, number=number)) for number in range(batches)])
