@@ -163,7 +163,7 @@ def test_there_are_no_more_batches_than_one_report_can_plan(monkeypatch):
     whole = forecast(frame)
     monkeypatch.setattr(problem, "BATCH_SECONDS", 1e-9)
     for module in (problem, agent):
-        monkeypatch.setattr(module, "MAX_REPORT_BYTES", 400_000)
+        monkeypatch.setattr(module, "MAX_REPORT_BYTES", 30_000)
     assert stacked(forecast(frame)) == pytest.approx(stacked(whole), rel=1e-6)
 
 

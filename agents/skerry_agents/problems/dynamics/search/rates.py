@@ -132,7 +132,9 @@ class Rate:
 
     def without_traces(self, columns: Mapping[str, Floats]) -> "Rate":
         """Less the terms that are a mere trace of it."""
-        kept = ~(self._shares(columns) < TRACE) if self.terms else []
+        if not self.terms:
+            return self
+        kept = ~(self._shares(columns) < TRACE)
         return Rate(tuple(compress(self.terms, kept)), tuple(compress(self.coefficients, kept)))
 
     @np.errstate(all="ignore")
