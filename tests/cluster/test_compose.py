@@ -171,9 +171,8 @@ def test_large_data_travels_once_to_each_worker(project, client):
         eventually(lambda job=job: job.progress().workers == 2 and job.progress().seconds > 1)
         job.cancel()
         assert job.result(120).found()
-    in_base64 = values.nbytes * 4 / 3
     for holder, earlier in zip(holders, before, strict=True):
-        assert in_base64 < received(holder) - earlier < 1.5 * in_base64
+        assert values.nbytes < received(holder) - earlier < 1.5 * values.nbytes
 
 
 def test_a_worker_on_another_network_needs_only_a_tls_url(project, client, tls):
